@@ -1,0 +1,78 @@
+"""The approximating distribution."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from prmlfig.core import Array
+
+
+@dataclass(frozen=True)
+class Gaussian:
+    """N(mean, Σ), with Σ = root·rootᵀ and `root` lower triangular. z = root⁻¹(u − mean) is standard normal."""
+
+    mean: Array
+    root: Array
+
+    @classmethod
+    def from_precision(cls, mean: Array, precision: Array) -> Self:
+        # Factorising the reversed matrix gives the root without ever forming the ill-conditioned inverse.
+        upper = np.linalg.cholesky(precision[::-1, ::-1])[::-1, ::-1]
+        return cls(mean, np.linalg.inv(upper).T)
+
+    @cached_property
+    def covariance(self) -> Array:
+        return self.root @ self.root.T
+
+    @cached_property
+    def sd(self) -> Array:
+        return np.asarray(np.linalg.norm(self.root, axis=1))
+
+    @cached_property
+    def whitener(self) -> Array:
+        return np.linalg.inv(self.root.T).T
+
+    @cached_property
+    def log_volume(self) -> float:
+        """ln |root|."""
+        return float(np.log(np.diag(self.root)).sum())
+
+    @property
+    def log_peak(self) -> float:
+        return float(-len(self.mean) / 2 * np.log(2 * np.pi) - self.log_volume)
+
+    def to_z(self, points: Array) -> Array:
+        return np.asarray((points - self.mean) @ self.whitener.T)
+
+    def to_u(self, z: Array) -> Array:
+        return np.asarray(self.mean + z @ self.root.T)
+
+    def radius_squared(self, points: Array) -> Array:
+        z = self.to_z(points)
+        return np.asarray(np.einsum("...i,...i->...", z, z))
+
+    def log_pdf(self, points: Array) -> Array:
+        return self.log_peak - self.radius_squared(points) / 2
+
+    def marginal(self, *indices: int) -> "Gaussian":
+        upper = np.linalg.qr(self.root[list(indices)].T, mode="r")
+        return Gaussian(self.mean[list(indices)], upper.T * np.sign(np.diag(upper)))
+
+    def ellipse(self, radius: float = 1.0) -> Array:
+        angle = np.linspace(0, 2 * np.pi, 121)
+        return self.to_u(radius * np.column_stack([np.cos(angle), np.sin(angle)]))
+
+
+def enclosing_radius(mass: float, dimensions: int) -> float:
+    """The radius in z of the ball that holds `mass` of a Gaussian."""
+    if dimensions == 1:
+        from statistics import NormalDist
+
+        return NormalDist().inv_cdf((1 + mass) / 2)
+    if dimensions == 2:
+        return float(np.sqrt(-2 * np.log1p(-mass)))
+    from scipy.special import chdtri
+
+    return float(np.sqrt(chdtri(dimensions, 1 - mass)))

@@ -1,0 +1,164 @@
+"""The check in one or two variables, by quadrature."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from prmlfig.core import Array
+from prmlfig.core.check import Check
+from prmlfig.core.gaussian import Gaussian, enclosing_radius
+from prmlfig.core.peaks import Peak
+from prmlfig.core.quadrature import SHELLS, Region
+from prmlfig.core.surrogate import WORTHWHILE, interpolant
+from prmlfig.core.target import Target
+
+TRUSTED = 3e-4  # the largest estimated relative error of a number that is reported
+AFFORDABLE = 20_000  # operations a point, up to which a plane is integrated with the formula itself
+Q_RADIUS = 7.0
+
+
+@dataclass(frozen=True)
+class Integration:
+    """Integrals of f over `box`, which is the support or the window. `peaks[0]` is the one approximated."""
+
+    target: Target
+    peaks: list[Peak]
+    box: Array
+    domain: str
+
+    @property
+    def q(self) -> Gaussian:
+        return self.peaks[0].q
+
+    @property
+    def is_feasible(self) -> bool:
+        dimensions = len(self.q.mean)
+        return dimensions == 1 or (
+            dimensions == 2 and (self.target.function.cost < AFFORDABLE or self._surrogate is not None)
+        )
+
+    def diverges(self) -> bool:
+        """Whether f's mass grows, or fails to shrink, from one factor of 1,000 in distance to the next."""
+        # A first look, before refinement can lose itself among the endless peaks of a periodic f.
+        _, values = self._region(budget=0).integrate(self._moments)
+        if not values[2] > 0.1 * values[0]:
+            values = self._totals[1]
+        return bool(values[2] > max(0.7 * values[5], 1e-13 * values[0]))
+
+    def check(self) -> Check:
+        q, (scale, values) = self.q, self._totals
+        dimensions, mass = len(q.mean), values[0]
+        inside, q_mass = self._q_masses
+        check = Check("quadrature", self.domain, q_mass_outside=float(np.clip(1 - inside, 0, 1)))
+        if not (mass > 0 and q_mass > 1e-6):
+            return check.without("the mode lies far outside the window")
+        far, near, log_ratio, mean = values[2:5] / mass, values[5:8] / mass, values[8] / mass, values[9:-1] / mass
+        mean, second = mean[:dimensions], mean[dimensions:].reshape(dimensions, dimensions)
+        beyond = far * far / np.maximum(near - far, 1e-300)  # the geometric series of the shells to come
+        error = values[-1] / mass + beyond[0] + self.target.at(q.mean).noise
+        if not error < TRUSTED:
+            return check.without("f's tails are too heavy" if beyond[0] > error / 2 else "the quadrature did not settle")
+
+        log_total = scale + np.log(mass)
+        log_q_mass = np.log(q_mass)
+        overlap = self._region().integrate(lambda z: self._overlap(z, log_total, log_q_mass), Q_RADIUS)
+        central = self._region().integrate(self._mass, enclosing_radius(0.95, dimensions))
+        check = Check(
+            "quadrature",
+            self.domain,
+            log_z=float(self.peaks[0].log_z + log_total),
+            log_z_error=float(error),
+            kl=max(0.0, float(log_ratio - log_total + log_q_mass)),
+            total_variation=float(np.clip(1 - np.exp(overlap[0]) * overlap[1][0], 0, 1)),
+            mean=q.to_u(mean),
+            covariance=q.root @ (second - np.outer(mean, mean)) @ q.root.T,
+            mass_in_95=float(min(1.0, np.exp(central[0] - log_total) * central[1][0])),
+            q_mass_outside=check.q_mass_outside,
+        )
+        if beyond[1] > TRUSTED * (1 + np.abs(mean).max()):
+            check = check.without("p's tails are too heavy for a finite mean", "mean")
+        if beyond[2] > TRUSTED * np.trace(second):
+            check = check.without("p's tails are too heavy for a finite variance", "covariance", "kl")
+        return check
+
+    def log_marginal(self, axis: int, u: Array, of_q: bool = False) -> Array:
+        """ln of the integral of f (or q) over the other of two variables."""
+        order = [axis, 1 - axis]
+        turned = self.q.marginal(*order)
+        region = Region(turned, self.box[:, order], 1_000_000, [peak.q.marginal(*order) for peak in self.peaks[1:]])
+
+        def integrand(z: Array) -> tuple[Array, Array]:
+            own = self.q.to_z(turned.to_u(z)[:, order])
+            return _log_normal(own) if of_q else self._log_f(own), np.ones((len(z), 2))
+
+        scale, values = region.slices(integrand, (u - turned.mean[0]) / turned.root[0, 0])
+        logs = scale + np.log(values[:, 0] / turned.root[0, 0]) + (0 if of_q else self.peaks[0].log_z)
+        return np.where((u >= self.box[0, axis]) & (u <= self.box[1, axis]), logs, -np.inf)
+
+    def _region(self, budget: int | None = None) -> Region:
+        cost = 1 if self._surrogate else self.target.function.cost
+        affordable = int(np.clip(1e9 / cost, 100_000 if len(self.q.mean) > 1 else 3_000, 2_000_000))
+        return Region(self.q, self.box, affordable if budget is None else budget, [peak.q for peak in self.peaks[1:]])
+
+    @cached_property
+    def _totals(self) -> tuple[float, Array]:
+        return self._region().integrate(self._moments)
+
+    @cached_property
+    def _q_masses(self) -> tuple[float, float]:
+        """q's mass where f is defined, and the mass by which q is normalised."""
+        scale, values = self._region().integrate(
+            lambda z: (_log_normal(z), np.column_stack([~np.isnan(self._log_f(z)), np.ones(len(z))])), Q_RADIUS
+        )
+        defined, in_box = np.exp(scale) * values[:2]
+        return float(defined), float(in_box) if self.domain == "window" else 1.0
+
+    @cached_property
+    def _surrogate(self) -> Callable[[Array], Array] | None:
+        """A polynomial in z for the square outside which f is negligible, if f is costly and has no other peak."""
+        rivals = [peak for peak in self.peaks[1:] if peak.log_z > self.peaks[0].log_z - 18]
+        if len(self.q.mean) != 2 or self.target.function.cost < WORTHWHILE or rivals or self.domain == "window":
+            return None
+        side = np.linspace(-1, 1, 13)
+        rim = np.concatenate([np.column_stack([side, 0 * side + edge])[:, ::way] for edge in (-1, 1) for way in (1, -1)])
+        half = next((half for half in (7.0, 9.0, 12.0, 16.0) if self._exact(half * rim).max() < -20), None)
+        fitted = interpolant(self._exact, half * np.array([[-1, -1], [1, 1]]), 1e-7) if half else None
+        if half is None or fitted is None:
+            return None
+        return lambda z: np.where(np.abs(z).max(axis=1) <= half, fitted(np.clip(z, -half, half)), -np.inf)
+
+    def _exact(self, z: Array) -> Array:
+        """ln(f/Z_Laplace) as a density in z. Far out it is taken at the low end of its rounding error."""
+        u = np.clip(self.q.to_u(z), *self.box)
+        logs = self.target.log_f(u) - self.peaks[0].log_z + self.q.log_volume
+        far = (logs > -100) & (np.abs(z).max(axis=1) > SHELLS[3])
+        if far.any():
+            noise = self.target.energies(u[far])[1]
+            logs[far] -= np.where(noise > 0.1, 200 + 4 * noise, 0)
+            logs[far] = np.minimum(logs[far], 1e300)
+        return np.asarray(logs)
+
+    def _log_f(self, z: Array) -> Array:
+        return (self._surrogate or self._exact)(z)
+
+    def _mass(self, z: Array) -> tuple[Array, Array]:
+        return self._log_f(z), np.ones((len(z), 2))
+
+    def _moments(self, z: Array) -> tuple[Array, Array]:
+        """1, 1 + r²; (1, r, r²) in the last shell and in the one before; ln(f/q); z; zzᵀ."""
+        logs, r = self._log_f(z), np.abs(z).max(axis=1)
+        powers = np.column_stack([np.ones(len(z)), r, r * r])
+        far, near = (r > SHELLS[-2])[:, None], (r > SHELLS[-3])[:, None]
+        outer = (z[:, :, None] * z[:, None, :]).reshape(len(z), -1)
+        columns = [powers[:, 0], 1 + (z * z).sum(axis=1), far * powers, (near & ~far) * powers]
+        return logs, np.column_stack([*columns, logs - _log_normal(z), z, outer])
+
+    def _overlap(self, z: Array, log_total: float, log_q_mass: float) -> tuple[Array, Array]:
+        """min(p, q), whose integral is 1 − total variation."""
+        return np.minimum(self._log_f(z) - log_total, _log_normal(z) - log_q_mass), np.ones((len(z), 2))
+
+
+def _log_normal(z: Array) -> Array:
+    return np.asarray(-(z * z + np.log(2 * np.pi)).sum(axis=1) / 2)

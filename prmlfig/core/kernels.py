@@ -1,0 +1,145 @@
+"""Kernels, from basis functions or given directly, and the views of one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from prmlfig.core import Array
+
+ROUNDING = 1e-10  # relative to the largest eigenvalue, or entry
+FEWEST_POINTS = 201  # validity is never judged on a coarser grid
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """k(x, x′) on the points `x`, looked at from `xprimes`."""
+
+    name: str
+    x: Array
+    xprimes: Array
+    function: Callable[[Array, Array], Array]  # the matrix of k for every pair
+
+    def at(self, xprimes: Array) -> Array:
+        """k(x, x′), one row for each x′."""
+        return self.function(self.x, xprimes).T
+
+    def on(self, x: Array) -> "Kernel":
+        return Kernel(self.name, x, self.xprimes, self.function)
+
+    def curves(self, x: Array) -> Array:
+        """What is drawn against x, one curve a column."""
+        return self.function(x, self.xprimes)
+
+    def refined(self) -> "Kernel":
+        """This kernel on a grid fine enough that straight segments follow its curves to within 2%."""
+        fine = np.linspace(self.x[0], self.x[-1], 8 * (len(self.x) - 1) + 1)
+        curves = self.curves(fine)
+        for stride in (8, 4, 2):
+            chords = (curves[:-stride:stride] + curves[stride::stride]) / 2
+            if np.abs(curves[stride // 2 :: stride] - chords).max() <= 0.02 * np.abs(curves).max():
+                return self if stride == 8 else self.on(fine[::stride])
+        return self.on(fine)
+
+    @cached_property
+    def slices(self) -> Array:
+        return self.at(self.xprimes)
+
+    @cached_property
+    def gram(self) -> Array:
+        return self.function(self.x, self.x)
+
+    @cached_property
+    def fine_x(self) -> Array:
+        return np.linspace(self.x[0], self.x[-1], max(len(self.x), FEWEST_POINTS))
+
+    @cached_property
+    def fine_gram(self) -> Array:
+        return self.gram if len(self.fine_x) == len(self.x) else self.function(self.fine_x, self.fine_x)
+
+    @cached_property
+    def asymmetry(self) -> float:
+        return float(np.abs(self.fine_gram - self.fine_gram.T).max())
+
+    @property
+    def is_symmetric(self) -> bool:
+        return bool(self.asymmetry <= ROUNDING * np.abs(self.fine_gram).max())
+
+    @cached_property
+    def spectrum(self) -> tuple[Array, Array]:
+        """λᵢ, largest first, and the columns ψᵢ of ∫ k(x, x′) ψ(x′) dx′ = λ ψ(x), by the trapezoid rule on `fine_x`."""
+        weights = np.full(len(self.fine_x), self.fine_x[1] - self.fine_x[0])
+        weights[[0, -1]] /= 2
+        root = np.sqrt(weights)[:, None]
+        values, vectors = np.linalg.eigh(root * (self.fine_gram / 2 + self.fine_gram.T / 2) * root.T)
+        functions = vectors[:, ::-1] / root
+        # An eigenvector's sign is arbitrary: make its rightmost large value positive.
+        rightmost = (np.abs(functions) > 0.5 * np.abs(functions).max(axis=0))[::-1].argmax(axis=0)
+        return values[::-1], functions * np.sign(functions[-1 - rightmost, np.arange(len(values))])
+
+    @cached_property
+    def fault(self) -> str | None:
+        """Why this is no valid kernel, if it is not."""
+        if not self.is_symmetric:
+            return f"it is not symmetric: k(x, x′) and k(x′, x) differ by up to {self.asymmetry:.3g}"
+        values = self.spectrum[0]
+        if values[-1] < -ROUNDING * np.abs(values).max():
+            return f"it is not positive semi-definite: it has the eigenvalue {values[-1]:.3g}"
+        return None
+
+    def draws(self, count: int, seed: int) -> Array:
+        """Rows y(`fine_x`) = Σ √λᵢ wᵢ ψᵢ with w ~ N(0, I), whose covariance is k."""
+        values, functions = self.spectrum
+        weights = np.random.default_rng(seed).standard_normal((count, len(values)))
+        return np.asarray(weights * np.sqrt(np.maximum(values, 0)) @ functions.T)
+
+
+@dataclass(frozen=True)
+class BasisKernel(Kernel):
+    """k(x, x′) = Σᵢ φᵢ(x) φᵢ(x′) (PRML 6.10)."""
+
+    features: Callable[[Array], Array]
+
+    @classmethod
+    def of(cls, name: str, x: Array, xprimes: Array, features: Callable[[Array], Array]) -> "BasisKernel":
+        on_grid = features(x)
+
+        def remembered(points: Array) -> Array:
+            return on_grid if points is x else features(points)
+
+        return cls(name, x, xprimes, lambda a, b: remembered(a) @ remembered(b).T, remembered)
+
+    def on(self, x: Array) -> "BasisKernel":
+        return BasisKernel.of(self.name, x, self.xprimes, self.features)
+
+    def curves(self, x: Array) -> Array:
+        return self.features(x)
+
+    @property
+    def phi(self) -> Array:
+        return self.features(self.x)
+
+    @cached_property
+    def fault(self) -> None:
+        return None  # a sum of squares
+
+    def draws(self, count: int, seed: int) -> Array:
+        """Rows y = Φw with w ~ N(0, I) (PRML 6.51)."""
+        phi = self.phi if len(self.fine_x) == len(self.x) else self.features(self.fine_x)
+        return np.asarray(np.random.default_rng(seed).standard_normal((count, phi.shape[1])) @ phi.T)
+
+    def equivalent(self, alpha: float, beta: float, inputs: int) -> "BasisKernel":
+        """k(x, x′) = β φ(x)ᵀ S φ(x′) with S⁻¹ = αI + βΦᵀΦ (PRML 3.62), for evenly spaced inputs.
+
+        It is the kernel of the features (βS)^½ φ, taken from Φ's singular values so that ΦᵀΦ is never formed.
+        """
+        _, singular, rows = np.linalg.svd(self.features(np.linspace(self.x[0], self.x[-1], inputs)), full_matrices=False)
+
+        def features(points: Array) -> Array:
+            phi = self.features(points)
+            seen = phi @ rows.T
+            unseen = [(phi - seen @ rows) * np.sqrt(beta / alpha)] if phi.shape[1] > inputs else []
+            return np.hstack([seen / np.hypot(np.sqrt(alpha / beta), singular), *unseen])
+
+        return BasisKernel.of(self.name, self.x, self.xprimes, features)

@@ -1,0 +1,39 @@
+"""One loop for every method."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from prmlfig.core import Array
+from prmlfig.core.steps import METHODS
+from prmlfig.core.target import Point, Target
+
+
+@dataclass(frozen=True)
+class Optimizer:
+    method: str = "newton"
+    max_iter: int = 1000
+    learning_rate: float = 0.5
+
+
+@dataclass(frozen=True)
+class Search:
+    method: str
+    trace: Array  # the start, then each iterate
+    energies: Array
+    end: Point
+    exhausted: bool  # it ran out of iterations, not of steps to take
+
+
+def search(target: Target, start: Array, optimizer: Optimizer) -> Search:
+    step = METHODS[optimizer.method].step
+    here = target.at(start)
+    trace, energies = [here.u], [here.energy]
+    while len(trace) <= optimizer.max_iter and here.energy < np.inf and not here.runaway:
+        there = step(here, optimizer.learning_rate)
+        if there is None:
+            break
+        here = there
+        trace.append(here.u)
+        energies.append(here.energy)
+    return Search(optimizer.method, np.array(trace), np.array(energies), here, len(trace) > optimizer.max_iter)

@@ -1,0 +1,132 @@
+"""The step rules. Each returns the next point, or None when it has no further step to take."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from prmlfig.core import Array
+from prmlfig.core.target import Curvature, Point
+
+SETTLED = 1e-9  # standard deviations from the stationary point
+LADDER = 4.0 ** np.arange(-20, 25)
+
+
+def gradient_descent(here: Point, rate: float) -> Point | None:
+    """u ← u − η∇E."""
+    if np.linalg.norm(here.gradient) < 1e-8 and here.decrement < 1e-7:
+        return None
+    return _backed_off(here, -rate * here.gradient)
+
+
+def plain_newton(here: Point, _: float) -> Point | None:
+    """u ← u − H⁻¹∇E, whatever H is."""
+    curvature = here.curvature
+    if here.decrement < SETTLED or np.abs(curvature.values).min() <= curvature.floor:
+        return None
+    there = _backed_off(here, -curvature.axes @ (np.sign(curvature.values) * (curvature.axes.T @ here.gradient)))
+    return None if there and here.stationary and there.decrement >= here.decrement else there
+
+
+def newton(here: Point, _: float) -> Point | None:
+    """Newton's step where H is positive definite and the step lowers E without crossing a ridge; else a safe one."""
+    step = _full_newton(here) if here.decrement >= SETTLED else None
+    if step or here.is_mode:
+        return step
+    return (_safeguarded(here) if SETTLED <= here.decrement < np.inf else None) or _escape(here)
+
+
+@dataclass(frozen=True)
+class Method:
+    step: Callable[[Point, float], Point | None]
+    advice: str  # what to try when it fails on a density that has a mode
+
+
+METHODS = {
+    "newton": Method(newton, "Raise --max-iter, or give a start nearer to the mode."),
+    "gd": Method(gradient_descent, "Try another --learning-rate, a larger --max-iter, or --method newton."),
+    "plain-newton": Method(plain_newton, "Try another start, or --method newton."),
+}
+
+
+def _backed_off(here: Point, step: Array) -> Point | None:
+    """The step, halved until it lands where E and its slope are finite."""
+    while np.isfinite(step).all() and (here.u + step != here.u).any():
+        there = here.target.at(here.u + step)
+        if there.energy < np.inf and np.isfinite(there.gradient).all():
+            return there
+        step = step / 2
+    return None
+
+
+def _full_newton(here: Point) -> Point | None:
+    if not here.curvature.definite:
+        return None
+    step = here.curvature.descent(here.gradient)
+    there = here.target.at(here.u + step)
+    noise = 4 * (here.noise + there.noise)
+    if there.energy > here.energy + noise:
+        return None
+    if here.decrement**2 < 10 * noise:  # E can no longer tell the two apart, but its slope can
+        return there if there.decrement < 0.9 * here.decrement else None
+    if there.energy >= here.energy - noise or (here.decrement > 0.5 and _crosses_ridge(here, step, noise)):
+        return None
+    # On the wall of an exponential, Newton's steps are one unit long for hundreds of units.
+    longer = _along(here, step) if there.decrement > 1e3 else None
+    return longer if longer and longer.energy < there.energy else there
+
+
+def _crosses_ridge(here: Point, step: Array, noise: float) -> bool:
+    energy = -here.target.log_f(here.u + np.linspace(0, 1, 14)[:, None] * step)
+    lowest_so_far, lowest_to_come = np.minimum.accumulate(energy), np.minimum.accumulate(energy[::-1])[::-1]
+    return not (energy <= np.maximum(lowest_so_far, lowest_to_come) + noise).all()
+
+
+def _safeguarded(here: Point) -> Point | None:
+    """Go along −|H|⁻¹∇E to the first minimum. H is stiffened towards near bounds and kinks, to slide along them."""
+    gradient, (low, high) = here.gradient, here.target.support
+    room = np.where(gradient > 0, here.u - low, high - here.u)
+    matrix = here.hessian + np.diag(np.minimum(np.abs(gradient) / np.maximum(room, 1e-150), 1e300))
+    for _ in range(len(gradient) + 1):
+        direction = Curvature(matrix, gradient).descent(gradient)
+        gain = -gradient @ direction
+        hair = direction * min(1.0, max(1e-7, 1e3 * here.noise) / gain)
+        jump = here.target.at(here.u + hair).gradient - gradient
+        if not jump @ hair > -0.5 * gradient @ hair + hair @ matrix @ hair:
+            break
+        matrix = matrix + np.outer(jump, jump) / (jump @ hair)
+    return _along(here, direction * min(1.0, max(1.0, 1e6 * here.noise) / gain))
+
+
+def _escape(here: Point) -> Point | None:
+    """Leave a saddle, an inflection or a crease, where the slope shows no way down."""
+    return _lowest(_along(here, side * direction) for direction in doubtful_directions(here) for side in (1, -1))
+
+
+def doubtful_directions(here: Point) -> list[Array]:
+    """The variables' own axes where the slope is not zero, and the principal axes on which the Hessian is in doubt."""
+    curvature = here.curvature
+    lengths = np.clip(1 / curvature.scale, 1e-3 * np.abs(here.u), 1e3 * (1 + np.abs(here.u)))
+    steep = ~(np.abs(here.gradient) < 1e-6 * curvature.scale) | (not curvature.finite)
+    weak = (curvature.vectors / curvature.scale[:, None]).T[here.untrue_axes & curvature.finite]
+    return [*np.diag(lengths)[steep], *(axis / np.abs(axis / lengths).max() for axis in weak[:3])]
+
+
+def _lowest(points: Iterable[Point | None]) -> Point | None:
+    return min(filter(None, points), key=lambda point: point.energy, default=None)
+
+
+def _along(here: Point, direction: Array) -> Point | None:
+    """The first minimum of E along a ray bent to stay in the support. Taking the first keeps the search in its basin."""
+    lengths = np.concatenate([[0], LADDER])
+    for _ in range(3):
+        points = np.clip(here.u + lengths[:, None] * direction, *here.target.support)
+        energy, noise = here.target.energies(points)
+        rising = energy - 4 * noise > np.minimum.accumulate(energy + 4 * noise)
+        end = int(rising.argmax()) if rising.any() else len(lengths)
+        best = int(np.argmin((energy + 4 * noise)[:end]))
+        if best == len(lengths) - 1:  # still falling
+            lengths = lengths[best] * 16.0 ** np.arange(-1, 40)
+        else:
+            lengths = np.unique([*np.linspace(lengths[max(best - 1, 0)], lengths[best + 1], 13), lengths[best]])
+    return here.target.at(points[best]) if energy[best] + 4 * noise[best] < here.energy - 4 * here.noise else None

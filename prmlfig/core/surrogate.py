@@ -1,0 +1,33 @@
+"""A Chebyshev interpolant to stand in for an ln f that sums over many rows of data."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebpts2, chebvander
+
+from prmlfig.core import Array
+
+WORTHWHILE = 300  # operations a point; below this the formula itself is as quick
+
+
+def interpolant(function: Callable[[Array], Array], box: Array, tolerance: float) -> Callable[[Array], Array] | None:
+    """A polynomial within `tolerance` of a function of two variables on `box`; None if it is not smooth enough."""
+    centre, half = box.mean(axis=0), (box[1] - box[0]) / 2
+    for degree in (12, 24, 48):
+        nodes = chebpts2(degree + 1)
+        square = np.stack(np.meshgrid(nodes, nodes, indexing="ij"), axis=-1).reshape(-1, 2)
+        values = function(np.clip(centre + half * square, *box)).reshape(len(nodes), -1)
+        if not np.isfinite(values).all():
+            return None
+        to_series = np.linalg.inv(chebvander(nodes, degree))
+        series = to_series @ values @ to_series.T
+        if max(np.abs(series[-2:]).max(), np.abs(series[:, -2:]).max()) < tolerance + 1e-14 * np.abs(values).max():
+            break
+    else:
+        return None
+
+    def polynomial(points: Array) -> Array:
+        first, second = (chebvander(axis, degree) for axis in ((points - centre) / half).T)
+        return np.asarray(np.einsum("ij,ij->i", first @ series, second))
+
+    return polynomial

@@ -1,0 +1,62 @@
+"""Choose the part of the space to show, where no `range` is given. Boxes are (2, M) arrays on the original scale."""
+
+import numpy as np
+
+from prmlfig.core import Array
+from prmlfig.core.peaks import Peak
+from prmlfig.core.target import Target
+
+WIDTH = 3.5  # standard deviations
+
+
+def around_peaks(target: Target, peaks: list[Peak]) -> Array:
+    """Wide enough for q, for every other peak that matters, and for a tail of p that is longer than q's."""
+    q = peaks[0].q
+    heaviest = max(peak.log_z for peak in peaks)
+    shown = [q, *(peak.q for peak in peaks[1:] if peak.log_z > heaviest - 5)]
+    points = [peak.mean + side * WIDTH * peak.sd for peak in shown for side in (-1, 1)]
+    if len(q.mean) <= 2:
+        steps = np.linspace(-3.0, 3.0, 201 if len(q.mean) == 1 else 41 if target.function.cost < 1e4 else 13)
+        probes = q.to_u(np.stack(np.meshgrid(*[np.sinh(steps)] * len(q.mean)), axis=-1).reshape(-1, len(q.mean)))
+        points += list(probes[target.log_f(probes) > -peaks[0].energy - 4.5])
+    box = target.to_x(np.clip(_hull(np.array(points)), *target.support))
+    for i, variable in enumerate(target.variables):
+        if variable.transform != "none":
+            # On the original scale a far tail in u is long and holds next to nothing.
+            box[1, i] = min(box[1, i], variable.to_x(max(peak.mean[i] + 2.8 * peak.sd[i] for peak in shown)))
+            width = box[1, i] - box[0, i]
+            box[:, i] = np.where(np.abs(box[:, i] - variable.support) < 0.1 * width, variable.support, box[:, i])
+    return _with_given(target, box)
+
+
+def around_mode(target: Target, peak: Peak) -> Array:
+    """For an f that has no finite integral, and so no bulk to frame."""
+    box = peak.q.mean + np.array([[-WIDTH], [WIDTH]]) * peak.q.sd
+    return _with_given(target, target.to_x(np.clip(box, *target.support)))
+
+
+def around_path(target: Target, trace: Array, box: Array | None = None) -> Array:
+    """`box` widened to take in a search's path, up to where that runs away."""
+    path = target.to_x(trace)
+    path = path[np.isfinite(path).all(axis=1)]
+    if box is None:
+        origin = path[:1] if len(path) else target.to_x(np.clip(np.zeros((1, trace.shape[1])), *target.support))
+        distance = np.abs(path - origin).max(axis=1)
+        near = path[distance <= 1e3 * (1 + np.abs(origin).max())]
+        hull = _hull(np.concatenate([origin, near]))
+        width = hull[1] - hull[0]
+        margin = np.where(width > 1e-9 * np.abs(hull).max(axis=0), 0.6 * width, 2 + np.abs(hull[0]) / 2)
+        box = hull + np.array([[-1], [1]]) * margin
+    else:
+        hull = _hull(path)
+        box = _hull(np.concatenate([box, hull + np.array([[-0.08], [0.08]]) * (hull[1] - hull[0])]))
+    clipped = np.clip(box, *np.array([variable.support for variable in target.variables]).T)
+    return _with_given(target, np.where(clipped[1] > clipped[0], clipped, box))
+
+
+def _hull(points: Array) -> Array:
+    return np.array([points.min(axis=0), points.max(axis=0)])
+
+
+def _with_given(target: Target, box: Array) -> Array:
+    return np.array([variable.range or box[:, i] for i, variable in enumerate(target.variables)], dtype=float).T

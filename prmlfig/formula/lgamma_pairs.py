@@ -1,0 +1,63 @@
+"""Rewrite ln Γ(b + d) − ln Γ(b), which for large b is a small difference of two huge numbers."""
+
+from collections import defaultdict
+
+from prmlfig.formula.graph import ONE, Node, add, inverse, node, number, rewrite
+
+Linear = dict[Node, float]  # Σ weight·node, with ONE for the constant term
+
+
+def pair_lgammas(root: Node) -> Node:
+    return rewrite(root, lambda here: _paired(here) if here.op == "add" else here)
+
+
+def _paired(total: Node) -> Node:
+    terms = _linear(total)
+    kin: dict[frozenset[tuple[Node, float]], list[Node]] = defaultdict(list)  # arguments that differ by a constant
+    for term in terms:
+        if term.op == "lgamma" and term.names:
+            kin[frozenset(item for item in _linear(term.args[0]).items() if item[0].names)].append(term)
+    families = [family for family in kin.values() if len(family) > 1]
+    for base, *others in families:
+        for term in others:
+            weight = terms.pop(term)
+            terms[_difference(term.args[0], base.args[0])] = weight
+            terms[base] += weight
+    return _total({term: weight for term, weight in terms.items() if weight}) if families else total
+
+
+def _difference(a: Node, b: Node) -> Node:
+    """ln Γ(a) − ln Γ(b) = (b − ½) ln(a/b) + d ln a − d + R(a) − R(b), with d = a − b and R Stirling's remainder."""
+    d = _total(_linear(a - b))
+    size = node("abs", d)
+    log_ratio = node("sign", d) * node("log1p", size * inverse(-node("max", -a, -b)))
+    return add((b - number(0.5)) * log_ratio, d * node("log", a), -d, node("stirling", a), -node("stirling", b))
+
+
+def _total(terms: Linear) -> Node:
+    return add(*(number(weight) * term for term, weight in terms.items()))
+
+
+def _linear(root: Node, budget: int = 2000) -> Linear:
+    """`root` as a weighted sum. The budget bounds the work where shared nodes would be opened again and again."""
+    terms: Linear = defaultdict(float)
+    waiting = [(root, 1.0)]
+    for count, (here, weight) in enumerate(waiting):
+        rest, factor = _without_numbers(here)
+        if rest.op in ("add", "neg") and count < budget:
+            waiting += [(arg, weight * factor * (-1 if rest.op == "neg" else 1)) for arg in rest.args]
+        else:
+            terms[rest] += weight * factor
+    return {term: weight for term, weight in terms.items() if weight}
+
+
+def _without_numbers(product: Node) -> tuple[Node, float]:
+    rest, factor = [], 1.0
+    for arg in product.args if product.op == "mul" else [product]:
+        if arg.op == "number":
+            factor *= arg.number
+        elif arg.op == "inv" and arg.args[0].op == "number" and arg.args[0].number:
+            factor /= arg.args[0].number
+        else:
+            rest.append(arg)
+    return (product, 1.0) if len(rest) > 1 else (rest[0] if rest else ONE, factor)

@@ -1,0 +1,137 @@
+"""Rewrite ln u so that neither it nor its derivatives pass through a number that under- or overflows."""
+
+import math
+from functools import cache, reduce
+
+from prmlfig.formula.graph import ONE, ZERO, Node, add, inverse, multiply, node, number, rewrite
+
+SMALL_POWER = 12  # up to here a power stays a plain number, which keeps its derivatives right where its base is 0
+# name: (F, a, b, c) such that name(x) = b·F(a·x) + c, where F(−z) = 1 − F(z) and log_F is a primitive
+S_CURVES = {
+    "sigmoid": ("sigmoid", 1.0, 1.0, 0.0),
+    "ndtr": ("ndtr", 1.0, 1.0, 0.0),
+    "tanh": ("sigmoid", 2.0, 2.0, -1.0),
+    "erf": ("ndtr", math.sqrt(2), 2.0, -1.0),
+}
+
+Scaled = tuple[Node, Node]  # (c, l) stands for c·exp(l)
+
+
+def in_log_space(root: Node) -> Node:
+    logs = _Logs()
+
+    def rule(here: Node) -> Node:
+        if here.op == "log1p" and logs.is_wide(here.args[0]):
+            return logs.log(_recognise_sigmoids(ONE + here.args[0]))
+        return logs.log(here.args[0]) if here.op == "log" else _recognise_sigmoids(here)
+
+    return rewrite(root, rule)
+
+
+def _recognise_sigmoids(u: Node) -> Node:
+    """1 + eᶻ = 1/σ(−z), eᶻσ(−z) = σ(z) and 1 − F(z) = F(−z): the ways people spell out a logistic model."""
+    if u.op == "inv":
+        return inverse(u.args[0])
+    if u.op == "mul":
+        u = multiply(*u.args)
+        if u.op == "mul" and len(u.args) == 2 and u.args[0].op == "exp":
+            z = u.args[0].args[0]
+            return node("sigmoid", z) if u.args[1] is node("sigmoid", -z) else u
+    if u.op == "add" and len(u.args) == 2 and ONE in u.args:
+        other = u.args[u.args[0] is ONE]
+        if other.op == "exp":
+            return inverse(node("sigmoid", -other.args[0]))
+        if other.op == "neg" and other.args[0].op in ("sigmoid", "ndtr"):
+            return node(other.args[0].op, -other.args[0].args[0])
+    return u
+
+
+def _is_small_power(u: Node) -> bool:
+    return u.op == "pow" and u.args[1].op == "number" and abs(u.args[1].number) <= SMALL_POWER
+
+
+class _Logs:
+    """The rules, with their results remembered for one formula: shared nodes would else be visited exponentially."""
+
+    def __init__(self) -> None:
+        self.is_wide, self.signed_log, self.scaled = cache(self._is_wide), cache(self._signed_log), cache(self._scaled)
+
+    def log(self, u: Node) -> Node:
+        if u.op not in ("mul", "inv", "pow") and not self.is_wide(u):
+            return node("log", u)
+        sign, log = self.signed_log(u)
+        return log if sign is ONE else log + node("if_positive", sign)
+
+    def _is_wide(self, u: Node) -> bool:
+        """Whether u may range over too many orders of magnitude for a float."""
+        if u.op in ("add", "mul", "neg", "inv", "abs") or _is_small_power(u):
+            return any(map(self.is_wide, u.args))
+        return u.op in ("exp", "pow", *S_CURVES)
+
+    def _signed_log(self, u: Node) -> Scaled:
+        """(sign u, ln|u|). Signs are kept apart because (x − 1)(x − 2) is positive where neither factor is."""
+        if u.op == "number" and u.number > 0:
+            return ONE, number(math.log(u.number))
+        if u.op == "mul":
+            signs, logs = zip(*map(self.signed_log, u.args))
+            return multiply(*signs), add(*logs)
+        if u.op in ("neg", "inv", "abs", "pow"):
+            sign, log = self.signed_log(u.args[0])
+            if u.op == "pow":
+                return ONE if sign is ONE else node("pow", sign, u.args[1]), u.args[1] * log
+            return {"neg": (-sign, log), "inv": (sign, -log), "abs": (ONE, log)}[u.op]
+        factor, log = self.scaled(u)
+        return (ONE, log) if factor is ONE else (node("sign", factor), node("log", node("abs", factor)) + log)
+
+    def _scaled(self, u: Node) -> Scaled:
+        """u as c·exp(l), with c of ordinary size and free to be zero or negative."""
+        if not self.is_wide(u) or u.op in ("tanh", "erf"):
+            return u, ZERO
+        if u.op == "exp":
+            return ONE, u.args[0]
+        if u.op in S_CURVES:
+            return ONE, node(f"log_{u.op}", *u.args)
+        if u.op == "add":
+            return self.scaled_sum(u)
+        if u.op == "mul":
+            factors, logs = zip(*map(self.scaled, u.args))
+            return multiply(*factors), add(*logs)
+        if u.op == "pow" and not _is_small_power(u):
+            return self.signed_log(u)
+        factor, log = self.scaled(u.args[0])
+        if u.op == "pow":
+            return node("pow", factor, u.args[1]), u.args[1] * log
+        return {"neg": (-factor, log), "inv": (inverse(factor), -log), "abs": (node("abs", factor), log)}[u.op]
+
+    def scaled_sum(self, u: Node) -> Scaled:
+        """Σ cᵢ exp(lᵢ) = exp(m) Σ cᵢ exp(lᵢ − m), where m is the largest lᵢ whose cᵢ is not zero."""
+        by_log: dict[Node, Node] = {}
+        for factor, log in self.terms(u):
+            by_log[log] = by_log.get(log, ZERO) + factor
+        if len(by_log) == 2 and ZERO in by_log:
+            log = next(log for log in by_log if log is not ZERO)
+            if by_log[log] is -by_log[ZERO]:  # c(eˡ − 1), which cancels near l = 0
+                sign = node("sign", log)
+                return by_log[ZERO] * sign * node("expm1", -(sign * log)), (ONE + sign) * number(0.5) * log
+        present = [log if c.op == "number" and c.number else log + node("if_nonzero", c) for log, c in by_log.items()]
+        largest = reduce(lambda a, b: node("max", a, b), present, number(-1e300))
+        return add(*(factor * node("exp", log - largest) for log, factor in by_log.items())), largest
+
+    def terms(self, u: Node) -> list[Scaled]:
+        if u.op == "add" and self.is_wide(u):
+            return [term for arg in u.args for term in self.terms(arg)]
+        if u.op == "neg":
+            return [(-factor, log) for factor, log in self.terms(u.args[0])]
+        if u.op == "mul":
+            moving = [arg for arg in u.args if arg.names or self.is_wide(arg)]
+            if len(moving) == 1:
+                constant = multiply(*(arg for arg in u.args if arg is not moving[0]))
+                return [(constant * factor, log) for factor, log in self.terms(moving[0])]
+        if u.op in S_CURVES:
+            # F(z) = step(z) ± F(−|z|). The steps of a difference cancel exactly, and what is left is two tails.
+            curve, stretch, height, offset = S_CURVES[u.op]
+            z = number(stretch) * u.args[0]
+            side = node("sign", z)
+            step = number(height / 2) * (ONE + side) + number(offset)
+            return [(step, ZERO), (number(-height) * side, node(f"log_{curve}", -(side * z)))]
+        return [self.scaled(u)]

@@ -1,0 +1,163 @@
+"""Evaluate a graph at many points at once, with its exact gradient and Hessian."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from prmlfig import limits
+from prmlfig.core import Array
+from prmlfig.formula.functions import PRIMITIVES, Partials, times
+from prmlfig.formula.graph import Node, postorder
+from prmlfig.formula.lower import lower
+
+BLOCK = 16_000  # numbers in one temporary array: small enough to stay in the cache
+Values = dict[Node, Any]  # each broadcasts to (points, rows)
+Tangent = dict[int, Any]  # ∂node/∂variableᵢ, for the variables that the node depends on
+
+
+class Program:
+    """A function of `variables`, in which `sum` runs over the rows of `columns`. Points are rows of an array."""
+
+    def __init__(self, tree: Node, variables: Sequence[str], columns: Mapping[str, Array] | None = None) -> None:
+        self.columns = columns or {}
+        self.rows = max(map(len, self.columns.values()), default=1)
+        self.index = {name: i for i, name in enumerate(variables)}
+        order = postorder(lower(tree))
+        self.root = order[-1]
+        self.by_row: set[Node] = set()
+        self.smooth: set[Node] = set()  # nodes with a derivative
+        for here in order:
+            if here.op == "column" or (here.op != "sum" and not self.by_row.isdisjoint(here.args)):
+                self.by_row.add(here)
+            passes_on = here.op not in PRIMITIVES or PRIMITIVES[here.op].partials is not None
+            if here.op == "name" or (passes_on and not self.smooth.isdisjoint(here.args)):
+                self.smooth.add(here)
+        limits.require(self.rows * len(self.by_row), limits.DATA_WORK, "data rows × operations on each row")
+        self.steps = [here for here in order if here.names]
+        self.cost = 1 + sum(self.rows if here in self.by_row else 1 for here in self.steps)
+        self.last_use = {arg: here for here in self.steps for arg in here.args if arg.names}
+        self.constants: Values = {}
+        with np.errstate(all="ignore"):
+            for here in order:
+                if not here.names:
+                    self.constants[here] = self._value(here, self.constants, np.empty(0))
+
+    @np.errstate(all="ignore")
+    def __call__(self, points: Array) -> Array:
+        return np.concatenate(
+            [_per_point(self._forward(block, keep=False)[self.root], block) for block in self._blocks(points)]
+        )
+
+    @np.errstate(all="ignore")
+    def slopes(self, points: Array) -> tuple[Array, Array, Array]:
+        """Values, gradients, and each value's rounding error ε Σ |node · ∂root/∂node|."""
+        parts = []
+        for block in self._blocks(points):
+            values = self._forward(block, keep=True)
+            gradient, size = np.zeros(block.shape), np.zeros(len(block))
+            for here, adjoint, _ in self._backward(values):
+                # The variables themselves are exact, so a formula in x − 10⁶ is not charged for the 10⁶.
+                if here.op == "name":
+                    gradient[:, self.index[here.name]] = _per_point(adjoint, block)
+                else:
+                    share = np.abs(times(adjoint, values[here]))
+                    size += _per_point(self._row_total(share) if here in self.by_row else share, block)
+            parts.append((_per_point(values[self.root], block), gradient, np.finfo(float).eps * size))
+        value, gradient, rounding = map(np.concatenate, zip(*parts))
+        return value, gradient, rounding
+
+    @np.errstate(all="ignore")
+    def hessian(self, point: Array) -> Array:
+        """Σ over nodes y(a, b, …) of ∂root/∂y · ∂²y/∂a∂b · ∇a ∇bᵀ, which over data rows is one matrix product."""
+        values = self._forward(point[None], keep=True)
+        bends = [
+            (here, here.args[i], here.args[j], times(adjoint, second) * (0.5 if i == j else 1.0))
+            for here, adjoint, (_, seconds) in self._backward(values)
+            for (i, j), second in seconds.items()
+            if here.args[i] in self.smooth and here.args[j] in self.smooth
+        ]
+        tangents = self._tangents(values, {arg for bend in bends for arg in bend[1:3]})
+        half = np.zeros((len(point), len(point)))
+        for here, a, b, weight in bends:
+            width = self.rows if here in self.by_row else 1
+            left, right = _stacked(tangents[a], width), _stacked(tangents[b], width)
+            weight = np.ravel(weight)
+            np.copyto(right, 0.0, where=weight == 0)
+            half[np.ix_(list(tangents[a]), list(tangents[b]))] += times(left, weight) @ right.T
+        return half + half.T
+
+    def _blocks(self, points: Array) -> list[Array]:
+        size = max(1, min(BLOCK, 10_000_000 // (len(self.steps) + 1)) // self.rows)
+        return [points[start : start + size] for start in range(0, max(1, len(points)), size)]
+
+    def _row_total(self, value: Any) -> Any:
+        if np.ndim(value) and np.shape(value)[-1] == self.rows:
+            return value.sum(axis=-1, keepdims=True)
+        return value * self.rows
+
+    def _value(self, here: Node, values: Values, points: Array) -> Any:
+        if here.op == "name":
+            return points[:, self.index[here.name], None].copy()
+        if not here.args:
+            return self.columns[here.name] if here.op == "column" else np.float64(here.number)
+        function = self._row_total if here.op == "sum" else PRIMITIVES[here.op].value
+        return function(*(values[arg] for arg in here.args))
+
+    def _forward(self, points: Array, keep: bool) -> Values:
+        values = dict(self.constants)
+        for here in self.steps:
+            values[here] = self._value(here, values, points)
+            if not keep:
+                for arg in here.args:
+                    if self.last_use.get(arg) is here:
+                        values.pop(arg, None)
+        return values
+
+    def _partials(self, here: Node, values: Values) -> Partials:
+        if here.op == "sum":
+            return (1.0 if here.args[0] in self.by_row else self.rows,), {}
+        rule = PRIMITIVES[here.op].partials if here.args else None
+        return rule(values[here], *(values[arg] for arg in here.args)) if rule else ((), {})
+
+    def _backward(self, values: Values) -> Iterator[tuple[Node, Any, Partials]]:
+        """Each node with its adjoint ∂root/∂node and its own partials, from the root down."""
+        adjoints: Values = {self.root: 1.0}
+        for here in reversed(self.steps):
+            if here not in adjoints:
+                continue
+            adjoint, partials = adjoints.pop(here), self._partials(here, values)
+            yield here, adjoint, partials
+            for arg, first in zip(here.args, partials[0]):
+                if arg in self.smooth:
+                    share = adjoint if here.op == "add" else times(adjoint, first)
+                    if here in self.by_row and arg not in self.by_row:
+                        share = self._row_total(share)
+                    adjoints[arg] = adjoints[arg] + share if arg in adjoints else share
+
+    def _tangents(self, values: Values, wanted: set[Node]) -> dict[Node, Tangent]:
+        for here in reversed(self.steps):
+            if here in wanted:
+                wanted.update(self.smooth.intersection(here.args))
+        tangents: dict[Node, Tangent] = {}
+        for here in filter(wanted.__contains__, self.steps):
+            tangent: Tangent = {self.index[here.name]: 1.0} if here.op == "name" else {}
+            for arg, first in zip(here.args, self._partials(here, values)[0]):
+                for i, slope in tangents.get(arg, {}).items():
+                    share = slope if here.op == "add" else times(first, slope)
+                    if here.op == "sum" and arg in self.by_row:
+                        share = self._row_total(share)
+                    tangent[i] = tangent[i] + share if i in tangent else share
+            tangents[here] = tangent
+        return tangents
+
+
+def _per_point(value: Any, points: Array) -> Array:
+    return np.ravel(value) + np.zeros(len(points))
+
+
+def _stacked(tangent: Tangent, width: int) -> Array:
+    matrix = np.empty((len(tangent), width))
+    for row, slope in zip(matrix, tangent.values()):
+        row[:] = np.ravel(slope)
+    return matrix

@@ -1,0 +1,38 @@
+"""Limits on input, each set above real use. docs/limits.md lists them."""
+
+from prmlfig.errors import InputError
+
+CONFIG_BYTES = 1_000_000
+RESULT_BYTES = 30_000_000
+CONFIG_VALUES = 300_000  # after YAML aliases are expanded
+CONFIG_DEPTH = 20
+TEXT_LENGTH = 300
+
+DATA_BYTES = 200_000_000
+DATA_ROWS = 1_000_000
+DATA_WORK = 30_000_000  # rows × operations of the formula on each row
+STORED_DATA = 300_000  # numbers copied into result.json
+
+FORMULA_LENGTH = 50_000
+FORMULA_DEPTH = 40
+VARIABLES = 50
+ITERATIONS = 100_000
+
+GRID_2D = 1_000
+GRID = 5_000
+BASIS_FUNCTIONS = 5_000
+COLUMNS = 12
+XPRIMES = 12
+DRAWS = 200
+KERNEL_WORK = 50_000_000  # columns × grid × max(grid, n)
+FORMULA_WORK = 2_000_000_000  # operations of a basis or kernel formula × points it is evaluated at
+
+FRAMES = 3_000
+IMAGE_PIXELS = 40_000_000
+ANIMATION_PIXELS = 3_000_000_000
+BUFFERED_PIXELS = 400_000_000  # WebP and APNG encoders hold every frame
+
+
+def require(amount: float, limit: int, what: str, *key: str | int) -> None:
+    if amount > limit:
+        raise InputError(f"{what} is {amount:,.0f}; the limit is {limit:,}", key)
