@@ -1,0 +1,8 @@
+# The default: a periodic f, which has no finite integral, so p and q are both normalised on the window.
+kind: laplace
+density: 1/4*sin(x0) - 1/5*cos(x1) + 1/2
+variables:
+  x0: {start: -1, range: [-3, 4]}
+  x1: {start: -0.5, range: [-6, 1]}
+optimizer: {method: newton, learning_rate: 0.5}
+grid: 70

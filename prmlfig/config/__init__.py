@@ -1,0 +1,1 @@
+"""YAML, flags and CSV → one validated, frozen config."""

@@ -1,0 +1,129 @@
+"""The types that settings are made of, each forgiving of how people type it."""
+
+import math
+from collections.abc import Collection, Iterable, Mapping
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, model_validator
+from pydantic_core import PydanticCustomError
+
+from prmlfig import limits
+from prmlfig.errors import InputError, quoted, suggestion
+from prmlfig.formula.graph import substitute
+from prmlfig.formula.lower import PI
+from prmlfig.formula.parse import parse, plain
+from prmlfig.formula.program import Program
+
+
+def fault(reason: str, *key: str | int) -> PydanticCustomError:
+    """An error for a validator to raise about the setting `key` below its own."""
+    return PydanticCustomError("fault", "{reason}", {"reason": reason, "key": key})
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return {} if given is None else given
+        for key in given:
+            if key not in cls.model_fields:
+                if ":" in plain(str(key)) or ")" in str(key):
+                    raise fault("unknown key; write 'key: value' with a space, and quote a formula inside {...}", key)
+                raise fault(f"unknown key{suggestion(key, cls.model_fields)}", key)
+        return {key: value for key, value in given.items() if value is not None}
+
+
+def to_number(value: Any) -> Any:
+    """Numbers as typed: 1e-3, −.5, ．５, .inf, 2*pi, 1/3."""
+    if isinstance(value, bool):
+        raise fault(f"expected a number, got {value}")
+    if not isinstance(value, str):
+        return value
+    text = plain(value).strip()
+    try:
+        return float(text.lower().replace(".inf", "inf").replace("∞", "inf"))
+    except ValueError:
+        pass
+    try:
+        tree = substitute(parse(text).tree, PI)
+        if not tree.names:
+            return float(Program(tree, [])(np.empty((1, 0)))[0])
+    except InputError:
+        pass
+    raise fault(f"expected a number, got {quoted(value)}")
+
+
+def _to_list(value: Any) -> Any:
+    if isinstance(value, str):
+        return [item.strip() for item in plain(value).strip("[] ").split(",")]
+    if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str):  # full-width commas
+        return _to_list(value[0])
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, Mapping) else [value]
+
+
+def _to_pair(value: Any) -> Any:
+    items = _to_list(value)
+    if len(items) != 2:
+        raise fault(f"expected two numbers, as [a, b]; got {quoted(value)}")
+    return items
+
+
+def _to_support(value: Any) -> Any:
+    return [side * math.inf if bound is None else bound for side, bound in zip((-1, 1), _to_pair(value))]
+
+
+def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
+    if not pair[0] < pair[1]:
+        raise fault(f"the first number must be below the second; got [{pair[0]:g}, {pair[1]:g}]")
+    return pair
+
+
+def _drawable(pair: tuple[float, float]) -> tuple[float, float]:
+    if not 1e-100 < pair[1] - pair[0] < 1e100 or pair[1] - pair[0] < 1e-11 * abs(pair[0]):
+        raise fault(f"[{pair[0]!r}, {pair[1]!r}] is too wide or too narrow to draw")
+    return pair
+
+
+def _printable(text: str) -> str:
+    text = text.removesuffix("\n")
+    if any(char < " " and (char != "\n" or text[:i].count("$") % 2) for i, char in enumerate(text)):
+        raise fault("holds a control character: in \"double quotes\" \\a, \\b and \\t are escapes; use 'single quotes'")
+    return text
+
+
+def pick(value: Any, names: Collection[str]) -> str:
+    """The one of `names` that `value` spells, in any letter case."""
+    name = plain(str(value)).strip().lower().replace("_", "-")
+    if name not in names:
+        raise fault(f"unknown value {quoted(value)}{suggestion(name, names)}")
+    return name
+
+
+def one_of(names: Collection[str]) -> BeforeValidator:
+    return BeforeValidator(lambda value: pick(value, names), json_schema_input_type=Literal[tuple(names)])
+
+
+def listed(item: Any) -> BeforeValidator:
+    """A list, which may also be given as one item or as a,b,c."""
+    return BeforeValidator(_to_list, json_schema_input_type=list[item] | item)
+
+
+_NUMBER = BeforeValidator(to_number, json_schema_input_type=float | str)
+_PAIR = BeforeValidator(_to_pair)
+
+
+Number = Annotated[float, Field(allow_inf_nan=False), _NUMBER]
+Positive = Annotated[float, Field(allow_inf_nan=False, gt=0), _NUMBER]
+Bound = Annotated[float, _NUMBER, PlainSerializer(lambda x: x if math.isfinite(x) else str(x))]
+Range = Annotated[tuple[Number, Number], _PAIR, AfterValidator(_ascending), AfterValidator(_drawable)]
+Support = Annotated[tuple[Bound, Bound], BeforeValidator(_to_support), AfterValidator(_ascending)]
+Inches = Annotated[float, Field(ge=2, le=100), BeforeValidator(to_number)]
+Size = Annotated[tuple[Inches, Inches], _PAIR]
+Text = Annotated[str, Field(max_length=limits.TEXT_LENGTH), AfterValidator(_printable)]
+FormulaText = Annotated[str, Field(coerce_numbers_to_str=True)]
+Name = Annotated[str, AfterValidator(plain)]
+NUMERIC = BeforeValidator(to_number)

@@ -1,0 +1,105 @@
+"""Lay command-line flags over a config's settings."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from prmlfig.config.load import starting_point
+from prmlfig.config.schema import takes
+from prmlfig.config.settings import LISTS, Settings
+from prmlfig.config.yaml_file import read_yaml
+from prmlfig.errors import InputError, Key, quoted
+from prmlfig.formula.parse import plain
+from prmlfig.output.formats import ANIMATION_FORMATS
+
+KEYS: dict[str, Key] = {
+    "method": ("optimizer", "method"),
+    "learning_rate": ("optimizer", "learning_rate"),
+    "max_iter": ("optimizer", "max_iter"),
+    "view": ("view", "type"),
+    "data": ("data",),
+    "figures": ("figures",),
+    "grid": ("grid",),
+    "frames": ("animation", "frames"),
+    "style": ("style", "preset"),
+}
+FORMULAS = ("density", "log_density", "kernel")
+
+
+def settings_from(kind: str, flags: Mapping[str, Any]) -> Settings:
+    """The config, then the flags that choose what to draw, then --set, then the other flags."""
+    given = {name: value for name, value in flags.items() if value not in (None, (), [])}
+    assignments = [_assignment(text) for text in given.get("set_", [])]
+    has_own_formula = any(name in given or any(key == (name,) for key, _ in assignments) for name in FORMULAS)
+    settings = starting_point(kind, given.get("config"), has_own_formula)
+    if "density" in given and "log_density" in given:
+        raise InputError("give --density or --log-density, not both")
+    if given.keys() & {"basis", "phi", "kernel"}:
+        _keep_only(settings, given.get("basis"), given.get("phi"))
+    for name in given.keys() & FORMULAS:
+        settings.set((name,), given[name], _flag(name))
+    for key, value in assignments:
+        settings.set(key, value, "--set")
+    for name, value in given.items():
+        if name in KEYS:
+            settings.set(KEYS[name], value, _flag(name))
+        elif name in ("xprime", "n", "sigma", "slope"):
+            _set_on_columns(settings, name, ",".join(value) if name == "xprime" else value)
+        elif name == "format_":
+            _set_formats(settings, _word(value).split(","))
+    return settings
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _word(value: Any) -> str:
+    return plain(str(value)).replace(" ", "").lower()
+
+
+def _assignment(text: str) -> tuple[Key, Any]:
+    path, equals, value = (part.strip() for part in text.replace("＝", "=", "=" not in text).partition("="))
+    if not (equals and path) or len(path) > 200:
+        raise InputError(f"expected key.path=value, such as style.language=ja; got {quoted(text)}", place="--set")
+    key = tuple(int(step) if step.isdecimal() else step for step in plain(path).split("."))
+    # Bare text is taken as it stands, so that a title or a formula needs no second layer of quotes.
+    is_yaml = value in ("null", "~") or value[:1] + value[-1:] in ("[]", "{}", "''", '""')
+    return key, read_yaml(value, f"--set {path}", numbered=False)[0] if is_yaml else value
+
+
+def _keep_only(settings: Settings, basis: str | None, phi: str | None) -> None:
+    wanted = "formula" if basis is None else _word(basis)
+    kept = [
+        (index, item)
+        for index, item in enumerate(settings.tree.get("basis") or [])
+        if basis and isinstance(item, dict) and _word(item.get("type", "formula")) == wanted
+    ]
+    places = settings.places
+    settings.set(("kernel",), [], "--basis")
+    settings.set(("basis",), [item for _, item in kept] or [{"type": wanted}] * bool(basis or phi), "--basis")
+    for new, (old, _) in enumerate(kept):
+        settings.places |= {("basis", new, *key[2:]): at for key, at in places.items() if key[:2] == ("basis", old)}
+    if phi is not None:
+        settings.set(("basis", "formula"), phi, "--phi")
+
+
+def _set_on_columns(settings: Settings, name: str, value: str) -> None:
+    """Set it wherever it has a meaning. If that is nowhere, set it everywhere, for the schema to say why not."""
+    columns = [(group, index, item) for group in LISTS for index, item in enumerate(settings.tree.get(group) or [])]
+    fitting = [
+        (group, index, item)
+        for group, index, item in columns
+        if name == "xprime" or (group == "basis" and isinstance(item, dict) and takes(_word(item.get("type")), name))
+    ]
+    for group, index, _ in fitting or columns:
+        settings.set((group, index, name), value, _flag(name))
+
+
+def _set_formats(settings: Settings, names: Sequence[str]) -> None:
+    moving = [name for name in names if name in ANIMATION_FORMATS]
+    if len(moving) > 1:
+        raise InputError(f"choose one format for animations; got {', '.join(moving)}", place="--format")
+    if moving:
+        settings.set(("animation", "format"), moving[0], "--format")
+    if stills := [name for name in names if name not in moving]:
+        settings.set(("formats",), stills, "--format")

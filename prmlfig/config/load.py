@@ -1,0 +1,66 @@
+"""Find a config and read it: a YAML file, a bundled example, or the result.json of an earlier run."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from prmlfig import limits
+from prmlfig.config import examples
+from prmlfig.config.settings import Settings
+from prmlfig.config.text import read_text
+from prmlfig.config.yaml_file import read_yaml
+from prmlfig.errors import InputError, Key, quoted, suggestion
+from prmlfig.formula.parse import plain
+
+KINDS = ("laplace", "kernel")
+RESULT_FORMAT = 1
+
+
+def locate(config: str | os.PathLike[str]) -> Path:
+    is_file = os.path.exists(config) and not os.path.isdir(config)
+    return Path(config) if is_file or Path(config).name != str(config) else examples.find(str(config))
+
+
+def load(path: Path, kind: str | None = None) -> Settings:
+    """A config's settings, with `kind` checked, and the path of its data made independent of the working folder."""
+    places: dict[Key, str] = {(): str(path)}
+    if path.suffix.lower() == ".json":
+        tree = _from_json(path)
+    else:
+        tree, places = read_yaml(read_text(path, limits.CONFIG_BYTES), str(path))
+    if not isinstance(tree, dict):
+        found = "it is empty" if tree is None else f"got {quoted(tree)}"
+        raise InputError(f"expected lines of 'key: value', such as 'kind: laplace'; {found}", place=str(path))
+    settings = Settings(tree, places)
+    with settings.locating():
+        tree["kind"] = stated = plain(str(tree.get("kind") or kind or "")).strip().lower()
+        if stated not in KINDS:
+            what = f"unknown value {quoted(stated)}" if stated else "is needed"
+            raise InputError(what + suggestion(stated, KINDS), ("kind",))
+        if kind not in (None, stated):
+            raise InputError(f"this is a {stated} config; run it with `prmlfig {stated}`", ("kind",))
+    if isinstance(tree.get("data"), str):
+        tree["data"] = str(path.parent / tree["data"])
+    if stated == "kernel" and tree.get("basis") is None and tree.get("kernel") is None:
+        tree["basis"] = load(examples.find("kernel")).tree["basis"]
+    return settings
+
+
+def starting_point(kind: str, config: str | os.PathLike[str] | None, has_own_formula: bool) -> Settings:
+    """The given config; else nothing for a formula of one's own; else the article's example."""
+    if config is not None:
+        return load(locate(config), kind)
+    return Settings({"kind": kind} if has_own_formula else load(examples.find(kind)).tree)
+
+
+def _from_json(path: Path) -> Any:
+    try:
+        tree = json.loads(read_text(path, limits.RESULT_BYTES))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"not valid JSON: {error}", place=str(path)) from None
+    if not (isinstance(tree, dict) and "config" in tree):
+        return tree
+    if tree.get("format") != RESULT_FORMAT:
+        raise InputError(f"its format is {quoted(tree.get('format'))}; upgrade prmlfig to read it", place=str(path))
+    return tree["config"]

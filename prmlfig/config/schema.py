@@ -1,0 +1,257 @@
+"""Every setting, with its type, default and meaning. The JSON Schema for editors is derived from here."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field, PlainValidator, TypeAdapter, ValidationError, model_validator
+
+from prmlfig import limits as most
+from prmlfig.config.fields import (
+    NUMERIC,
+    FormulaText,
+    Name,
+    Number,
+    Positive,
+    Range,
+    Section,
+    Size,
+    Support,
+    Text,
+    fault,
+    listed,
+    one_of,
+    to_number,
+)
+from prmlfig.core import Array
+from prmlfig.core.bases import BASES
+from prmlfig.core.search import Optimizer
+from prmlfig.core.steps import METHODS
+from prmlfig.errors import InputError, quoted
+from prmlfig.figures.catalogue import KERNEL_FIGURES, LAPLACE_FIGURES
+from prmlfig.figures.presets import PRESETS
+from prmlfig.output.formats import ANIMATION_FORMATS, STILL_FORMATS
+
+BASIS_TYPES = [*BASES, "formula"]
+VIEWS = ["surface", "contour"]
+
+StillFormat = Annotated[str, one_of(STILL_FORMATS)]
+LaplaceFigure = Annotated[str, one_of([*LAPLACE_FIGURES, "all", "none"])]
+KernelFigure = Annotated[str, one_of([*KERNEL_FIGURES, "all", "none"])]
+LaplaceAxis = Annotated[str, one_of(["function", "density", "energy"])]
+KernelAxis = Annotated[str, one_of(["basis", "kernel", "equivalent", "samples"])]
+
+
+class Style(Section):
+    preset: Annotated[str, one_of(PRESETS)] = "screen"
+    language: Annotated[str, one_of(["en", "ja"])] = "en"
+    size: Size | None = Field(None, description="Width and height in inches; by default each figure has its own.")
+    dpi: Annotated[int, Field(ge=20, le=2400), NUMERIC] | None = None
+    cmap: str | None = Field(None, description="A matplotlib colour map for surfaces, heat maps and families of curves.")
+
+
+class Animation(Section):
+    format: Annotated[str, one_of(ANIMATION_FORMATS)] = "gif"
+    fps: Annotated[float, Field(ge=0.1, le=50), NUMERIC] | None = Field(None, description="10, or slower if short.")
+    frames: Annotated[int, Field(ge=2, le=most.FRAMES), NUMERIC] = Field(60, description="At most this many.")
+    hold: Annotated[float, Field(ge=0, le=50), NUMERIC] = Field(1.5, description="Seconds on the last frame.")
+    loop: bool = True
+
+
+class Config(Section):
+    """What both kinds share."""
+
+    title: Text | None = Field(None, description="Replaces every figure's title; '' removes it.")
+    style: Style = Field(default_factory=Style)
+    formats: Annotated[list[StillFormat], Field(min_length=1), listed(StillFormat)] = ["png"]
+    animation: Animation = Field(default_factory=Animation)
+
+
+class Variable(Section):
+    start: Number | None = None
+    range: Range | None = Field(None, description="What the picture shows.")
+    support: Support = Field((-np.inf, np.inf), description="Where the density lives.")
+    transform: Annotated[str, one_of(["none", "log", "logit"])] = "none"
+    label: Text | None = None
+
+
+class OptimizerSettings(Section):
+    method: Annotated[str, one_of(METHODS)] = Optimizer.method
+    max_iter: Annotated[int, Field(ge=1, le=most.ITERATIONS), NUMERIC] = Optimizer.max_iter
+    learning_rate: Positive = Field(Optimizer.learning_rate, description="η, for gd.")
+
+
+class View(Section):
+    type: Annotated[str, one_of(VIEWS)] = "surface"
+    elevation: Annotated[float, Field(ge=-90, le=90), NUMERIC] = 26
+    azimuth: Number = -58
+
+
+def _path_or_columns(data: Any) -> Any:
+    if isinstance(data, str):
+        return data
+    if not isinstance(data, Mapping) or not data:
+        raise fault(f"expected the path of a CSV file, or columns such as {{x: [1, 2]}}; got {quoted(data)}")
+    return {str(name): cells for name, cells in data.items()}
+
+
+def to_column(name: str, cells: Any) -> Array:
+    """An inline column as numbers. Only those that the formula uses are asked for, so others may hold text."""
+    if isinstance(cells, str | Mapping) or not hasattr(cells, "__len__") or not len(cells):
+        raise InputError(f"expected a list of numbers, got {quoted(cells)}", ("data", name))
+    if getattr(cells, "ndim", 0) == 1 and np.asarray(cells).dtype.kind in "fiub" and np.isfinite(cells).all():
+        return np.array(cells, dtype=float)
+    column = np.empty(len(cells))
+    for row, cell in enumerate(cells):
+        try:
+            column[row] = to_number(cell) if isinstance(cell, str) else float(cell)
+        except (TypeError, ValueError, OverflowError):
+            column[row] = np.nan
+        if not np.isfinite(column[row]):
+            raise InputError(f"row {row + 1} is not a number: {quoted(cell)}", ("data", name, row))
+    return column
+
+
+class LaplaceConfig(Config):
+    kind: Annotated[str, one_of(["laplace"])] = "laplace"
+    density: FormulaText | None = Field(None, description="f, not necessarily normalised.")
+    log_density: FormulaText | None = Field(None, description="ln f, instead of density.")
+    data: Annotated[Any, PlainValidator(_path_or_columns, json_schema_input_type=str | dict[str, list[Any]])] = Field(
+        None, description="A CSV file, relative to the config, or columns inline."
+    )
+    constants: dict[Name, Number] = {}
+    variables: dict[Name, Variable] = {}
+    optimizer: OptimizerSettings = Field(default_factory=OptimizerSettings)
+    grid: Annotated[int, Field(ge=5, le=most.GRID), NUMERIC] | None = Field(None, description="Points an axis.")
+    view: View = Field(default_factory=View)
+    figures: Annotated[list[LaplaceFigure], listed(LaplaceFigure)] | None = None
+    pairs: Annotated[list[Name], Field(min_length=2, max_length=10), listed(str)] | None = Field(
+        None, description="The variables that `pairs` shows; by default the first six."
+    )
+    labels: dict[LaplaceAxis, Text] = Field({}, description="Labels of the vertical axes.")
+    limits: dict[LaplaceAxis, Range] = Field({}, description="Limits of the vertical axes.")
+
+    @model_validator(mode="after")
+    def _one_formula(self) -> Self:
+        if self.density is None and self.log_density is None:
+            raise fault("a formula is needed: give density or log_density")
+        if self.density is not None and self.log_density is not None:
+            raise fault("give density or log_density, not both", "log_density")
+        return self
+
+
+class Column(Section):
+    """What a basis and a kernel share: each is one column of panels."""
+
+    xprime: Annotated[list[Number], Field(min_length=1, max_length=most.XPRIMES), listed(Number)] | None = None
+    constants: dict[Name, Number] = {}
+    label: Text | None = Field(None, description="The heading of its panels.")
+    limits: dict[KernelAxis, Range] = Field({}, description="Limits of its vertical axes.")
+
+
+class Basis(Column):
+    type: Annotated[str, one_of(BASIS_TYPES)]
+    n: Annotated[int, Field(ge=1, le=most.BASIS_FUNCTIONS), NUMERIC] | None = Field(None, description="21 if absent.")
+    centres: Annotated[list[Number], Field(min_length=1, max_length=most.BASIS_FUNCTIONS), listed(Number)] | None = None
+    constant: bool = Field(False, description="Add φ₀ = 1.")
+    sigma: Positive | None = None
+    normalized: bool | None = None
+    slope: Number | None = None
+    period: Positive | None = None
+    formula: FormulaText | None = Field(None, description="φ in x, the index i = 1 … n, the centre mu, and n.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _formula_implies_type(cls, given: Any) -> Any:
+        return {"type": "formula", **given} if isinstance(given, Mapping) and "formula" in given else given
+
+    @model_validator(mode="after")
+    def _fits_type(self) -> Self:
+        for name in sorted(self.model_fields_set):
+            if not takes(self.type, name) and getattr(self, name) != {}:
+                owners = " or ".join(other for other in BASIS_TYPES if takes(other, name))
+                raise fault(f"a {self.type} basis has no {name}; it belongs to {owners}", name)
+        if self.type == "formula" and self.formula is None:
+            raise fault("a formula is needed, such as formula: sin(i*pi*x)")
+        if self.centres and self.n not in (None, len(self.centres)):
+            raise fault(f"is {self.n}, but {len(self.centres)} centres are given", "n")
+        return self
+
+    @property
+    def size(self) -> int:
+        return len(self.centres) if self.centres else self.n or 21
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        defaults = BASES[self.type].parameters if self.type in BASES else {}
+        return {name: default if getattr(self, name) is None else getattr(self, name) for name, default in defaults.items()}
+
+
+def takes(basis_type: str, setting: str) -> bool:
+    """Whether a basis of this type has this setting."""
+    family = BASES.get(basis_type)
+    if setting in ("formula", "constants"):
+        return family is None
+    if setting == "centres":
+        return family is None or family.has_centres
+    is_parameter = any(setting in other.parameters for other in BASES.values())
+    return not is_parameter or (family is not None and setting in family.parameters)
+
+
+class DirectKernel(Column):
+    formula: FormulaText = Field(description="k in x and x'.")
+
+
+class Equivalent(Section):
+    alpha: Positive = Field(0.01, description="The prior's precision.")
+    beta: Positive = Field(25.0, description="The noise's precision.")
+    inputs: Annotated[int, Field(ge=1, le=2000), NUMERIC] = 200
+    heat_map: bool = True
+
+
+class Samples(Section):
+    count: Annotated[int, Field(ge=1, le=most.DRAWS), NUMERIC] = 5
+    seed: int = Field(0, ge=0)
+
+
+class KernelConfig(Config):
+    kind: Annotated[str, one_of(["kernel"])] = "kernel"
+    range: Range = (-1.0, 1.0)
+    grid: Annotated[int, Field(ge=2, le=most.GRID), NUMERIC] | None = Field(None, description="201 if absent.")
+    basis: Annotated[list[Basis], listed(Basis | str)] = []
+    kernel: Annotated[list[DirectKernel], listed(DirectKernel | str)] = []
+    equivalent: Equivalent = Field(default_factory=Equivalent)
+    samples: Samples = Field(default_factory=Samples)
+    figures: Annotated[list[KernelFigure], listed(KernelFigure)] | None = None
+    labels: dict[Annotated[str, one_of(["x", "basis", "kernel", "equivalent", "samples"])], Text] = {}
+    limits: dict[KernelAxis, Range] = Field({}, description="Limits of the vertical axes.")
+
+    @model_validator(mode="after")
+    def _has_columns(self) -> Self:
+        if not 1 <= len(self.basis) + len(self.kernel) <= most.COLUMNS:
+            raise fault(f"give from 1 to {most.COLUMNS} bases and kernels in all, which is the limit", "basis")
+        return self
+
+
+KINDS: dict[str, type[LaplaceConfig | KernelConfig]] = {"laplace": LaplaceConfig, "kernel": KernelConfig}
+
+
+def validate(kind: str, tree: dict[str, Any]) -> LaplaceConfig | KernelConfig:
+    try:
+        return KINDS[kind].model_validate(tree)
+    except ValidationError as errors:
+        error = errors.errors()[0]
+    key = (*(step for step in error["loc"] if step != "[key]"), *error.get("ctx", {}).get("key", ()))
+    if error["type"] == "fault":
+        raise InputError(error["msg"], key)
+    if error["type"] == "missing":
+        raise InputError("is needed", key)
+    is_section = error["type"] in ("model_type", "dict_type")
+    reason = "expected keys and values" if is_section else error["msg"].replace("Input ", "").replace("List ", "")
+    limit = " (the limit)" if error["type"] in ("less_than_equal", "too_long", "string_too_long") else ""
+    raise InputError(f"{reason}{limit}; got {quoted(error['input'])}", key)
+
+
+def json_schema() -> dict[str, Any]:
+    schema = TypeAdapter(LaplaceConfig | KernelConfig).json_schema()
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "prmlfig config", **schema}

@@ -1,0 +1,1 @@
+"""A validated config → the core objects that it describes, with its formulas and data checked."""

@@ -1,0 +1,135 @@
+"""From a Laplace config to its target: bind the formula's names to constants, columns and variables."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+
+import numpy as np
+
+from prmlfig import limits
+from prmlfig.config import schema
+from prmlfig.config.schema import LaplaceConfig
+from prmlfig.config.table import match_names, read_columns
+from prmlfig.core import Array
+from prmlfig.core.target import Target, Variable
+from prmlfig.errors import InputError, blaming, suggestion
+from prmlfig.formula.graph import Node, add, node, number, postorder, substitute, symbol
+from prmlfig.formula.lower import PI
+from prmlfig.formula.parse import Formula, parse
+from prmlfig.formula.program import Program
+
+
+@dataclass(frozen=True)
+class Problem:
+    config: LaplaceConfig  # with every variable listed in order, and the columns that are used inline
+    formula: Formula
+    target: Target
+
+
+def pose(config: LaplaceConfig, start: Sequence[float] | None = None) -> Problem:
+    """`start` overrides the variables' starts, in their order."""
+    key = "density" if config.density is not None else "log_density"
+    with blaming(key):
+        formula = parse(getattr(config, key))
+    for name in config.variables.keys() & config.constants.keys():
+        raise InputError("is both a variable and a constant", ("constants", name))
+    values = {name: value for name, value in PI.items() if name not in config.variables}
+    values |= {name: number(value) for name, value in config.constants.items()}
+    unbound = formula.tree.names - values.keys() - config.variables.keys()
+    with blaming(key):
+        if config.data is None and any(here.op == "sum" for here in postorder(formula.tree)):
+            formula.fail("sum(...) runs over the rows of data, but no data is given", formula.positions["sum"])
+    columns, headings = _columns(config, unbound)
+    with blaming(key):
+        for name in sorted(columns.keys() & formula.outside_sum.keys()):
+            formula.fail(f"'{name}' is a column of the data, so it belongs inside sum(...)", formula.outside_sum[name])
+        free = unbound - columns.keys()
+        _catch_slips(formula, free, [*config.variables, *config.constants, *headings])
+        names = sorted(free | config.variables.keys(), key=_natural) if free else list(config.variables)
+        if not names:
+            raise InputError("the formula has no variable")
+        limits.require(len(names), limits.VARIABLES, "the number of variables")
+
+    entries = {name: config.variables.get(name, schema.Variable()) for name in names}
+    if start is not None:
+        if len(start) != len(names):
+            raise InputError(f"give one number for each of {', '.join(names)}; got {len(start)}", place="--start")
+        entries = {name: entry.model_copy(update={"start": x}) for (name, entry), x in zip(entries.items(), start)}
+    variables = tuple(_variable(name, entry) for name, entry in entries.items())
+
+    values |= {name: node("column", name=name) for name in columns}
+    tree = substitute(formula.tree, values)
+    landmarks = _landmarks(tree, columns)
+    tree = _transformed(node("log", tree) if key == "density" else tree, variables)
+    with blaming(key):
+        target = Target(Program(tree, names, columns), variables, landmarks)
+    return Problem(config.model_copy(update={"variables": entries, "data": columns or None}), formula, target)
+
+
+def _natural(name: str) -> list[tuple[int, str]]:
+    return [(len(part), part) if part.isdecimal() else (0, part) for part in re.split(r"(\d+)", name)]
+
+
+def _columns(config: LaplaceConfig, names: frozenset[str]) -> tuple[dict[str, Array], list[str]]:
+    if config.data is None:
+        return {}, []
+    if isinstance(config.data, str):
+        with blaming("data"):
+            return read_columns(Path(config.data), names)
+    headings = list(config.data)
+    found = {name: headings[indices[0]] for name, indices in match_names(headings, names).items()}
+    if not found:
+        raise InputError(f"the formula uses none of its columns ({', '.join(headings)})", ("data",))
+    columns = {name: schema.to_column(heading, config.data[heading]) for name, heading in found.items()}
+    if len({len(column) for column in columns.values()}) > 1:
+        lengths = ", ".join(f"{name} has {len(column)}" for name, column in columns.items())
+        raise InputError(f"the columns must have the same number of rows; {lengths}", ("data",))
+    limits.require(max(map(len, columns.values())), limits.DATA_ROWS, "the number of rows", "data")
+    return columns, headings
+
+
+def _catch_slips(formula: Formula, free: frozenset[str], declared: list[str]) -> None:
+    """A misspelt name would silently become a new variable."""
+    unused = [name for name in declared if name not in formula.tree.names]
+    for name in sorted(free)[: limits.VARIABLES]:
+        others = [other for other in unused if re.sub(r"\d", "", other) != re.sub(r"\d", "", name)]
+        if near := get_close_matches(name, others, n=1, cutoff=0.75):
+            advice = "If it is a variable of its own, list it under `variables`"
+            formula.fail(f"unknown name '{name}'; did you mean '{near[0]}'? {advice}", formula.positions[name])
+    for here in postorder(formula.tree) if "e" in free else []:
+        if here.op == "pow" and here.args[0] is symbol("e") and here.args[1].names:
+            formula.fail("for Euler's number write exp(...); else list e under `variables`", formula.positions["e"])
+
+
+def _variable(name: str, entry: schema.Variable) -> Variable:
+    low, high = entry.support
+    if entry.transform != "none" and (low, high) == (-np.inf, np.inf):
+        low, high = 0.0, 1.0 if entry.transform == "logit" else np.inf
+    if (entry.transform != "none" and low == -np.inf) or (entry.transform == "logit" and high == np.inf):
+        needs = "two finite bounds" if entry.transform == "logit" else "a finite lower bound"
+        raise InputError(f"{entry.transform} needs a support with {needs}", ("variables", name, "transform"))
+    if entry.range and (entry.range[1] <= low or entry.range[0] >= high):
+        raise InputError(f"lies outside the support [{low:g}, {high:g}]", ("variables", name, "range"))
+    return Variable(name, (low, high), entry.transform, entry.start, entry.range)
+
+
+def _transformed(log_f: Node, variables: Sequence[Variable]) -> Node:
+    """ln f(x(u)) + ln dx/du, with each u under its variable's name."""
+    originals, jacobians = {}, []
+    for variable in variables:
+        u, (low, high) = symbol(variable.name), variable.support
+        if variable.transform == "log":
+            originals[variable.name] = number(low) + node("exp", u)
+            jacobians.append(u)
+        elif variable.transform == "logit":
+            originals[variable.name] = number(low) + number(high - low) * node("sigmoid", u)
+            jacobians.append(node("log", number(high - low) * node("sigmoid", u) * node("sigmoid", -u)))
+    return add(substitute(log_f, originals), *jacobians)
+
+
+def _landmarks(tree: Node, columns: dict[str, Array]) -> Array:
+    numbers = [here.number for here in postorder(tree) if here.op == "number"]
+    spread = [np.sort(column)[np.linspace(0, len(column) - 1, 9).astype(int)] for column in columns.values()]
+    return np.unique(np.concatenate([numbers, *spread]))
