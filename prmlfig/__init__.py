@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING
 from prmlfig.errors import InputError, NoApproximation, PrmlfigError
 
 if TYPE_CHECKING:
-    from prmlfig.api import Animation, KernelRun, LaplaceRun, kernel, laplace
+    from prmlfig.api import kernel, laplace
+    from prmlfig.runs.kernel import KernelRun
+    from prmlfig.runs.laplace import LaplaceRun
+    from prmlfig.runs.run import Animation
 
 __version__ = "0.1.0"
 __all__ = ["Animation", "InputError", "KernelRun", "LaplaceRun", "NoApproximation", "PrmlfigError", "kernel", "laplace"]
@@ -15,5 +18,6 @@ __all__ = ["Animation", "InputError", "KernelRun", "LaplaceRun", "NoApproximatio
 def __getattr__(name: str) -> object:
     # The API loads on first use, so that `--help` and an up-to-date `build` do not pay for it.
     if name in __all__:
-        return getattr(import_module("prmlfig.api"), name)
+        module = {"Animation": "runs.run", "KernelRun": "runs.kernel", "LaplaceRun": "runs.laplace"}.get(name, "api")
+        return getattr(import_module(f"prmlfig.{module}"), name)
     raise AttributeError(f"module 'prmlfig' has no attribute {name!r}")

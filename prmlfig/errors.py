@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from typing import Any
 
 Key = tuple[str | int, ...]
 
@@ -27,13 +28,16 @@ class InputError(PrmlfigError):
 
 
 class NoApproximation(PrmlfigError):
-    """The density has no Laplace approximation, or the chosen method did not find it."""
+    """The density has no Laplace approximation, or the chosen method did not find it.
+
+    `status` names the cause as result.json does, and `run.figure("search")` shows it.
+    """
 
     exit_code = 3
 
-    def __init__(self, message: str, status: str = "") -> None:
+    def __init__(self, message: str, status: str = "", run: Any = None) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.run = status, run
 
 
 @contextmanager

@@ -20,6 +20,7 @@ ITERATIONS = 100_000
 
 GRID_2D = 1_000
 GRID = 5_000
+GRID_WORK = 20_000_000_000  # grid points × operations of the formula on all rows
 BASIS_FUNCTIONS = 5_000
 COLUMNS = 12
 XPRIMES = 12

@@ -27,6 +27,10 @@ def description(path: Path) -> str:
     return path.read_text("utf-8").partition("\n")[0].removeprefix("# ")
 
 
+def kind(path: Path) -> str:
+    return path.read_text("utf-8").partition("\nkind: ")[2].split()[0]
+
+
 def standalone(path: Path) -> str:
     """An example's text with its data inline, so that a copy of it runs anywhere."""
 

@@ -1,11 +1,22 @@
 """The types that settings are made of, each forgiving of how people type it."""
 
 import math
+import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 from prmlfig import limits
@@ -65,6 +76,13 @@ def _to_list(value: Any) -> Any:
     return list(value) if isinstance(value, Iterable) and not isinstance(value, Mapping) else [value]
 
 
+def to_numbers(value: Any, place: str) -> list[float]:
+    try:
+        return TypeAdapter(list[Number]).validate_python(_to_list(value))
+    except ValidationError:
+        raise InputError(f"expected numbers, as in -1,0.5; got {quoted(value)}", place=place) from None
+
+
 def _to_pair(value: Any) -> Any:
     items = _to_list(value)
     if len(items) != 2:
@@ -92,6 +110,8 @@ def _printable(text: str) -> str:
     text = text.removesuffix("\n")
     if any(char < " " and (char != "\n" or text[:i].count("$") % 2) for i, char in enumerate(text)):
         raise fault("holds a control character: in \"double quotes\" \\a, \\b and \\t are escapes; use 'single quotes'")
+    if any(len(re.findall(r"(?<!\\)\$", line)) % 2 for line in text.split("\n")):
+        raise fault("has a $ that nothing closes; for a dollar sign write \\$")
     return text
 
 

@@ -25,10 +25,18 @@ KEYS: dict[str, Key] = {
 FORMULAS = ("density", "log_density", "kernel")
 
 
-def settings_from(kind: str, flags: Mapping[str, Any]) -> Settings:
-    """The config, then the flags that choose what to draw, then --set, then the other flags."""
-    given = {name: value for name, value in flags.items() if value not in (None, (), [])}
-    assignments = [_assignment(text) for text in given.get("set_", [])]
+def settings_from(
+    kind: str, flags: Mapping[str, Any], assignments: Sequence[tuple[Key, Any]], place: str = ""
+) -> Settings:
+    """The config, then the flags that choose what to draw, then `assignments`, then the other flags.
+
+    Errors name the flag, or `place` if that is given.
+    """
+    given = {
+        name: value
+        for name, value in flags.items()
+        if value is not None and not (name == "xprime" and isinstance(value, tuple | list) and not value)
+    }
     has_own_formula = any(name in given or any(key == (name,) for key, _ in assignments) for name in FORMULAS)
     settings = starting_point(kind, given.get("config"), has_own_formula)
     if "density" in given and "log_density" in given:
@@ -38,12 +46,14 @@ def settings_from(kind: str, flags: Mapping[str, Any]) -> Settings:
     for name in given.keys() & FORMULAS:
         settings.set((name,), given[name], _flag(name))
     for key, value in assignments:
-        settings.set(key, value, "--set")
+        settings.set(key, value, place or "--set")
     for name, value in given.items():
         if name in KEYS:
-            settings.set(KEYS[name], value, _flag(name))
+            settings.set(KEYS[name], value, place or _flag(name))
         elif name in ("xprime", "n", "sigma", "slope"):
-            _set_on_columns(settings, name, ",".join(value) if name == "xprime" else value)
+            _set_on_columns(
+                settings, name, ",".join(value) if name == "xprime" and not place else value, place or _flag(name)
+            )
         elif name == "format_":
             _set_formats(settings, _word(value).split(","))
     return settings
@@ -57,7 +67,7 @@ def _word(value: Any) -> str:
     return plain(str(value)).replace(" ", "").lower()
 
 
-def _assignment(text: str) -> tuple[Key, Any]:
+def assignment(text: str) -> tuple[Key, Any]:
     path, equals, value = (part.strip() for part in text.replace("＝", "=", "=" not in text).partition("="))
     if not (equals and path) or len(path) > 200:
         raise InputError(f"expected key.path=value, such as style.language=ja; got {quoted(text)}", place="--set")
@@ -83,7 +93,7 @@ def _keep_only(settings: Settings, basis: str | None, phi: str | None) -> None:
         settings.set(("basis", "formula"), phi, "--phi")
 
 
-def _set_on_columns(settings: Settings, name: str, value: str) -> None:
+def _set_on_columns(settings: Settings, name: str, value: Any, place: str) -> None:
     """Set it wherever it has a meaning. If that is nowhere, set it everywhere, for the schema to say why not."""
     columns = [(group, index, item) for group in LISTS for index, item in enumerate(settings.tree.get(group) or [])]
     fitting = [
@@ -92,7 +102,7 @@ def _set_on_columns(settings: Settings, name: str, value: str) -> None:
         if name == "xprime" or (group == "basis" and isinstance(item, dict) and takes(_word(item.get("type")), name))
     ]
     for group, index, _ in fitting or columns:
-        settings.set((group, index, name), value, _flag(name))
+        settings.set((group, index, name), value, place)
 
 
 def _set_formats(settings: Settings, names: Sequence[str]) -> None:

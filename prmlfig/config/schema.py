@@ -47,7 +47,9 @@ class Style(Section):
     language: Annotated[str, one_of(["en", "ja"])] = "en"
     size: Size | None = Field(None, description="Width and height in inches; by default each figure has its own.")
     dpi: Annotated[int, Field(ge=20, le=2400), NUMERIC] | None = None
-    cmap: str | None = Field(None, description="A matplotlib colour map for surfaces, heat maps and families of curves.")
+    cmap: str | None = Field(
+        None, description="A matplotlib colour map for surfaces, heat maps and families of curves."
+    )
 
 
 class Animation(Section):
@@ -184,7 +186,9 @@ class Basis(Column):
     @property
     def parameters(self) -> dict[str, Any]:
         defaults = BASES[self.type].parameters if self.type in BASES else {}
-        return {name: default if getattr(self, name) is None else getattr(self, name) for name, default in defaults.items()}
+        return {
+            name: default if getattr(self, name) is None else getattr(self, name) for name, default in defaults.items()
+        }
 
 
 def takes(basis_type: str, setting: str) -> bool:

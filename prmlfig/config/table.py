@@ -102,7 +102,9 @@ class _Table:
         self.usual_mark = "," if delimiter == ";" and len(headings) > 1 else "."
 
     def error(self, line: int, column: int, reason: str) -> InputError:
-        return InputError(f"row {line}, column '{self.headings[column].strip()}': {reason}", place=f"{self.path}:{line}")
+        return InputError(
+            f"row {line}, column '{self.headings[column].strip()}': {reason}", place=f"{self.path}:{line}"
+        )
 
     def numbers(self, block: list[tuple[int, list[str]]]) -> Array:
         """Shape (readings, columns, rows)."""

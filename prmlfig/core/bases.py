@@ -32,7 +32,9 @@ def polynomial(x: Array, layout: Layout) -> Array:
 
 def gaussian(x: Array, layout: Layout, sigma: float, normalized: bool) -> Array:
     """φᵢ(x) = exp(−(x − μᵢ)²/2σ²), over √(2π)σ if normalised."""
-    return np.asarray(np.exp(-0.5 * ((x - layout.centres) / sigma) ** 2) / (np.sqrt(2 * np.pi) * sigma if normalized else 1))
+    return np.asarray(
+        np.exp(-0.5 * ((x - layout.centres) / sigma) ** 2) / (np.sqrt(2 * np.pi) * sigma if normalized else 1)
+    )
 
 
 def sigmoid(x: Array, layout: Layout, slope: float) -> Array:

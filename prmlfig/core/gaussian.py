@@ -1,5 +1,6 @@
 """The approximating distribution."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -59,6 +60,16 @@ class Gaussian:
     def marginal(self, *indices: int) -> "Gaussian":
         upper = np.linalg.qr(self.root[list(indices)].T, mode="r")
         return Gaussian(self.mean[list(indices)], upper.T * np.sign(np.diag(upper)))
+
+    def mass_in(self, box: Array) -> float:
+        """The mass in a box in one or two variables: ∫ N(z₀) P(u₁ in its bounds | z₀) dz₀, good enough to draw by."""
+        low, high = np.clip((box[:, 0] - self.mean[0]) / self.root[0, 0], -8, 8)
+        z = low + (high - low) * (np.arange(200) + 0.5) / 200
+        weights = np.exp(-z * z / 2) / math.sqrt(2 * math.pi) * (high - low) / 200
+        if len(self.mean) == 2:
+            bounds = (box[:, 1:] - self.mean[1] - self.root[1, 0] * z) / self.root[1, 1]
+            weights = weights * np.diff(np.vectorize(math.erf)(bounds / math.sqrt(2)), axis=0)[0] / 2
+        return float(weights.sum())
 
     def ellipse(self, radius: float = 1.0) -> Array:
         angle = np.linspace(0, 2 * np.pi, 121)

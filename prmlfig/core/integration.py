@@ -1,6 +1,6 @@
 """The check in one or two variables, by quadrature."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +12,7 @@ from prmlfig.core.gaussian import Gaussian, enclosing_radius
 from prmlfig.core.peaks import Peak
 from prmlfig.core.quadrature import SHELLS, Region
 from prmlfig.core.surrogate import WORTHWHILE, interpolant
-from prmlfig.core.target import Target
+from prmlfig.core.target import Target, inside
 
 TRUSTED = 3e-4  # the largest estimated relative error of a number that is reported
 AFFORDABLE = 20_000  # operations a point, up to which a plane is integrated with the formula itself
@@ -59,7 +59,9 @@ class Integration:
         beyond = far * far / np.maximum(near - far, 1e-300)  # the geometric series of the shells to come
         error = values[-1] / mass + beyond[0] + self.target.at(q.mean).noise
         if not error < TRUSTED:
-            return check.without("f's tails are too heavy" if beyond[0] > error / 2 else "the quadrature did not settle")
+            return check.without(
+                "f's tails are too heavy" if beyond[0] > error / 2 else "the quadrature did not settle"
+            )
 
         log_total = scale + np.log(mass)
         log_q_mass = np.log(q_mass)
@@ -97,6 +99,25 @@ class Integration:
         logs = scale + np.log(values[:, 0] / turned.root[0, 0]) + (0 if of_q else self.peaks[0].log_z)
         return np.where((u >= self.box[0, axis]) & (u <= self.box[1, axis]), logs, -np.inf)
 
+    def levels(self, shares: Sequence[float]) -> tuple[Array, Array]:
+        """The values of ln f and of ln q whose contours enclose `shares` of p and of q, in two variables."""
+        axes = []
+        for axis in range(2):
+            others = [
+                self.q.to_z(peak.q.mean)[axis]
+                + np.linspace(-4, 4, 30) * np.linalg.norm(self.q.whitener[axis] @ peak.q.root)
+                for peak in self.peaks[1:]
+            ]
+            axes.append(
+                np.unique(np.concatenate([np.sinh(np.linspace(-7, 7, 90)), np.sinh(np.linspace(-3, 3, 300)), *others]))
+            )
+        z = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, 2)
+        area, within = np.outer(*map(np.gradient, axes)).ravel(), inside(self.q.to_u(z), self.box)
+        log_f = np.where(within, np.nan_to_num(self._log_f(z), nan=-1e300), -1e300)
+        log_q = np.where(within | (self.domain == "support"), _log_normal(z), -1e300)
+        of_f, of_q = (enclosing_levels(logs, np.exp(logs - logs.max()) * area, shares) for logs in (log_f, log_q))
+        return of_f + self.peaks[0].log_z - self.q.log_volume, of_q - self.q.log_volume
+
     def _region(self, budget: int | None = None) -> Region:
         cost = 1 if self._surrogate else self.target.function.cost
         affordable = int(np.clip(1e9 / cost, 100_000 if len(self.q.mean) > 1 else 3_000, 2_000_000))
@@ -122,7 +143,9 @@ class Integration:
         if len(self.q.mean) != 2 or self.target.function.cost < WORTHWHILE or rivals or self.domain == "window":
             return None
         side = np.linspace(-1, 1, 13)
-        rim = np.concatenate([np.column_stack([side, 0 * side + edge])[:, ::way] for edge in (-1, 1) for way in (1, -1)])
+        rim = np.concatenate(
+            [np.column_stack([side, 0 * side + edge])[:, ::way] for edge in (-1, 1) for way in (1, -1)]
+        )
         half = next((half for half in (7.0, 9.0, 12.0, 16.0) if self._exact(half * rim).max() < -20), None)
         fitted = interpolant(self._exact, half * np.array([[-1, -1], [1, 1]]), 1e-7) if half else None
         if half is None or fitted is None:
@@ -158,6 +181,12 @@ class Integration:
     def _overlap(self, z: Array, log_total: float, log_q_mass: float) -> tuple[Array, Array]:
         """min(p, q), whose integral is 1 − total variation."""
         return np.minimum(self._log_f(z) - log_total, _log_normal(z) - log_q_mass), np.ones((len(z), 2))
+
+
+def enclosing_levels(heights: Array, masses: Array, shares: Sequence[float]) -> Array:
+    """The heights above which lie `shares` of the total mass."""
+    order = np.argsort(-heights, axis=None)
+    return np.interp(shares, np.cumsum(masses.ravel()[order]) / masses.sum(), heights.ravel()[order])
 
 
 def _log_normal(z: Array) -> Array:

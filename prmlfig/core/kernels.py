@@ -78,14 +78,18 @@ class Kernel:
         rightmost = (np.abs(functions) > 0.5 * np.abs(functions).max(axis=0))[::-1].argmax(axis=0)
         return values[::-1], functions * np.sign(functions[-1 - rightmost, np.arange(len(values))])
 
+    @property
+    def is_indefinite(self) -> bool:
+        values = self.spectrum[0]
+        return bool(values[-1] < -ROUNDING * np.abs(values).max())
+
     @cached_property
     def fault(self) -> str | None:
         """Why this is no valid kernel, if it is not."""
         if not self.is_symmetric:
             return f"it is not symmetric: k(x, x′) and k(x′, x) differ by up to {self.asymmetry:.3g}"
-        values = self.spectrum[0]
-        if values[-1] < -ROUNDING * np.abs(values).max():
-            return f"it is not positive semi-definite: it has the eigenvalue {values[-1]:.3g}"
+        if self.is_indefinite:
+            return f"it is not positive semi-definite: it has the eigenvalue {self.spectrum[0][-1]:.3g}"
         return None
 
     def draws(self, count: int, seed: int) -> Array:
@@ -129,12 +133,20 @@ class BasisKernel(Kernel):
         phi = self.phi if len(self.fine_x) == len(self.x) else self.features(self.fine_x)
         return np.asarray(np.random.default_rng(seed).standard_normal((count, phi.shape[1])) @ phi.T)
 
+    def partial_sums(self, counts: Array) -> Array:
+        """The sum of the first `counts` terms, which ascend, with shape (counts, x′, x)."""
+        weights = self.features(self.xprimes)
+        starts = np.concatenate([[0], counts])
+        return np.cumsum([weights[:, a:b] @ self.phi[:, a:b].T for a, b in zip(starts, counts)], axis=0)
+
     def equivalent(self, alpha: float, beta: float, inputs: int) -> "BasisKernel":
         """k(x, x′) = β φ(x)ᵀ S φ(x′) with S⁻¹ = αI + βΦᵀΦ (PRML 3.62), for evenly spaced inputs.
 
         It is the kernel of the features (βS)^½ φ, taken from Φ's singular values so that ΦᵀΦ is never formed.
         """
-        _, singular, rows = np.linalg.svd(self.features(np.linspace(self.x[0], self.x[-1], inputs)), full_matrices=False)
+        _, singular, rows = np.linalg.svd(
+            self.features(np.linspace(self.x[0], self.x[-1], inputs)), full_matrices=False
+        )
 
         def features(points: Array) -> Array:
             phi = self.features(points)

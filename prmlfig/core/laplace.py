@@ -68,7 +68,7 @@ def _from(target: Target, optimizer: Optimizer, reference: Climb, climbs: list[C
     truth = _truth(target, peaks, target.support, "support")
     if truth.diverges():
         frame = window.around_mode(target, peaks[0])
-        box = target.to_u(np.clip(frame, *np.array([variable.support for variable in target.variables]).T))
+        box = target.box_in_u(frame)
         peaks = [peaks[0], *(peak for peak in peaks[1:] if inside(peak.q.mean, box))]
         truth = _truth(target, peaks, box, "window")
     else:

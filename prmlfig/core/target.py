@@ -93,6 +93,10 @@ class Target:
     def to_u(self, points: Array) -> Array:
         return np.stack([variable.to_u(points[..., i]) for i, variable in enumerate(self.variables)], axis=-1)
 
+    def box_in_u(self, box: Array) -> Array:
+        """The part of a box on the original scale that lies in the support."""
+        return self.to_u(np.clip(box, *np.array([variable.support for variable in self.variables]).T))
+
 
 def inside(points: Array, box: Array) -> Array:
     return np.asarray(((points >= box[0]) & (points <= box[1]) & np.isfinite(points)).all(axis=-1))

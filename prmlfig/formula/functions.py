@@ -13,7 +13,9 @@ from prmlfig.core import Array
 
 # A definition is a formula in the parameters; None marks a primitive.
 FUNCTIONS: dict[str, tuple[str, str | None]] = {
-    **dict.fromkeys(["exp", "log", "log1p", "abs", "sin", "cos", "tan", "tanh", "sigmoid", "lgamma", "erf"], ("x", None)),
+    **dict.fromkeys(
+        ["exp", "log", "log1p", "abs", "sin", "cos", "tan", "tanh", "sigmoid", "lgamma", "erf"], ("x", None)
+    ),
     "sum": ("x", None),
     "sqrt": ("x", "x^0.5"),
     "lbeta": ("a, b", "lgamma(a) + lgamma(b) - lgamma(a + b)"),

@@ -164,7 +164,9 @@ class _Parser:
         if name not in FUNCTIONS and name not in self.internal:
             if len(name) == 1:
                 self.fail(f"'{name}' is not a function; to multiply, write {name}*(...)", token)
-            self.fail(f"unknown function {quoted(name)}{suggestion(_OTHER_SPELLINGS.get(name, name), FUNCTIONS)}", token)
+            self.fail(
+                f"unknown function {quoted(name)}{suggestion(_OTHER_SPELLINGS.get(name, name), FUNCTIONS)}", token
+            )
         self.open_sums += name == "sum"
         args = [self.sum()]
         while self.accept(",", "|"):  # Stan writes normal_lpdf(y | mu, sigma)

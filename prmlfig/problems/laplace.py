@@ -14,7 +14,7 @@ from prmlfig.config.schema import LaplaceConfig
 from prmlfig.config.table import match_names, read_columns
 from prmlfig.core import Array
 from prmlfig.core.target import Target, Variable
-from prmlfig.errors import InputError, blaming, suggestion
+from prmlfig.errors import InputError, blaming
 from prmlfig.formula.graph import Node, add, node, number, postorder, substitute, symbol
 from prmlfig.formula.lower import PI
 from prmlfig.formula.parse import Formula, parse

@@ -1,0 +1,74 @@
+"""Settings → a run. The command line, `build` and Python callers all come through here."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from prmlfig.config.fields import to_numbers
+from prmlfig.config.flags import settings_from
+from prmlfig.config.schema import LaplaceConfig, validate
+from prmlfig.config.settings import Settings
+
+if TYPE_CHECKING:
+    from prmlfig.runs.kernel import KernelRun
+    from prmlfig.runs.laplace import LaplaceRun
+
+Source = str | os.PathLike[str] | None
+SHORTCUTS = {
+    "laplace": ("method", "learning_rate", "max_iter", "frames"),
+    "kernel": ("xprime", "n", "sigma", "slope", "frames"),
+}
+
+
+def laplace(config: Source = None, *, start: Sequence[float] | float | None = None, **settings: Any) -> "LaplaceRun":
+    """Fit a Gaussian at the mode of a density, as in `laplace(density="exp(-x^4 - x^2)")`.
+
+    `config` is a file or an example's name. Keywords are config keys, or `method`, `learning_rate`, `max_iter` and
+    `frames`. Raises `InputError` for bad settings, and `NoApproximation` where there is no Gaussian to find.
+    """
+    run: LaplaceRun = compute(_settings("laplace", config, settings), start)
+    run.require_approximation()
+    return run
+
+
+def kernel(config: Source = None, **settings: Any) -> "KernelRun":
+    """Make kernels from bases or formulas, as in `kernel(basis="gaussian", xprime=0)`.
+
+    `config` is a file or an example's name. Keywords are config keys, or `xprime`, `n`, `sigma`, `slope` and `frames`.
+    """
+    run: KernelRun = compute(_settings("kernel", config, settings))
+    return run
+
+
+def compute(settings: Settings, start: Any = None) -> Any:
+    """A LaplaceRun or a KernelRun, by the settings' kind."""
+    with settings.locating():
+        config = validate(settings.tree["kind"], settings.tree)
+        if isinstance(config, LaplaceConfig):
+            from prmlfig.runs.laplace import LaplaceRun
+
+            return LaplaceRun(config, None if start is None else to_numbers(start, "--start"))
+        from prmlfig.runs.kernel import KernelRun
+
+        return KernelRun(config)
+
+
+def _settings(kind: str, config: Source, keywords: Mapping[str, Any]) -> Settings:
+    flags = {
+        name: value
+        for name, value in keywords.items()
+        if name in SHORTCUTS[kind] or (name == "basis" and isinstance(value, str))
+    }
+    assignments = [
+        ((name,), _copied(value)) for name, value in keywords.items() if name not in flags and value is not None
+    ]
+    return settings_from(kind, {"config": config, **flags}, assignments, "argument")
+
+
+def _copied(value: Any) -> Any:
+    """Plain dicts and lists of our own, since settings are changed in place. A data frame becomes its columns."""
+    if isinstance(value, Mapping) or hasattr(value, "columns"):
+        return {name: _copied(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_copied(item) for item in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value

@@ -1,0 +1,146 @@
+"""Rebuild the configs whose files are stale. With nothing to do, nothing heavy is imported."""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from prmlfig import parallel
+from prmlfig.errors import InputError, PrmlfigError
+from prmlfig.output.files import write_all
+
+STAMPS = ".prmlfig-build.json"
+Digests = dict[str, str]
+
+
+@dataclass
+class Outcome:
+    inputs: Digests  # taken before they were read, so that a save during the build leaves it stale
+    files: dict[str, bytes] = field(default_factory=dict)
+    error: str = ""
+
+
+def find_configs(paths: Sequence[Path]) -> list[Path]:
+    found: dict[str, Path] = {}
+    for path in paths:
+        if not os.path.exists(path):
+            raise InputError(f"there is no file or folder {path}. `prmlfig examples` lists configs to start from")
+        listed = (
+            sorted(p for p in path.glob("[!.]*") if p.suffix.lower() in (".yaml", ".yml")) if path.is_dir() else [path]
+        )
+        for config in listed:
+            if not config.stem.strip("."):
+                raise InputError(f"{config} needs a name, since that names its folder")
+            if (first := found.setdefault(config.stem.casefold(), config)).resolve() != config.resolve():
+                raise InputError(f"{first} and {config} would both write to the folder {config.stem}; rename one")
+    if not found:
+        raise InputError(f"there is no .yaml file in {', '.join(map(str, paths))}")
+    return list(found.values())
+
+
+class Builder:
+    def __init__(self, out: Path, jobs: int) -> None:
+        self.out, self.jobs = out, jobs
+        package = Path(__file__).parent
+        self.code = _digest(b"".join(path.read_bytes() for path in sorted(package.rglob("*.py"))))
+        self.failures: dict[Path, Digests] = {}  # what a watch need not try again until it changes
+
+    def stale(self, configs: Sequence[Path]) -> list[Path]:
+        stamps = self._stamps()
+        return [config for config in configs if not self._is_fresh(config, stamps.get(config.stem))]
+
+    def build(self, configs: Sequence[Path]) -> Iterator[tuple[Path, str]]:
+        """Each config as it is done, with its error or ""."""
+        if len(configs) > 1 and parallel.forks():
+            _load_for_workers()
+        jobs_each = self.jobs if len(configs) == 1 else 1
+        for config, outcome in parallel.each(partial(_build, jobs=jobs_each), configs, self.jobs):
+            try:
+                if outcome.files:
+                    write_all(self.out / config.stem, outcome.files, list(map(Path, outcome.inputs)))
+                if not outcome.error:
+                    outputs = {name: _digest(content) for name, content in outcome.files.items()}
+                    stamps = self._stamps() | {
+                        config.stem: {"code": self.code, "inputs": outcome.inputs, "outputs": outputs}
+                    }
+                    write_all(self.out, {STAMPS: json.dumps(stamps, indent=1, sort_keys=True).encode()})
+            except PrmlfigError as error:
+                outcome.error = f"{config}: {error}"
+            self.failures[config] = outcome.inputs if outcome.error else {}
+            yield config, outcome.error
+
+    def watch(
+        self, paths: Sequence[Path], build: Callable[[list[Path]], object], complain: Callable[[str], None]
+    ) -> None:
+        complaint = ""
+        while True:
+            time.sleep(0.3)
+            try:
+                configs = [config for config in find_configs(paths) if not _unchanged(self.failures.get(config, {}))]
+                complaint = ""
+            except InputError as error:  # an editor may remove a file while it saves it
+                if complaint != (complaint := str(error)):
+                    complain(complaint)
+                continue
+            if stale := self.stale(configs):
+                build(stale)
+
+    def _stamps(self) -> dict[str, Any]:
+        with suppress(OSError, ValueError, TypeError):
+            return dict(json.loads((self.out / STAMPS).read_bytes()))
+        return {}
+
+    def _is_fresh(self, config: Path, stamp: Any) -> bool:
+        with suppress(KeyError, TypeError, AttributeError):
+            outputs = {str(self.out / config.stem / name): digest for name, digest in stamp["outputs"].items()}
+            is_same_job = stamp["code"] == self.code and os.path.abspath(config) in stamp["inputs"]
+            return is_same_job and _unchanged(stamp["inputs"] | outputs)
+        return False
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _digest_file(path: str) -> str:
+    with suppress(OSError, ValueError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+    return "missing"
+
+
+def _unchanged(digests: Digests) -> bool:
+    return bool(digests) and all(_digest_file(path) == digest for path, digest in digests.items())
+
+
+def _load_for_workers() -> None:
+    import prmlfig.api
+    import prmlfig.output.render  # noqa: F401
+
+
+def _build(path: Path, jobs: int) -> Outcome:
+    from prmlfig.api import compute
+    from prmlfig.config.load import load
+
+    outcome = Outcome({os.path.abspath(path): _digest_file(str(path))})
+    try:
+        settings = load(path)
+        if isinstance(data := settings.tree.get("data"), str):
+            outcome.inputs[os.path.abspath(data)] = _digest_file(data)
+        run = compute(settings)
+        with settings.locating():
+            outcome.files = run.files(jobs)
+        if failure := run.failure:
+            outcome.error = f"{path}: {failure}"
+    except PrmlfigError as error:
+        outcome.error = str(error) if str(path) in str(error) else f"{path}: {error}"
+    except Exception as error:  # whatever it is, the other configs are still built
+        outcome.error = f"{path}: {error!r}"
+    return outcome

@@ -1,0 +1,156 @@
+"""f, E, p and q on a grid over a window, in one or two variables."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from prmlfig.core import Array
+from prmlfig.core.gaussian import Gaussian
+from prmlfig.core.integration import Integration
+from prmlfig.core.laplace import Attempt, Fit
+from prmlfig.core.surrogate import WORTHWHILE, interpolant
+
+
+@dataclass(frozen=True)
+class Landscape:
+    """Arrays are indexed [x₀] or [x₀, x₁]. Densities are on the original scale."""
+
+    attempt: Attempt
+    window: Array
+    grid: int | None
+
+    @cached_property
+    def axes(self) -> list[Array]:
+        target = self.attempt.target
+        if len(target.variables) == 2:
+            affordable = 241 if self._surrogate else int(np.clip(np.sqrt(4e8 / target.function.cost), 25, 241))
+            return [np.linspace(low, high, self.grid or affordable) for low, high in self.window.T]
+        # Peaks and bounds get points of their own, so that a wide window cannot miss or blunt them.
+        (variable,), (low, high) = target.variables, self.window[:, 0]
+        tops = [variable.to_x(peak.q.mean + np.linspace(-5, 5, 81) * peak.q.sd) for peak in self.attempt.peaks]
+        bounds = np.add.outer(variable.support, np.array([-1e-7, 1e-7]) * (high - low)).ravel()
+        x = np.unique(np.concatenate([np.linspace(low, high, self.grid or 601), bounds, *tops]))
+        return [x[(x >= low) & (x <= high)]]
+
+    @cached_property
+    def _x(self) -> Array:
+        """The grid, with points on a bound moved just inside it, where f has a value."""
+        axes = []
+        for x, variable in zip(self.axes, self.attempt.target.variables):
+            inwards = 1.0 * (x == variable.support[0]) - (x == variable.support[1])
+            axes.append(x + inwards * 1e-9 * (x[-1] - x[0]))
+        return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+
+    @cached_property
+    def u(self) -> Array:
+        return self.attempt.target.to_u(self._x)
+
+    @cached_property
+    def _log_jacobian(self) -> Array | float:
+        return sum(v.log_jacobian(self._x[..., i]) for i, v in enumerate(self.attempt.target.variables))
+
+    @cached_property
+    def _surrogate(self) -> Callable[[Array], Array] | None:
+        target = self.attempt.target
+        if len(target.variables) != 2 or target.function.cost < WORTHWHILE:
+            return None
+        return interpolant(target.log_f, target.to_u(self.window), 1e-4)
+
+    @cached_property
+    def energy(self) -> Array:
+        """What the search minimises: −ln f, less any transform's log Jacobian. NaN where f is undefined."""
+        log_f = self._surrogate or self.attempt.target.log_f
+        return -log_f(self.u.reshape(-1, self.u.shape[-1])).reshape(self.u.shape[:-1])
+
+    @cached_property
+    def log_f(self) -> Array:
+        logs = -self.energy - self._log_jacobian
+        return np.where(np.isnan(logs), -np.inf, logs)
+
+    @property
+    def is_windowed(self) -> bool:
+        """Whether p and q are normalised on the window, for want of a known integral over the support."""
+        return not isinstance(self.attempt, Fit) or self.attempt.check.domain == "window" or self._known_log_z is None
+
+    @property
+    def _known_log_z(self) -> float | None:
+        return self.attempt.check.log_z if isinstance(self.attempt, Fit) else None
+
+    @cached_property
+    def log_z(self) -> float:
+        if self._known_log_z is not None:
+            return self._known_log_z
+        top = self.log_f[np.isfinite(self.log_f)].max(initial=-1e300)
+        total = np.exp(np.minimum(self.log_f - top, 0))
+        for x in reversed(self.axes):
+            total = np.trapezoid(total, x)
+        return float(top + np.log(total))
+
+    @cached_property
+    def p(self) -> Array:
+        return np.exp(self.log_f - self.log_z)
+
+    def log_q(self, gaussian: Gaussian) -> Array:
+        logs = gaussian.log_pdf(self.u) - self._log_jacobian - self.log_mass(gaussian)
+        return np.where(np.isnan(logs), -np.inf, logs)
+
+    def log_mass(self, gaussian: Gaussian) -> float:
+        """ln of what `gaussian` is divided by to share p's domain."""
+        if not self.is_windowed:
+            return 0.0
+        return float(np.log(max(gaussian.mass_in(self.attempt.target.box_in_u(self.window)), 1e-300)))
+
+    def q(self, gaussian: Gaussian) -> Array:
+        return np.exp(self.log_q(gaussian))
+
+    @cached_property
+    def integration(self) -> Integration:
+        """Over the domain that p and q are normalised on."""
+        attempt = self.attempt
+        if isinstance(attempt, Fit) and isinstance(attempt.truth, Integration) and self._known_log_z is not None:
+            return attempt.truth
+        box = attempt.target.box_in_u(self.window) if self.is_windowed else attempt.target.support
+        return Integration(attempt.target, attempt.peaks, box, "window" if self.is_windowed else "support")
+
+    def marginals(self, axis: int) -> tuple[Array, Array, Array]:
+        """x, and there the marginals of p and q, in two variables."""
+        variable, q = self.attempt.target.variables[axis], self.attempt.peaks[0].q
+        low, high = self.window[:, axis]
+        tops = variable.to_x(q.mean[axis] + np.linspace(-4, 4, 41) * q.sd[axis])
+        x = np.unique(
+            np.clip([*np.linspace(low, high, 161), *tops], low + 1e-9 * (high - low), high - 1e-9 * (high - low))
+        )
+        u, log_jacobian = variable.to_u(x), variable.log_jacobian(x)
+        if self.integration.is_feasible:
+            p = np.exp(self.integration.log_marginal(axis, u) - self.log_z - log_jacobian)
+        else:
+            p = np.interp(x, self.axes[axis], np.trapezoid(self.p, self.axes[1 - axis], axis=1 - axis))
+        log_q = (
+            self.integration.log_marginal(axis, u, of_q=True)
+            if self.is_windowed
+            else q.marginal(axis).log_pdf(u[:, None])
+        )
+        return x, np.nan_to_num(p), np.nan_to_num(np.exp(log_q - self.log_mass(q) - log_jacobian))
+
+    def summit(self, density: Array) -> float:
+        """The height to draw a density up to: its maximum, unless that is a pole on a bound."""
+        bounds = np.array([variable.support for variable in self.attempt.target.variables]).T
+        gaps = np.abs(self._x[..., None, :] - bounds) / (self.window[1] - self.window[0])
+        finite = np.where(np.isfinite(density), density, 0)
+        clear = finite[gaps.min(axis=(-1, -2)) > 0.005].max(initial=0)
+        tops = finite[np.abs(self.energy - np.nanmin(self.energy, initial=np.inf)) < 0.1].min(initial=finite.max())
+        return float(min(finite.max(), 1.5 * max(clear, tops))) or 1.0
+
+    def energy_span(self, reach: float, path: Array | None = None) -> tuple[float, float]:
+        """From the lowest E to `reach` above it, or further to take in the energies of `path`."""
+        finite = self.energy[np.abs(self.energy) < 1e150]
+        if not len(finite):
+            return 0.0, 1.0
+        low, high = float(finite.min()), float(finite.max())
+        if path is not None and len(path := path[np.abs(path) < 1e150]):
+            low = max(min(low, path.min()), low - 0.1 * (high - low))
+            reach = max(reach, 1.2 * (path.max() - low))
+        high = min(high, low + max(reach, float(np.quantile(finite, 0.15)) - low))
+        return (low, high) if high - low > 1e-9 * max(1.0, abs(low)) else (low - 1 - 1e-6 * abs(low), low + 1)

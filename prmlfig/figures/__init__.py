@@ -1,0 +1,1 @@
+"""One function a figure: no numerics, no files."""

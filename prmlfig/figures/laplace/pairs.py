@@ -1,0 +1,60 @@
+"""Each variable's marginal on the diagonal, and each pair's below it."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from prmlfig.core.gaussian import enclosing_radius
+from prmlfig.core.marginals import Marginals
+from prmlfig.figures.laplace.comparison import scores, verdict
+from prmlfig.figures.laplace.subject import Subject, draw_p, handle, headroom, p_line, q_line
+from prmlfig.figures.sheet import Sheet
+
+SHARES, USUAL = (0.95, 0.5), 6
+
+
+def pairs(subject: Subject) -> Sheet:
+    names, say, fit = list(subject.config.variables), subject.look.say, subject.fit
+    shown = [names.index(name) for name in subject.config.pairs or names[:USUAL]]
+    side = 3.5 + 1.2 * len(shown)
+    sheet, marginals = Sheet(subject.look, (side, side + 0.8)), Marginals(fit)
+    grid = sheet.add_gridspec(len(shown), len(shown))
+    legend: list[tuple[Any, str]] = [(handle(q_line(sheet)), "$q$")]
+    for row, j in enumerate(shown):
+        for column, i in enumerate(shown[: row + 1]):
+            ax = sheet.add_subplot(grid[row, column], xlim=fit.window[:, i])
+            if i == j:
+                legend[:-1] = _single(sheet, ax, marginals, i, names[i])
+            else:
+                _pair(sheet, ax, marginals, i, j)
+                ax.set(ylim=fit.window[:, j], ylabel=subject.labels[j] if column == 0 else "")
+            ax.set_xlabel(subject.labels[i] if row == len(shown) - 1 else "")
+            ax.tick_params(labelbottom=row == len(shown) - 1, labelleft=column == 0)
+    notes = [say("Contours enclose 50 and 95%.")]
+    if not marginals.knows_p:
+        notes.append(say("$p$ is too unlike $q$ to be sampled, so it is not drawn."))
+    if len(shown) < len(names):
+        notes.append(say("{shown} of {count} variables.", shown=len(shown), count=len(names)))
+    if fit.check.domain == "window":
+        notes.append(say("$p$ exists only on the window shown."))
+    return sheet.finish(verdict(subject), legend, f"{scores(subject)}\n{' '.join(notes)}")
+
+
+def _single(sheet: Sheet, ax: Axes, marginals: Marginals, i: int, name: str) -> list[tuple[Any, str]]:
+    x, p, q = marginals.single(i)
+    sheet.plot(ax, f"q({name})", x, q, **q_line(sheet) | {"linewidth": 1.6 * sheet.unit}, zorder=3)
+    ax.set(ylim=headroom(max(q[1:-1].max(), 0 if p is None else p[1:-1].max()) or 1), yticks=[])
+    ax.spines["left"].set_visible(sheet.colours.is_boxed)
+    return [] if p is None else [(draw_p(sheet, ax, f"p({name})", x, p), "$p$")]
+
+
+def _pair(sheet: Sheet, ax: Axes, marginals: Marginals, i: int, j: int) -> None:
+    if marginals.knows_p:
+        grid, density, levels = marginals.pair(i, j, SHARES)
+        shades = [(sheet.colours.p_fill, 0.45), (sheet.colours.p_fill, 1.0)]
+        ax.contourf(*grid.T, density.T, [*levels, 2 * density.max()], colors=shades)
+        ax.contour(*grid.T, density.T, levels, colors=p_line(sheet)["color"], linewidths=1.2 * sheet.unit)
+    for share in SHARES:
+        ring = marginals.to_x(marginals.q.marginal(i, j).ellipse(enclosing_radius(share, 2)), i, j)
+        ax.plot(*np.transpose(ring), **q_line(sheet) | {"linewidth": 1.4 * sheet.unit}, gid="q")

@@ -1,0 +1,71 @@
+"""The step, μ and Σ, set as a vector and a matrix whose digits change while their places stand still."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.lines import Line2D
+from matplotlib.offsetbox import DrawingArea, HPacker, OffsetBox, TextArea, VPacker
+from matplotlib.text import Text
+
+from prmlfig.core import Array
+from prmlfig.core.journey import Iterate
+from prmlfig.figures.fonts import families
+from prmlfig.figures.numerals import beside
+from prmlfig.figures.sheet import Sheet
+
+
+class Readout:
+    def __init__(self, sheet: Sheet, iterates: Sequence[Iterate], sd: Array, with_step: bool, stacked: bool) -> None:
+        self.sheet, self.size = sheet, sheet.font
+        self.cells: list[Text] = []
+        self.frames = [self._words(iterate, sd, iterates[-1].step)[0 if with_step else 2 :] for iterate in iterates]
+        widest = [max(column, key=lambda words: len(words) + 0.6 * words.count("−")) for column in zip(*self.frames)]
+        parts: list[OffsetBox] = [self._block(widest[:2], 2, "center", bracketed=False)] if with_step else []
+        if with_step:
+            self.cells[1].set_color(sheet.colours.q)
+        numbers, rows = widest[2 * with_step :], len(sd)
+        for label, words in zip(
+            (r"$\mu$ =", r"$\Sigma$ =" if rows > 1 else r"$\sigma^2$ ="), (numbers[:rows], numbers[rows:])
+        ):
+            block = self._block(words, rows, "right" if rows > 1 else "left", bracketed=rows > 1)
+            name = TextArea(label, textprops={"fontsize": 1.1 * self.size})
+            parts.append(HPacker(children=[name, block], align="center", pad=0, sep=0.35 * self.size))
+        packer = VPacker if stacked else HPacker
+        self.box = packer(children=[*parts], align="center", pad=0, sep=(0.9 if stacked else 1.6) * self.size)
+        self.show(len(iterates) - 1)
+
+    def show(self, frame: int) -> None:
+        for cell, words in zip(self.cells, self.frames[frame]):
+            cell.set_text(words)
+
+    def _words(self, iterate: Iterate, sd: Array, last: int) -> list[str]:
+        say, q = self.sheet.look.say, iterate.q
+        status = [say("step {step} of {last}", step=iterate.step, last=last), "" if q else say("no Gaussian yet")]
+        mean = [beside(value, min(scale, 1.0) if scale < 100 else scale) for value, scale in zip(iterate.u, sd)]
+        spread = list(map(beside, q.covariance.ravel(), np.outer(q.sd, q.sd).ravel())) if q else ["–"] * len(sd) ** 2
+        return status + mean + spread
+
+    def _block(self, widest: Sequence[str], rows: int, align: str, bracketed: bool) -> DrawingArea:
+        """Cells in reading order, each column as wide as the widest that it will ever hold."""
+        size, sheet = self.size, self.sheet
+        rows = rows if all(widest) else 1
+        cells = [
+            Text(text=words, ha=align, fontsize=size, fontfamily=families(sheet.colours, words), figure=sheet)
+            for words in widest
+        ]
+        lengths = np.array([cell.get_window_extent().width * 72 / sheet.dpi for cell in cells])
+        columns = lengths.reshape(len(cells) if not bracketed else rows, -1).max(axis=0)
+        margin, leading = 0.5 * size * bracketed, 1.35 * size
+        rights = margin + np.cumsum(columns + 0.8 * size) - 0.8 * size
+        area = DrawingArea(width := rights[-1] + margin, height := rows * leading)
+        for index, cell in enumerate(cells):
+            row, column = divmod(index, len(columns))
+            x = rights[column] - columns[column] * {"right": 0, "center": 0.5, "left": 1}[align]
+            cell.set_position((x, height - (row + 0.76) * leading))
+            area.add_artist(cell)
+        for edge, serif in ((0, 0.3 * size), (width, width - 0.3 * size)) if bracketed else ():
+            bracket = Line2D([serif, edge, edge, serif], [0, 0, height, height], color=sheet.colours.ink)
+            bracket.set(linewidth=0.8 * sheet.unit, solid_joinstyle="miter")
+            area.add_artist(bracket)
+        self.cells += cells
+        return area

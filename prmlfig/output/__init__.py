@@ -1,0 +1,1 @@
+"""Figures to bytes, and bytes to files."""

@@ -1,0 +1,38 @@
+"""A scene's frames as pixels. What stands still is drawn once."""
+
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from prmlfig.core import Array
+from prmlfig.figures.sheet import Scene
+
+
+class Film:
+    def __init__(self, scene: Scene) -> None:
+        self.scene, self.count = scene, scene.count
+        self.canvas: Any = scene.sheet.canvas
+        self.moving = sorted(scene.moving, key=lambda artist: artist.get_zorder())
+        for artist in self.moving:
+            artist.set_visible(False)
+        self.canvas.draw()
+        self.background = self.canvas.copy_from_bbox(scene.sheet.bbox)
+        for artist in self.moving:
+            artist.set_visible(True)
+        self.size: tuple[int, int] = np.shape(self.canvas.buffer_rgba())[1::-1]  # type: ignore[assignment]
+
+    def frame(self, index: int) -> Array:
+        """RGBA in one 32-bit number a pixel. Call it inside the sheet's `styled()`."""
+        self.scene.show(index)
+        self.canvas.restore_region(self.background)
+        renderer = self.canvas.get_renderer()
+        for artist in self.moving:
+            artist.draw(renderer)
+        return np.array(self.canvas.buffer_rgba()).view(np.uint32)[..., 0]
+
+    def png(self, index: int) -> bytes:
+        picture = Image.frombuffer("RGBA", self.size, self.frame(index)).convert("RGB")
+        picture.save(file := BytesIO(), "png", compress_level=3, dpi=(self.scene.sheet.dpi,) * 2)
+        return file.getvalue()

@@ -1,0 +1,88 @@
+"""GIF with one palette throughout, each frame holding only the pixels that changed.
+
+A frame depends on nothing but itself and the one before, so any process can encode any run of frames.
+"""
+
+import struct
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import GifImagePlugin, Image
+
+from prmlfig.core import Array
+from prmlfig.output.film import Film
+
+UNCHANGED = 0  # the transparent index
+EXACT = 56  # how many of the commonest colours are kept as they are
+RGB = np.uint32(0xFFFFFF)
+
+
+class Encoder:
+    def __init__(self, film: Film) -> None:
+        self.film = film
+        samples = sorted({0, film.count // 3, film.count - 1})
+        self.palette = _palette([film.frame(index) for index in samples])
+        self.table = np.zeros(1 << 24, np.uint8)  # colour → index, filled as colours turn up
+
+    def frames(self, indices: range) -> list[bytes]:
+        """The image blocks of these frames; the film's first comes after the file's header."""
+        blocks = []
+        before = self.film.frame(indices[0] - 1) if indices and indices[0] else None
+        for index in indices:
+            now = self.film.frame(index)
+            blocks.append(self._block(now, before))
+            before = now
+        return blocks
+
+    def _block(self, now: Array, before: Array | None) -> bytes:
+        changed = np.ones(now.shape, bool) if before is None else now != before
+        changed[0, 0] |= not changed.any()
+        rows, columns = (np.flatnonzero(changed.any(axis=axis)) for axis in (1, 0))
+        box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+        patch = np.full(changed[box].shape, UNCHANGED, np.uint8)
+        patch[changed[box]] = self._indices(now[box][changed[box]] & RGB)
+        block = b"".join(GifImagePlugin.getdata(Image.fromarray(patch, "P"), (int(columns[0]), int(rows[0]))))
+        if before is not None:
+            return block
+        return b"GIF89a" + struct.pack("<HHBBB", *self.film.size, 0xF7, 1, 0) + self.palette.tobytes() + block
+
+    def _indices(self, colours: Array) -> Array:
+        indices = self.table.take(colours)
+        if (unknown := indices == UNCHANGED).any():
+            new = np.unique(colours[unknown])
+            choices = self.palette[1:].astype(np.float32)  # whole numbers this small are exact, so ties never vary
+            distances = (choices * choices).sum(axis=1) - 2 * _channels(new).astype(np.float32) @ choices.T
+            self.table[new] = 1 + distances.argmin(axis=1)
+            indices[unknown] = self.table.take(colours[unknown])
+        return indices
+
+
+def assemble(blocks: Sequence[bytes], delays: Sequence[int], loop: bool) -> bytes:
+    """`delays` are in hundredths of a second."""
+    header = 13 + 3 * 256
+    parts = [blocks[0][:header], b"!\xff\x0bNETSCAPE2.0\x03\x01\x00\x00\x00" * loop]
+    for index, (block, delay) in enumerate(zip(blocks, delays)):
+        keep_and_see_through = 0b100 | (index > 0)
+        parts += [
+            b"!\xf9\x04" + struct.pack("<BHBB", keep_and_see_through, delay, UNCHANGED, 0),
+            block[header * (index == 0) :],
+        ]
+    return b"".join([*parts, b";"])
+
+
+def _channels(colours: Array) -> Array:
+    return np.ascontiguousarray(colours).view(np.uint8).reshape(-1, 4)[:, :3]
+
+
+def _palette(frames: Sequence[Array]) -> Array:
+    """The commonest colours exactly, so that white stays white, and the rest by median cut."""
+    pixels = np.concatenate([frame.ravel() for frame in frames])
+    starts = np.flatnonzero(np.append(True, pixels[1:] != pixels[:-1]))
+    colours, which = np.unique(pixels[starts] & RGB, return_inverse=True)
+    counts = np.bincount(which, np.diff(starts, append=len(pixels)))
+    order = np.argsort(-counts, kind="stable")
+    exact, rest = order[:EXACT], order[min(EXACT, len(order) - 1) :]
+    spread = np.repeat(_channels(colours[rest]), np.ceil(counts[rest] ** 0.3).astype(int), axis=0)
+    cut = Image.fromarray(spread[None]).quantize(255 - EXACT).getpalette() or []
+    entries = np.concatenate([_channels(colours[exact[:1]]), _channels(colours[exact]), np.reshape(cut, (-1, 3))])
+    return np.resize(entries, (256, 3)).astype(np.uint8)

@@ -1,0 +1,72 @@
+"""Run tasks in worker processes that never outlive their parent and never write a file."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from prmlfig.errors import PrmlfigError
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+Progress = Callable[[Iterable[Any], int], Iterable[Any]]  # passes items through, knowing how many to expect
+
+_work: Callable[[Any], Any]
+
+
+def silently(items: Iterable[Any], _: int) -> Iterable[Any]:
+    return items
+
+
+def cores() -> int:
+    return min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+
+
+def forks() -> bool:
+    """Whether a worker starts with everything that this process has loaded. Forking is safe only on Linux."""
+    import multiprocessing
+
+    return multiprocessing.get_start_method(allow_none=True) in (None, "fork") and sys.platform == "linux"
+
+
+def each(work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int) -> Iterator[tuple[Task, Result]]:
+    """Each task with its result, as they finish. Where workers are spawned, `work` must pickle."""
+    if min(jobs, len(tasks)) <= 1:
+        yield from ((task, work(task)) for task in tasks)
+        return
+    import multiprocessing
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+
+    others = set(multiprocessing.active_children())
+    context = multiprocessing.get_context("fork" if forks() else "spawn")
+    with ProcessPoolExecutor(min(jobs, len(tasks)), context, _adopt, (work,)) as pool:
+        try:
+            waiting = {pool.submit(_do, task): task for task in tasks}
+            for future in as_completed(waiting):
+                yield waiting.pop(future), future.result()
+        except BrokenExecutor:
+            raise PrmlfigError("a worker process was killed, perhaps for want of memory; try --jobs 1") from None
+        finally:
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.kill()
+
+
+def _adopt(work: Callable[[Any], Any]) -> None:
+    import multiprocessing
+    import threading
+
+    def follow_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    global _work
+    _work = work
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=follow_parent, daemon=True).start()
+
+
+def _do(task: Any) -> Any:
+    return _work(task)

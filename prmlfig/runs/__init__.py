@@ -1,0 +1,1 @@
+"""A config, computed: its numbers, its figures and its files."""

@@ -1,0 +1,85 @@
+"""A kernel config, computed."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from prmlfig.config.schema import KernelConfig
+from prmlfig.core import Array
+from prmlfig.core.kernels import Kernel
+from prmlfig.errors import Key
+from prmlfig.figures.catalogue import KERNEL_FIGURES
+from prmlfig.formula.latex import name_to_latex
+from prmlfig.problems.kernel import pose
+from prmlfig.runs.run import Run
+from prmlfig.runs.table import table
+
+
+class KernelRun(Run):
+    """The config's kernels: first one for each basis, then those given directly."""
+
+    config: KernelConfig
+    usual_animation = "sweep"
+
+    @np.errstate(all="ignore")
+    def __init__(self, config: KernelConfig) -> None:
+        self.config = config
+        self._choose([name for name, entry in KERNEL_FIGURES.items() if entry.is_default])
+        self._columns = pose(config)
+        self.kernels: list[Kernel] = [column.kernel for column in self._columns]
+        self.x: Array = self.kernels[0].x
+        self.status = "not_a_kernel" if any(kernel.fault for kernel in self.kernels) else "ok"
+        if self.status != "ok" and self.figures and "spectrum" not in self.figures:
+            self.figures.append("spectrum")
+
+    def report(self) -> str:
+        rows: list[list[object]] = [["", "x′", "k(x′, x′)", "least k", "greatest k"]]
+        for kernel in self.kernels:
+            own = np.diag(kernel.function(kernel.xprimes, kernel.xprimes))
+            rows += [
+                [kernel.name, *row] for row in zip(kernel.xprimes, own, kernel.slices.min(1), kernel.slices.max(1))
+            ]
+        heading = f"k(x, x′) on {len(self.x)} points of [{self.x[0]:g}, {self.x[-1]:g}]"
+        return "\n\n".join(filter(None, [heading, table(rows), self._faults]))
+
+    @property
+    def _faults(self) -> str:
+        return "\n".join(
+            f"{' '.join(str(column.settings.formula).split())} is no valid kernel: {column.kernel.fault}."
+            for column in self._columns
+            if column.kernel.fault
+        )
+
+    @property
+    def _cover(self) -> str:
+        return "kernel" if self.config.kernel else "overview"
+
+    @property
+    def _obstacles(self) -> dict[str, str]:
+        return {
+            name: "needs a basis" * (entry.needs_basis and not self.config.basis)
+            for name, entry in KERNEL_FIGURES.items()
+        }
+
+    @cached_property
+    def _subject(self) -> Any:
+        from prmlfig.figures.kernel.subject import Subject
+        from prmlfig.figures.look import Look
+
+        return Subject(Look(self.config), self.config, self._columns)
+
+    def _texts(self) -> Iterator[tuple[Key, str | None]]:
+        for group in ("basis", "kernel"):
+            for index, entry in enumerate(getattr(self.config, group)):
+                names = " ".join(f"${name_to_latex(name)}$" for name in entry.constants if not name.isascii())
+                yield (group, index, "label"), names if entry.label is None else entry.label
+
+    def _numbers(self) -> dict[str, Any]:
+        kernels = [
+            {"basis": kernel.name, "xprime": xprime, "valid": not kernel.fault, "values": values}
+            for kernel in self.kernels
+            for xprime, values in zip(kernel.xprimes, kernel.slices)
+        ]
+        return {"status": self.status, "message": self._faults, "x": self.x, "kernels": kernels}

@@ -1,0 +1,56 @@
+"""The table that a Laplace run ends with."""
+
+import numpy as np
+
+from prmlfig.core.laplace import Attempt, Fit
+from prmlfig.runs.table import table
+
+MOST_PEAKS = 3
+
+
+def report(attempt: Attempt) -> str:
+    steps = len(attempt.search.trace) - 1
+    searched = f"{attempt.search.method}, {steps} step{'s' * (steps != 1)}"
+    if not isinstance(attempt, Fit):
+        return f"No Laplace approximation ({attempt.verdict.status}; {searched}): {attempt.verdict.message}"
+    check, (peak, *others), variables = attempt.check, attempt.peaks, attempt.target.variables
+    unknown = [None] * len(variables)
+    true_sd = unknown if check.covariance is None else np.sqrt(np.diag(check.covariance))
+    # Rounding noise around zero would read as a result.
+    mode, true_mean = (
+        unknown if values is None else np.where(np.abs(values) < 1e-7 * peak.q.sd, 0.0, values)
+        for values in (peak.q.mean, check.mean)
+    )
+    rows = zip([variable.u_name for variable in variables], mode, peak.q.sd, true_mean, true_sd)
+    error = f"± {check.log_z_error:.1g}" if check.log_z is not None else ""
+    scores = [
+        ["ln Z by Laplace", peak.log_z],
+        ["true ln Z", check.log_z, error],
+        ["KL(p‖q)", _rounded(check.kl)],
+        ["total variation", _rounded(check.total_variation)],
+        ["p's mass in q's 95% region", _rounded(check.mass_in_95)],
+        [f"q's mass outside the {check.domain}", _rounded(check.q_mass_outside)],
+    ]
+    if check.pareto_k is not None:
+        scores.append(["Pareto k (reliable below 0.7)", round(check.pareto_k, 2)])
+    notes = [f"n/a: {reason}." for reason in dict.fromkeys(check.reasons.values()) if check.total_variation is not None]
+    if check.domain == "window":
+        window = " × ".join(f"[{low:.6g}, {high:.6g}]" for low, high in attempt.window.T[:4]) + " …" * (
+            len(variables) > 4
+        )
+        notes.append(f"f has no finite integral over its support, so p and q are both normalised on {window}.")
+    for other in sorted(others, key=lambda other: -other.log_z)[:MOST_PEAKS]:
+        where = ", ".join(f"{round(value, 7) + 0.0:.4g}" for value in other.q.mean[:6]) + ", …" * (len(variables) > 6)
+        ratio = np.exp(np.clip([peak.energy - other.energy, other.log_z - peak.log_z], -700, 700))
+        notes.append(
+            f"Another peak, at ({where}), has {ratio[0]:.3g} times this one's height and about {ratio[1]:.3g} times its mass."
+        )
+    if len(others) > MOST_PEAKS:
+        notes.append(f"{len(others) - MOST_PEAKS} more peaks are listed in result.json.")
+    heading = f"Laplace approximation ({searched}), checked by {check.method.replace('_', ' ')}"
+    moments = table([["", "mode", "sd", "true mean", "true sd"], *rows])
+    return "\n\n".join([heading, moments, table(scores), "\n".join([*notes, check.summary])])
+
+
+def _rounded(score: float | None) -> float | None:
+    return None if score is None else round(score, 6)
