@@ -8,6 +8,6 @@ kernel:
     constants: {sigma: 0.3}
   - formula: exp(-theta*abs(x - x'))
     constants: {theta: 1}
-samples: {count: 5, seed: 3}
+samples: {count: 5, seed: 7}
 limits: {samples: [-3, 3]}
 figures: [samples]

@@ -13,5 +13,5 @@ kernel:
   - {formula: *k, constants: {t0: 1, t1: 0.25, t2: 0, t3: 0}, label: '(1, 0.25, 0, 0)', limits: {samples: [-3, 3]}}
   - {formula: *k, constants: {t0: 1, t1: 4, t2: 10, t3: 0}, label: '(1, 4, 10, 0)', limits: {samples: [-9, 9]}}
   - {formula: *k, constants: {t0: 1, t1: 4, t2: 0, t3: 5}, label: '(1, 4, 0, 5)', limits: {samples: [-4, 4]}}
-samples: {count: 5, seed: 3}
+samples: {count: 5, seed: 7}
 figures: [samples]

@@ -152,5 +152,5 @@ class Landscape:
         if path is not None and len(path := path[np.abs(path) < 1e150]):
             low = max(min(low, path.min()), low - 0.1 * (high - low))
             reach = max(reach, 1.2 * (path.max() - low))
-        high = min(high, low + max(reach, float(np.quantile(finite, 0.15)) - low))
+        high = min(high, float(np.ceil(max(low + reach, float(np.quantile(finite, 0.15))))))
         return (low, high) if high - low > 1e-9 * max(1.0, abs(low)) else (low - 1 - 1e-6 * abs(low), low + 1)

@@ -72,7 +72,7 @@ def _from(target: Target, optimizer: Optimizer, reference: Climb, climbs: list[C
         peaks = [peaks[0], *(peak for peak in peaks[1:] if inside(peak.q.mean, box))]
         truth = _truth(target, peaks, box, "window")
     else:
-        frame = window.around_peaks(target, peaks)
+        frame = window.around_peaks(target, peaks, truth.bulk() if isinstance(truth, Sampling) else None)
     return Fit(target, optimizer, found, verdict, peaks, frame, truth, truth.check())
 
 

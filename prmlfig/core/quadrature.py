@@ -31,7 +31,7 @@ class Integral(NamedTuple):
 
 @dataclass
 class Region:
-    """A box in u, integrated in q's coordinates z and stretched by t = asinh z. `budget` counts points left to spend."""
+    """A box in u, integrated in q's coordinates z, stretched by t = asinh z. `budget` counts points left to spend."""
 
     q: Gaussian
     box: Array
@@ -45,7 +45,8 @@ class Region:
 
     def slices(self, integrand: Integrand, first: Array) -> Integral:
         """∫ integrand dz₁ at each given z₀."""
-        return self._over_rest(integrand, first[:, None], np.inf)
+        logs, values = self._over_rest(integrand, first[:, None], np.inf)
+        return Integral(logs - np.log1p(first * first) / 2, values)  # z₀ is not integrated, so not stretched
 
     def _over_rest(self, integrand: Integrand, fixed: Array, radius: float) -> Integral:
         def evaluate(rows: Array, t: Array) -> Integral:

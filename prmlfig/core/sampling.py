@@ -114,6 +114,17 @@ class Sampling:
         log_f = np.where(np.isfinite(log_f) & inside(points, self.box), log_f, -np.inf)
         return Draws(points, log_f, np.logaddexp.reduce(terms))
 
+    def bulk(self) -> Array | None:
+        """A box that leaves out 0.3% of p on each side, within reason; None if too few draws count."""
+        draws, q = self.draws, self.peaks[0].q
+        if not draws.effective > 1000:
+            return None
+        some = slice(None, None, 4)
+        box = np.quantile(
+            draws.points[some], [0.003, 0.997], axis=0, weights=draws.weights[some], method="inverted_cdf"
+        )
+        return np.asarray(np.clip(box, q.mean - 12 * q.sd, q.mean + 12 * q.sd))
+
     def check(self) -> Check:
         q, draws = self.peaks[0].q, self.draws
         weights, count = draws.weights, len(draws.points)

@@ -51,11 +51,12 @@ METHODS = {
 
 def _backed_off(here: Point, step: Array) -> Point | None:
     """The step, halved until it lands where E and its slope are finite."""
-    while np.isfinite(step).all() and (here.u + step != here.u).any():
-        there = here.target.at(here.u + step)
+    halvings = 0
+    while np.isfinite(step).all() and (here.u + (shorter := np.ldexp(step, -halvings)) != here.u).any():
+        there = here.target.at(here.u + shorter)
         if there.energy < np.inf and np.isfinite(there.gradient).all():
             return there
-        step = step / 2
+        halvings += max(1, halvings // 2)  # a wild step may need a thousand
     return None
 
 
@@ -117,7 +118,7 @@ def _lowest(points: Iterable[Point | None]) -> Point | None:
 
 
 def _along(here: Point, direction: Array) -> Point | None:
-    """The first minimum of E along a ray bent to stay in the support. Taking the first keeps the search in its basin."""
+    """The first minimum of E along a ray bent to stay in the support. The first keeps the search in its basin."""
     lengths = np.concatenate([[0], LADDER])
     for _ in range(3):
         points = np.clip(here.u + lengths[:, None] * direction, *here.target.support)

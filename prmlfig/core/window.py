@@ -9,8 +9,11 @@ from prmlfig.core.target import Target
 WIDTH = 3.5  # standard deviations
 
 
-def around_peaks(target: Target, peaks: list[Peak]) -> Array:
-    """Wide enough for q, for every other peak that matters, and for a tail of p that is longer than q's."""
+def around_peaks(target: Target, peaks: list[Peak], bulk: Array | None = None) -> Array:
+    """Wide enough for q, for every other peak that matters, and for a tail of p that is longer than q's.
+
+    `bulk` is a box in u that is known to hold nearly all of p.
+    """
     q = peaks[0].q
     heaviest = max(peak.log_z for peak in peaks)
     shown = [q, *(peak.q for peak in peaks[1:] if peak.log_z > heaviest - 5)]
@@ -19,13 +22,17 @@ def around_peaks(target: Target, peaks: list[Peak]) -> Array:
         steps = np.linspace(-3.0, 3.0, 201 if len(q.mean) == 1 else 41 if target.function.cost < 1e4 else 13)
         probes = q.to_u(np.stack(np.meshgrid(*[np.sinh(steps)] * len(q.mean)), axis=-1).reshape(-1, len(q.mean)))
         points += list(probes[target.log_f(probes) > -peaks[0].energy - 4.5])
-    box = target.to_x(np.clip(_hull(np.array(points)), *target.support))
+    bulk = np.array([q.mean]) if bulk is None else bulk
+    box = target.to_x(np.clip(_hull(np.array([*points, *bulk])), *target.support))
     for i, variable in enumerate(target.variables):
-        if variable.transform != "none":
+        if variable.transform == "log":
             # On the original scale a far tail in u is long and holds next to nothing.
-            box[1, i] = min(box[1, i], variable.to_x(max(peak.mean[i] + 2.8 * peak.sd[i] for peak in shown)))
+            box[1, i] = min(
+                box[1, i], variable.to_x(max(bulk[-1, i], *(peak.mean[i] + 2.8 * peak.sd[i] for peak in shown)))
+            )
+        if variable.transform != "none":
             width = box[1, i] - box[0, i]
-            box[:, i] = np.where(np.abs(box[:, i] - variable.support) < 0.1 * width, variable.support, box[:, i])
+            box[:, i] = np.where(np.abs(box[:, i] - variable.support) < 0.25 * width, variable.support, box[:, i])
     return _with_given(target, box)
 
 

@@ -75,10 +75,10 @@ class Sheet(Figure):
         image = ax.imshow(rows, cmap, aspect="auto", origin="lower", extent=(left, right, bottom, top), clim=span)
         image.set(interpolation="bilinear", interpolation_stage="data")
         ax.set(xlim=box[:, 0], ylim=box[:, 1])
-        self.scale_bar(ax, image, span)
+        self.scale_bar(ax, image, span, extend="max" if np.nanmax(rows) > span[1] else "neither")
 
-    def scale_bar(self, ax: Axes, coloured: Any, span: tuple[float, float], label: str = "") -> None:
-        bar = self.colorbar(coloured, cax=ax.inset_axes((1.03, 0, 0.04, 1)), label=label, format=Numerals())
+    def scale_bar(self, ax: Axes, coloured: Any, span: tuple[float, float], **options: Any) -> None:
+        bar = self.colorbar(coloured, cax=ax.inset_axes((1.03, 0, 0.04, 1)), format=Numerals(), **options)
         bar.locator = locator(*span, 14, is_horizontal=False)
         bar.outline.set_linewidth(0)
 
@@ -123,7 +123,9 @@ class Sheet(Figure):
             note = self.text(0.5, bottom / self.bbox.height, caption, ha="center", va="bottom")
             note.set(fontsize=0.85 * self.font, color=self.colours.faint)
             bottom += self.fit(note, room).get_window_extent().height + 0.1 * em
-        box = readout and self.add_artist(AnchoredOffsetbox("upper center", child=readout, frameon=False, borderpad=0, bbox_to_anchor=(0, 0)))
+        box = readout and self.add_artist(
+            AnchoredOffsetbox("upper center", child=readout, frameon=False, borderpad=0, bbox_to_anchor=(0, 0))
+        )
         key = self._legend(legend, 0.3 * right if aside else room, aside) if legend else None
         blocks = [block for block in (box, key) if isinstance(block, AnchoredOffsetbox | Legend)]
         sizes = [block.get_window_extent().size for block in blocks]

@@ -60,8 +60,7 @@ JAPANESE = {
     "Contours that enclose 50, 80 and 95%": "50・80・95% を囲む等高線",
     "Contours enclose 50 and 95%.": "等高線は 50% と 95% を囲む。",
     "{shown} of {count} variables.": "{count} 変数のうち {shown} 個。",
-    "$p$ is too unlike $q$ to be sampled, so it is not drawn.": "$p$ は $q$ と違いすぎて標本化できないため描いていない。",
-    "$p$ exists only on the window shown.": "$p$ は表示範囲の上でのみ定義される。",
+    "$p$ is too unlike $q$ to be sampled, so it is not drawn.": "$p$ は $q$ と違いすぎるため描けない。",
     "$p$ and $q$ are both normalised on the window shown.": "$p$ と $q$ はともに表示範囲で正規化。",
     "$p$ and $q$ are both normalised on the whole space.": "$p$ と $q$ はともに全空間で正規化。",
     "Normalised on the window shown: {z}.": "表示範囲で正規化：{z}",
@@ -80,8 +79,8 @@ JAPANESE = {
     "{heading} ({shown} drawn)": "{heading}（{shown} 本を表示）",
     "negative": "負の固有値",
     "no valid kernel:\nnothing to draw": "有効なカーネルではないため\n描画できない",
-    "{heading} is no valid kernel: it has a negative eigenvalue.": "{heading} は負の固有値をもち、有効なカーネルではない。",
-    "{heading} is no valid kernel: it is not symmetric.": "{heading} は対称でなく、有効なカーネルではない。",
+    "{heading} is no valid kernel: it has a negative eigenvalue.": "{heading} は無効：負の固有値をもつ。",
+    "{heading} is no valid kernel: it is not symmetric.": "{heading} は無効：対称でない。",
     "the slices at $x'$": "$x'$ での断面",
     r"$\alpha$ = {alpha}, $\beta$ = {beta}, and {inputs} evenly spaced inputs.": (
         r"$\alpha$ = {alpha}、$\beta$ = {beta}、等間隔の入力 {inputs} 点。"

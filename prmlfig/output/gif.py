@@ -7,13 +7,15 @@ import struct
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.colors import to_rgb
 from PIL import GifImagePlugin, Image
 
 from prmlfig.core import Array
+from prmlfig.figures.presets import Preset
 from prmlfig.output.film import Film
 
 UNCHANGED = 0  # the transparent index
-EXACT = 56  # how many of the commonest colours are kept as they are
+EXACT, TEXT = 48, 20  # palette entries for the commonest colours, and for the edges of letters
 RGB = np.uint32(0xFFFFFF)
 
 
@@ -21,7 +23,7 @@ class Encoder:
     def __init__(self, film: Film) -> None:
         self.film = film
         samples = sorted({0, film.count // 3, film.count - 1})
-        self.palette = _palette([film.frame(index) for index in samples])
+        self.palette = _palette([film.frame(index) for index in samples], film.scene.sheet.colours)
         self.table = np.zeros(1 << 24, np.uint8)  # colour → index, filled as colours turn up
 
     def frames(self, indices: range) -> list[bytes]:
@@ -74,8 +76,8 @@ def _channels(colours: Array) -> Array:
     return np.ascontiguousarray(colours).view(np.uint8).reshape(-1, 4)[:, :3]
 
 
-def _palette(frames: Sequence[Array]) -> Array:
-    """The commonest colours exactly, so that white stays white, and the rest by median cut."""
+def _palette(frames: Sequence[Array], style: Preset) -> Array:
+    """The shades of text and the commonest colours exactly, so that white stays white; the rest by median cut."""
     pixels = np.concatenate([frame.ravel() for frame in frames])
     starts = np.flatnonzero(np.append(True, pixels[1:] != pixels[:-1]))
     colours, which = np.unique(pixels[starts] & RGB, return_inverse=True)
@@ -83,6 +85,7 @@ def _palette(frames: Sequence[Array]) -> Array:
     order = np.argsort(-counts, kind="stable")
     exact, rest = order[:EXACT], order[min(EXACT, len(order) - 1) :]
     spread = np.repeat(_channels(colours[rest]), np.ceil(counts[rest] ** 0.3).astype(int), axis=0)
-    cut = Image.fromarray(spread[None]).quantize(255 - EXACT).getpalette() or []
-    entries = np.concatenate([_channels(colours[exact[:1]]), _channels(colours[exact]), np.reshape(cut, (-1, 3))])
+    cut = Image.fromarray(spread[None]).quantize(255 - EXACT - TEXT).getpalette() or []
+    text = np.rint(255 * np.linspace(to_rgb(style.background), to_rgb(style.ink), TEXT))
+    entries = np.concatenate([text[:1], text, _channels(colours[exact]), np.reshape(cut, (-1, 3))])
     return np.resize(entries, (256, 3)).astype(np.uint8)

@@ -43,7 +43,8 @@ def report(attempt: Attempt) -> str:
         where = ", ".join(f"{round(value, 7) + 0.0:.4g}" for value in other.q.mean[:6]) + ", …" * (len(variables) > 6)
         ratio = np.exp(np.clip([peak.energy - other.energy, other.log_z - peak.log_z], -700, 700))
         notes.append(
-            f"Another peak, at ({where}), has {ratio[0]:.3g} times this one's height and about {ratio[1]:.3g} times its mass."
+            f"Another peak, at ({where}), has {ratio[0]:.3g} times this one's height "
+            f"and about {ratio[1]:.3g} times its mass."
         )
     if len(others) > MOST_PEAKS:
         notes.append(f"{len(others) - MOST_PEAKS} more peaks are listed in result.json.")

@@ -60,6 +60,9 @@ def _heat_map(subject: Subject, sheet: Sheet, ax: Axes, column: Column, kernel: 
     values, span = coarse.gram, subject.config.range
     sheet.record(f"{subject.name(column)} k", coarse.x, coarse.x, values)
     low, high = float(values.min()), float(values.max())
+    # A spike in a corner, as the polynomial kernel has, would leave the rest of the map one colour.
+    usual = max(float(np.quantile(values[:: 1 + len(values) // 200], 0.997)), float(np.median(np.diag(values))))
+    high = usual if 0 < 2 * (usual - low) < high - low else high
     if high - low <= 1e-9 * abs(high) + 1e-200:
         low, high = low - abs(low) / 2 - 0.5, high + abs(high) / 2 + 0.5
     sheet.heat_map(ax, values.T, np.array([span, span]).T, subject.look.cmap, (low, high))

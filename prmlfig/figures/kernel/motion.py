@@ -45,7 +45,9 @@ def _sweeping(
 ) -> Show:
     kernel = column.drawn
     slices = kernel.at(xprimes)
-    subject.frame(below, column, "kernel", slices)
+    # If a few frames soar, as the polynomial's do at the ends, they leave the panel rather than flatten the rest.
+    reach = 2 * np.quantile(np.abs(slices).max(axis=1), 0.8)
+    subject.frame(below, column, "kernel", np.clip(slices, -reach, reach) if reach else slices)
     (curve,) = below.plot([], [], color=sheet.colours.p, gid="kernel")
     marks = [cross(sheet, below, xprimes[0])]
     if isinstance(kernel, BasisKernel):

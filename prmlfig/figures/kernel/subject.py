@@ -63,7 +63,7 @@ class Subject:
         return sheet, [sheet.add_subplot(rows, across, 1 + index) for index in range(count)]
 
     def paired(self, count: int, height: float = 3.1) -> tuple[Sheet, list[tuple[Axes, Axes]]]:
-        """A sheet of `count` pairs of panels: one above the other, or side by side where the sheet is narrow or long."""
+        """A sheet of `count` pairs of panels: one above the other, or side by side on a narrow or long sheet."""
         if count > 4 or (count > 2 and self.look.is_narrow) or (count == 1 and self.look.preset.size):
             sheet = Sheet(self.look, (8.4, 2.9 * count + 0.8))
             return sheet, [(a, b) for a, b in sheet.subplots(count, 2, squeeze=False)]

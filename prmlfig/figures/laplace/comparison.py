@@ -1,9 +1,14 @@
 """How p and q differ."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from contourpy import contour_generator
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 
 from prmlfig.core import Array
 from prmlfig.figures.laplace.stage import Stage
@@ -19,7 +24,9 @@ def comparison(subject: Subject) -> Sheet:
     sheet = Sheet(subject.look, (10, 5) if subject.dimensions == 1 else (9.5, 8.5))
     p = (_one_variable if subject.dimensions == 1 else _two_variables)(subject, sheet)
     legend = [(p, "$p$"), (handle(q_line(sheet)), "$q$")]
-    return sheet.finish(verdict(subject), legend, f"{scores(subject)}\n{subject.domain_caption()}")
+    return sheet.finish(
+        verdict(subject), legend, f"{scores(subject)}\n{subject.domain_caption(subject.land.is_windowed)}"
+    )
 
 
 def verdict(subject: Subject) -> str:
@@ -32,7 +39,7 @@ def scores(subject: Subject) -> str:
     numbers = [
         (say("ln $Z$ by Laplace"), subject.fit.peaks[0].log_z),
         (say("true ln $Z$"), check.log_z),
-        (r"KL($p\Vert q$)", check.kl),
+        (r"KL($p\,\Vert\,q$)", check.kl),
         (say("total variation"), check.total_variation),
     ]
     parts = [f"{name} = {to_place(value, -3)}" for name, value in numbers if value is not None]
@@ -61,9 +68,11 @@ def _two_variables(subject: Subject, sheet: Sheet) -> Any:
     land, fit, say = subject.land, subject.fit, subject.look.say
     contours, difference, *margins = np.ravel(sheet.subplots(2, 2, height_ratios=[1.5, 1]))
     q = fit.peaks[0].q
-    stage = Stage(sheet, contours, land.axes, (0, 1), subject.labels)
+    Stage(sheet, contours, land.axes, (0, 1), subject.labels)
     of_f, of_q = land.integration.levels(SHARES)
-    draw_shares(stage, (-land.energy, of_f), (q.log_pdf(land.u), of_q))
+    grid = np.meshgrid(*land.axes, indexing="ij")
+    draw_shares(sheet, contours, "p", grid, np.fmax(-land.energy, of_f.min() - 50), of_f)
+    draw_shares(sheet, contours, "q", grid, q.log_pdf(land.u), of_q)
     contours.set_title(say("Contours that enclose 50, 80 and 95%"))
 
     gap = land.p - land.q(q)
@@ -80,13 +89,20 @@ def _two_variables(subject: Subject, sheet: Sheet) -> Any:
     return p
 
 
-def draw_shares(stage: Stage, p: tuple[Array, Array], q: tuple[Array, Array]) -> None:
-    sheet = stage.sheet
-    values, levels = np.clip(np.nan_to_num(p[0], nan=-np.inf), p[1].min() - 50, None), np.unique(p[1])
-    shades = [(sheet.colours.p_fill, share) for share in np.linspace(0.35, 1, len(levels))]
-    stage.ax.contourf(*stage.axes, values.T, [*levels, max(values.max(), levels[-1]) + 1], colors=shades)
-    stage.line("p", p_line(sheet)).set_data(*np.vstack(stage.contours(values, levels)).T)
-    stage.line("q", q_line(sheet) | {"linewidth": 1.6 * sheet.unit}).set_data(*np.vstack(stage.contours(*q)).T)
+def draw_shares(
+    sheet: Sheet, ax: Axes, which: str, grid: Sequence[Array], heights: Array, levels: Array, weight: float = 1
+) -> None:
+    """The contours of "p", filled, or of "q". `grid` is x and y at every point."""
+    tracer = contour_generator(
+        *grid, np.ma.masked_invalid(heights), line_type="ChunkCombinedNan", fill_type="ChunkCombinedCode"
+    )
+    style = (p_line(sheet) if which == "p" else q_line(sheet)) | {"linewidth": 1.6 * weight * sheet.unit, "gid": which}
+    for level in levels:
+        (points,), (codes,) = tracer.filled(level, np.inf)
+        if points is not None and which == "p":
+            ax.add_artist(PathPatch(Path(points, codes), facecolor=(sheet.colours.p_fill, 0.5), linewidth=0))
+        if (line := tracer.lines(level)[0][0]) is not None:
+            ax.add_line(Line2D(*np.transpose(line), **style))
 
 
 def _marginals(subject: Subject, sheet: Sheet, ax: Axes, axis: int) -> Any:

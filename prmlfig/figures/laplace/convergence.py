@@ -4,6 +4,7 @@ import numpy as np
 
 from prmlfig.core.journey import rivals
 from prmlfig.core.landscape import Landscape
+from prmlfig.core.target import inside
 from prmlfig.core.window import around_path
 from prmlfig.figures.laplace.stage import Stage
 from prmlfig.figures.laplace.subject import Subject, dot, handle
@@ -42,11 +43,13 @@ def convergence(subject: Subject) -> Sheet:
         style = {"color": colour, "linestyle": dashes, "linewidth": 1.4 * unit, "zorder": layer}
         style |= {"marker": marker, "markersize": (6 if marker == "o" else 3.8) * unit, "markevery": slice(0, 40)}
         path = np.clip(fit.target.to_x(run.search.trace), -1e150, 1e150)
+        if run.outcome == "failed":  # its first steps show how; a thousand would be a scribble
+            path = path[: 1 + min(12, int(np.append(inside(path, window), False).argmin()))]
         if subject.dimensions == 1:
             sheet.plot(
                 paths,
                 f"{method} path",
-                steps,
+                steps[: len(path)],
                 np.clip(path[:, 0], *window[:, 0] + np.array([-9, 9]) * np.ptp(window)),
                 **style,
             )

@@ -44,7 +44,7 @@ def _scene(subject: Subject, land: Landscape, steps: list[int], title: str, is_m
     drawing = (_curves if subject.dimensions == 1 else _surfaces)(subject, sheet, land, top, is_moving)
     aside = sheet.is_wide and subject.dimensions == 2
     readout = Readout(sheet, iterates, subject.fit.peaks[0].q.sd, with_step=is_moving, stacked=aside)
-    sheet.finish(title, drawing.legend, subject.domain_caption(land), readout.box, aside)
+    sheet.finish(title, drawing.legend, subject.domain_caption(land.is_windowed), readout.box, aside)
 
     def show(frame: int) -> None:
         drawing.show(iterates[frame])
@@ -85,7 +85,10 @@ def _curves(subject: Subject, sheet: Sheet, land: Landscape, top: float, is_movi
     ax = panel(subject, axes[0], land, "density", headroom(top * (1.15 if is_moving else 1)), label)
     spot = dot(sheet, "o", 8, sheet.colours.q)
     legend = [(draw_p(sheet, ax, "p", x, land.p), "$p$"), (handle(q_line(sheet)), "$q$"), (handle(spot), r"$\mu$")]
-    moving = [*ax.plot([], [], **q_line(sheet), gid="q"), *ax.plot([], [], **spot, gid="point", clip_on=False)]
+    moving = [
+        *ax.plot([], [], **q_line(sheet), gid="q"),
+        *ax.plot([], [], **spot, gid="point", clip_on=False, in_layout=False),
+    ]
     if is_moving:
         span = padded(
             *land.energy_span(

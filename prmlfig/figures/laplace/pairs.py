@@ -2,13 +2,11 @@
 
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 
-from prmlfig.core.gaussian import enclosing_radius
 from prmlfig.core.marginals import Marginals
-from prmlfig.figures.laplace.comparison import scores, verdict
-from prmlfig.figures.laplace.subject import Subject, draw_p, handle, headroom, p_line, q_line
+from prmlfig.figures.laplace.comparison import draw_shares, scores, verdict
+from prmlfig.figures.laplace.subject import Subject, draw_p, handle, headroom, q_line
 from prmlfig.figures.sheet import Sheet
 
 SHARES, USUAL = (0.95, 0.5), 6
@@ -32,29 +30,23 @@ def pairs(subject: Subject) -> Sheet:
             ax.set_xlabel(subject.labels[i] if row == len(shown) - 1 else "")
             ax.tick_params(labelbottom=row == len(shown) - 1, labelleft=column == 0)
     notes = [say("Contours enclose 50 and 95%.")]
-    if not marginals.knows_p:
+    if "p" not in marginals.known:
         notes.append(say("$p$ is too unlike $q$ to be sampled, so it is not drawn."))
     if len(shown) < len(names):
         notes.append(say("{shown} of {count} variables.", shown=len(shown), count=len(names)))
-    if fit.check.domain == "window":
-        notes.append(say("$p$ exists only on the window shown."))
+    notes.append(subject.domain_caption(fit.check.domain == "window"))
     return sheet.finish(verdict(subject), legend, f"{scores(subject)}\n{' '.join(notes)}")
 
 
 def _single(sheet: Sheet, ax: Axes, marginals: Marginals, i: int, name: str) -> list[tuple[Any, str]]:
-    x, p, q = marginals.single(i)
-    sheet.plot(ax, f"q({name})", x, q, **q_line(sheet) | {"linewidth": 1.6 * sheet.unit}, zorder=3)
-    ax.set(ylim=headroom(max(q[1:-1].max(), 0 if p is None else p[1:-1].max()) or 1), yticks=[])
+    curves = {which: marginals.single(which, i) for which in marginals.known}
+    sheet.plot(ax, f"q({name})", *curves["q"], **q_line(sheet) | {"linewidth": 1.6 * sheet.unit}, zorder=3)
+    ax.set(ylim=headroom(max(density[1:-1].max() for _, density in curves.values()) or 1), yticks=[])
     ax.spines["left"].set_visible(sheet.colours.is_boxed)
-    return [] if p is None else [(draw_p(sheet, ax, f"p({name})", x, p), "$p$")]
+    return [(draw_p(sheet, ax, f"p({name})", *curves["p"]), "$p$")] if "p" in curves else []
 
 
 def _pair(sheet: Sheet, ax: Axes, marginals: Marginals, i: int, j: int) -> None:
-    if marginals.knows_p:
-        grid, density, levels = marginals.pair(i, j, SHARES)
-        shades = [(sheet.colours.p_fill, 0.45), (sheet.colours.p_fill, 1.0)]
-        ax.contourf(*grid.T, density.T, [*levels, 2 * density.max()], colors=shades)
-        ax.contour(*grid.T, density.T, levels, colors=p_line(sheet)["color"], linewidths=1.2 * sheet.unit)
-    for share in SHARES:
-        ring = marginals.to_x(marginals.q.marginal(i, j).ellipse(enclosing_radius(share, 2)), i, j)
-        ax.plot(*np.transpose(ring), **q_line(sheet) | {"linewidth": 1.4 * sheet.unit}, gid="q")
+    for which in marginals.known:
+        grid, density, levels = marginals.pair(which, i, j, SHARES)
+        draw_shares(sheet, ax, which, (grid[..., 0], grid[..., 1]), density, levels, weight=0.8)

@@ -17,7 +17,7 @@ from prmlfig.figures.numerals import locator, ticks
 
 GAP, HEIGHT = 0.42, 0.58  # from the floor to the lowest height, and on to the highest, in sides of the floor
 CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
-WIRES, SHADES, GLASS = 20, 40, 0.2
+WIRES, SHADES, GLASS = 20, 40, 0.7
 
 
 class Solid(Stage):
@@ -61,7 +61,7 @@ class Solid(Stage):
     def _scale(self, ends: Array, normal: Array, span: tuple[float, float], label: str) -> Array:
         """An axis from ends[0] to ends[1], with its ticks and label on the side that `normal` points to."""
         sheet, (low, high) = self.sheet, span
-        room = np.hypot(*np.diff(ends, axis=0)[0]) * 0.5 * min(sheet.get_size_inches()) * 72 / sheet.font
+        room = np.hypot(*np.diff(ends, axis=0)[0]) * 0.56 * min(sheet.get_size_inches()) * 72 / sheet.font
         values, numerals = ticks(locator(low, high, room, abs(normal[1]) > 0.5), low, high)
         points = ends[0] + np.outer((values - low) / (high - low), ends[1] - ends[0])
         marks = [row for point in points for row in ([np.nan] * 2, point, point + 0.014 * normal)]
@@ -75,8 +75,11 @@ class Solid(Stage):
             note.set(ha=ha, va=va, fontsize=size * sheet.font, annotation_clip=False, zorder=7)
             return note
 
+        front = self.camera.project(CORNERS[np.argmax(CORNERS @ self.camera.near)], 0)
         for numeral, point in zip(numerals, points):
-            write(numeral, point, 0.6, 0.88)
+            # The floor's two scales meet at the front, where there is room for one numeral.
+            if normal[0] <= 0 or np.hypot(*(point - front)) > 0.04:
+                write(numeral, point, 0.6, 0.88)
         widest = 0.56 * max(map(len, numerals), default=0)
         name = write(label, ends.mean(axis=0), 1.0 + abs(normal[0]) * widest + abs(normal[1]), 1.1)
         name.set_rotation(90 if normal[1] == 0 and len(label) > 3 else 0)
@@ -90,8 +93,8 @@ class Solid(Stage):
         floor = (points - self.window[0]) / (self.window[1] - self.window[0]) - 0.5
         return self.camera.project(floor, 0 if heights is None else self._z(heights))
 
-    def line(self, name: str, style: dict[str, Any], halo: bool = False) -> Line2D:
-        return super().line(name, style | {"clip_on": False}, halo)
+    def line(self, name: str, style: dict[str, Any]) -> Line2D:
+        return super().line(name, style | {"clip_on": False})
 
     def floor_lines(self, name: str, style: dict[str, Any]) -> list[Line2D]:
         """One under the surfaces, and its ghost over them so that it is never lost."""
@@ -126,21 +129,24 @@ class Solid(Stage):
         self._relief(paint)
 
     def overlay(self, p: Array) -> Overlay:
-        """p as a wireframe of tinted glass, and q as a solid surface."""
+        """p as a wireframe of frosted glass, and q as a solid surface."""
         sheet, colours = self.sheet, self.sheet.colours
         style = {"color": colours.p, "linewidth": 0.9 * sheet.unit, "alpha": 0.6, "zorder": 1}
         self.line("p", style).set_data(*self.place(np.vstack(self.contours(p, self.levels))).T)
-        blue, orange = (255 * np.array(to_rgb(colour), np.float32) for colour in (colours.p, colours.q))
+        wire, frost, own, ground = (
+            255 * np.array(to_rgb(colour)) for colour in (colours.p, colours.p_fill, colours.q, colours.background)
+        )
         tones = np.linspace(0, 1, SHADES)
         if sheet.look.config.style.cmap:
             ramp = 255 * sheet.look.cmap(tones)[:, :3]
         else:
-            stops = [0.62 * orange, orange, 255 - 0.55 * (255 - orange), 255 - 0.2 * (255 - orange)]
-            ramp = np.column_stack([np.interp(tones, [0, 0.4, 0.78, 1], channel) for channel in np.transpose(stops)])
-        # Every colour that can appear: q's shade or none, by how much of p lies in front of it.
-        veils = np.concatenate([[0], np.linspace(GLASS, 1, 7)])[:, None, None]
-        over_q = _packed(ramp + (blue - ramp) * np.where(veils == GLASS, 0.6 * GLASS, veils), np.ones((8, SHADES)))
-        alone = _packed(np.broadcast_to(blue, (8, 3)), veils.ravel())
+            stops = [0.72 * own, own, 0.62 * own + 0.38 * 255, 0.2 * own + 0.8 * ground]
+            ramp = np.column_stack([np.interp(tones, [0, 0.33, 0.68, 1], channel) for channel in np.transpose(stops)])
+        # Every colour that can appear, by what lies in front: nothing, p's glass, or more and more of a wire.
+        wires = np.concatenate([[0], np.linspace(0, 1, 7)])[:, None]
+        front, opacity = frost + (wire - frost) * wires, (GLASS + (1 - GLASS) * wires) * (np.arange(8) > 0)[:, None]
+        over_q = _packed(ramp + (front[:, None] - ramp) * opacity[..., None], np.ones((8, SHADES)))
+        alone = _packed(front, opacity[:, 0])
         state: dict[str, Array | None] = {"q": None}
 
         @lru_cache(maxsize=1)
@@ -155,7 +161,7 @@ class Solid(Stage):
                 return picture
             z = self._heights(state["q"])
             depth, cover = rays.cast(z, GAP + HEIGHT + 1e-6)
-            tone = 1.25 * self.camera.brightness(z) - 0.22 - 0.5 * np.sqrt(np.minimum((z - GAP) / HEIGHT, 1))
+            tone = 0.95 * self.camera.brightness(z) + 0.16 - 0.55 * np.sqrt(np.minimum((z - GAP) / HEIGHT, 1))
             shade = rays.lookup(np.clip(rays.sample(tone) * SHADES, 0, SHADES - 1).astype(np.uint16), depth)
             solid = over_q.take(shade + (veil * (p_depth < depth)).astype(np.uint16) * SHADES)
             result = np.where(cover > 0, solid, picture)
@@ -164,8 +170,8 @@ class Solid(Stage):
             return result
 
         handles = [
-            Patch(facecolor=(colours.p, GLASS), edgecolor=colours.p, hatch="+++", hatch_linewidth=0.6 * sheet.unit),
-            Patch(facecolor=tuple(ramp[SHADES // 2] / 255)),
+            Patch(facecolor=colours.p_fill, edgecolor=colours.p, hatch="+++", hatch_linewidth=0.6 * sheet.unit),
+            Patch(facecolor=tuple(ramp[SHADES // 3] / 255)),
         ]
         return lambda q: state.update(q=q), [self._relief(paint)], handles
 

@@ -8,7 +8,6 @@ from contourpy import contour_generator
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.patheffects import withStroke
 
 from prmlfig.core import Array
 from prmlfig.figures.laplace.subject import handle, p_line, q_line
@@ -33,11 +32,8 @@ class Stage:
         """Points, on the floor or at `heights`, in the axes' coordinates."""
         return points
 
-    def line(self, name: str, style: dict[str, Any], halo: bool = False) -> Line2D:
+    def line(self, name: str, style: dict[str, Any]) -> Line2D:
         line = self.ax.add_line(Line2D([], [], **({"zorder": 5} | style), gid=name))
-        if halo:
-            width = line.get_linewidth() + 1.6 * self.sheet.unit
-            line.set_path_effects([withStroke(linewidth=width, foreground=self.sheet.colours.background)])
         line.set_in_layout(False)
         return line
 
@@ -70,11 +66,11 @@ class Stage:
         cmap = self.sheet.look.cmap.with_extremes(over=self.sheet.colours.rule)
         filled = self.ax.contourf(*self.axes, shown, levels, cmap=cmap, extend="max" if cut else "neither")
         filled.set(edgecolor="face", linewidth=0.4, antialiased=True)
-        self.sheet.scale_bar(self.ax, filled, self.span, self.labels[2])
+        self.sheet.scale_bar(self.ax, filled, self.span, label=self.labels[2])
 
     def overlay(self, p: Array) -> Overlay:
         """Contours of p and q at the same heights."""
-        sheet, levels = self.sheet, self.levels
+        sheet, levels = self.sheet, self.levels[::2]
         ramp = sheet.look.ramp(sheet.colours.background, sheet.colours.p_fill)
         self.ax.contourf(*self.axes, p.T, levels, cmap=ramp, vmin=-0.4 * self.span[1], vmax=levels[-1], extend="max")
         style = p_line(sheet) | {"linewidth": 1.1 * sheet.unit}

@@ -88,9 +88,9 @@ class Subject:
         shown = [(v, label) for v, label in zip(variables, self.labels) if v.transform != "none" or len(variables) <= 2]
         return ", ".join(kinds[variable.transform] + label for variable, label in shown[:6]) + " …" * (len(shown) > 6)
 
-    def domain_caption(self, land: Landscape | None = None) -> str:
+    def domain_caption(self, is_windowed: bool) -> str:
         say = self.look.say
-        if (land or self.land).is_windowed:
+        if is_windowed:
             caption = say("$p$ and $q$ are both normalised on the window shown.")
         else:
             caption = say("$p$ and $q$ are both normalised on the whole space.")

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from prmlfig.core import Array
 from prmlfig.core.landscape import Landscape
+from prmlfig.core.target import inside
 from prmlfig.figures.laplace.solid import Solid
 from prmlfig.figures.laplace.stage import Stage
 from prmlfig.figures.laplace.subject import Subject, dot, draw_p, handle, headroom, padded, path_line
@@ -61,19 +62,30 @@ def search(subject: Subject) -> Sheet:
     else:
         sheet, stage, caption = _energy(subject, subject.land_with_path(), found.energies)
         colours = sheet.colours
+        route = {
+            "color": colours.cross,
+            "linewidth": 1.9 * sheet.unit,
+            "markersize": 5 * sheet.unit,
+            "markeredgewidth": 0,
+        }
         marks: list[tuple[str, dict[str, Any], slice]] = [
-            ("path", path_line(sheet) | {"markeredgewidth": 0}, slice(None)),
+            ("path", path_line(sheet) | route, slice(None)),
             ("start", dot(sheet, "o", 8, colours.background), slice(1)),
             ("mode", dot(sheet, "*", 17, colours.q), slice(-1, None)),
         ]
         if verdict.status != "ok":
-            marks[2] = ("end", dot(sheet, "X", 12, colours.cross), slice(-1, None))
+            marks[2] = ("end", dot(sheet, "X", 13, colours.ink), slice(-1, None))
         entries = [(handle(style), say(name)) for name, style, _ in marks]
         for name, style, part in marks:
             if isinstance(stage, Stage):
-                stage.trace([stage.line(name, style, halo=name == "path")], path[part], found.energies[part])
+                stage.trace([stage.line(name, style)], path[part], found.energies[part])
             else:
-                stage.plot(path[part, 0], found.energies[part], **style, gid=name, scalex=False, scaley=False)
+                points = np.column_stack([path[part, 0], _drawable(found.energies[part])])
+                is_seen = inside(points, np.array([stage.get_xlim(), stage.get_ylim()]).T).all()
+                stage.plot(*points.T, **style, gid=name, clip_on=not is_seen, in_layout=False)
+        if isinstance(stage, Stage):
+            halo = {"color": colours.background, "linewidth": 3.2 * sheet.unit, "zorder": 4.5}
+            stage.trace([stage.line("halo", halo)], path, found.energies)
         if isinstance(stage, Solid):
             shadow = {"color": colours.faint, "linewidth": 1.2 * sheet.unit, "linestyle": (0, (2, 1.2))}
             stage.trace(stage.floor_lines("shadow", shadow), path)
