@@ -28,7 +28,8 @@ def load(path: Path, kind: str | None = None) -> Settings:
     if path.suffix.lower() == ".json":
         tree = _from_json(path)
     else:
-        tree, places = read_yaml(read_text(path, limits.CONFIG_BYTES), str(path))
+        text = path.read_text("utf-8") if path in examples.examples().values() else read_text(path, limits.CONFIG_BYTES)
+        tree, places = read_yaml(text, str(path))
     if not isinstance(tree, dict):
         found = "it is empty" if tree is None else f"got {quoted(tree)}"
         raise InputError(f"expected lines of 'key: value', such as 'kind: laplace'; {found}", place=str(path))

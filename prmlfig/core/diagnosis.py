@@ -31,7 +31,9 @@ def diagnose(found: Search) -> Verdict:
         return Verdict("ok")
     travel = end.u - found.trace[0]
     if end.runaway:
-        return _no_maximum(end, end.u - found.trace[max(-2, -len(found.trace))], "keeps growing")
+        step = end.u - found.trace[max(-2, -len(found.trace))]
+        helps = ~(step * end.gradient > 0)  # a variable may only have been dragged along
+        return _no_maximum(end, step * (helps | ~helps.any()), "keeps growing")
     if found.exhausted:
         start, halfway, last = np.abs(found.trace[[0, len(found.trace) // 2, -1]])
         receding = (last > 1.1 * halfway) & (last > 10 * (1 + start)) & (len(found.trace) > PATIENCE)

@@ -42,7 +42,7 @@ class Integration:
     def diverges(self) -> bool:
         """Whether f's mass grows, or fails to shrink, from one factor of 1,000 in distance to the next."""
         # A first look, before refinement can lose itself among the endless peaks of a periodic f.
-        _, values = self._region(budget=0).integrate(self._moments)
+        _, values = Region(self.q, self.box, budget=0).integrate(self._moments)
         if not values[2] > 0.1 * values[0]:
             values = self._totals[1]
         return bool(values[2] > max(0.7 * values[5], 1e-13 * values[0]))
@@ -118,10 +118,10 @@ class Integration:
         of_f, of_q = (enclosing_levels(logs, np.exp(logs - logs.max()) * area, shares) for logs in (log_f, log_q))
         return of_f + self.peaks[0].log_z - self.q.log_volume, of_q - self.q.log_volume
 
-    def _region(self, budget: int | None = None) -> Region:
+    def _region(self) -> Region:
         cost = 1 if self._surrogate else self.target.function.cost
         affordable = int(np.clip(1e9 / cost, 100_000 if len(self.q.mean) > 1 else 3_000, 2_000_000))
-        return Region(self.q, self.box, affordable if budget is None else budget, [peak.q for peak in self.peaks[1:]])
+        return Region(self.q, self.box, affordable, [peak.q for peak in self.peaks[1:]])
 
     @cached_property
     def _totals(self) -> tuple[float, Array]:
@@ -153,14 +153,12 @@ class Integration:
         return lambda z: np.where(np.abs(z).max(axis=1) <= half, fitted(np.clip(z, -half, half)), -np.inf)
 
     def _exact(self, z: Array) -> Array:
-        """ln(f/Z_Laplace) as a density in z. Far out it is taken at the low end of its rounding error."""
+        """ln(f/Z_Laplace) as a density in z."""
         u = np.clip(self.q.to_u(z), *self.box)
         logs = self.target.log_f(u) - self.peaks[0].log_z + self.q.log_volume
         far = (logs > -100) & (np.abs(z).max(axis=1) > SHELLS[3])
         if far.any():
-            noise = self.target.energies(u[far])[1]
-            logs[far] -= np.where(noise > 0.1, 200 + 4 * noise, 0)
-            logs[far] = np.minimum(logs[far], 1e300)
+            logs[far] = np.minimum(self.target.sure_log_f(u[far]) - self.peaks[0].log_z + self.q.log_volume, 1e300)
         return np.asarray(logs)
 
     def _log_f(self, z: Array) -> Array:

@@ -82,6 +82,12 @@ class Target:
         values, _, rounding = self.function.slopes(points)
         return np.where(self.contains(points) & np.isfinite(values), -values, np.inf), _floored(rounding, values)
 
+    def sure_log_f(self, points: Array) -> Array:
+        """ln f, or −∞ where rounding may have made it up, as it does far out in a difference of huge terms."""
+        values, _, rounding = self.function.slopes(points)
+        is_noise = rounding > 0.1 + 1e-3 * np.abs(values)
+        return np.where(self.contains(points) & np.isfinite(values) & ~is_noise, values, -np.inf)
+
     def at(self, u: Array) -> "Point":
         value, gradient, rounding = self.function.slopes(u[None])
         energy = -value[0] if self.contains(u) and np.isfinite(value[0]) else np.inf
@@ -155,7 +161,7 @@ class Point:
 
     @property
     def runaway(self) -> bool:
-        return bool(self.energy < -1e100 or np.abs(self.u).max() > 1e100)
+        return bool(self.energy < -1e22 or np.abs(self.u).max() > 1e100)
 
     @cached_property
     def untrue_axes(self) -> Array:

@@ -4,10 +4,12 @@ from io import BytesIO
 from typing import Any
 
 import numpy as np
+from matplotlib.text import Text
 from PIL import Image
 
 from prmlfig.core import Array
 from prmlfig.figures.sheet import Scene
+from prmlfig.output import lettering
 
 
 class Film:
@@ -29,7 +31,7 @@ class Film:
         self.canvas.restore_region(self.background)
         renderer = self.canvas.get_renderer()
         for artist in self.moving:
-            artist.draw(renderer)
+            lettering.draw(artist, renderer) if isinstance(artist, Text) else artist.draw(renderer)
         return np.array(self.canvas.buffer_rgba()).view(np.uint32)[..., 0]
 
     def png(self, index: int) -> bytes:

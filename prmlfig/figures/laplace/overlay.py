@@ -9,6 +9,7 @@ from matplotlib.artist import Artist
 from prmlfig.core.journey import Iterate, iterate, thinned
 from prmlfig.core.landscape import Landscape
 from prmlfig.figures.laplace.readout import Readout
+from prmlfig.figures.laplace.relief import Relief
 from prmlfig.figures.laplace.solid import Solid
 from prmlfig.figures.laplace.subject import Subject, dot, draw_p, handle, headroom, p_line, padded, path_line, q_line
 from prmlfig.figures.laplace.terrain import ENERGY_REACH, blank, panel, stage_for
@@ -59,6 +60,8 @@ def _surfaces(subject: Subject, sheet: Sheet, land: Landscape, top: float, is_mo
     label = subject.config.labels.get("density", "$p,\\ q$")
     stage = stage_for(subject, sheet, land, "density", (0, 1.04 * top), label)
     show_q, moving, handles = stage.overlay(land.p)
+    if is_moving and isinstance(surface := moving[0], Relief):
+        surface.oversampling = 1
     sheet.record("p", *land.axes, land.p)
     ring, spot = {"color": sheet.colours.q, "linewidth": 2 * sheet.unit}, dot(sheet, "o", 8, sheet.colours.q)
     ring["color"] = ring["color"] if isinstance(stage, Solid) else sheet.colours.ink

@@ -64,6 +64,9 @@ class Rays:
         self.cell = x.astype(np.intp) * grid + y.astype(np.intp)
         self.dx, self.dy = x - np.floor(x), y - np.floor(y)
         self.rows = np.arange(len(ys), dtype=np.float32)
+        self.offsets = 5.0 * len(ys) * np.arange(len(xs))[:, None]
+        self.targets, self.horizons = self.offsets + self.rows, np.empty((len(xs), 2 * samples + 2))
+        self.depths = np.tile(np.pad(np.concatenate([self.steps[::-1], self.steps]), 1, "edge").astype(float), len(xs))
 
     def floor(self, depth: Array) -> tuple[Array, Array]:
         """The x and y at `depth`, which counts samples from the front."""
@@ -93,11 +96,13 @@ class Rays:
             first = track[np.arange(len(track)), above.argmin(axis=1)]
             track = np.where(above, first[:, None], track)
         upper, lower = np.maximum.accumulate(track, axis=1), np.minimum.accumulate(track, axis=1)
-        depth = np.empty(self.shape, np.float32)
-        horizons, steps = np.hstack([lower[:, ::-1], upper]), np.concatenate([self.steps[::-1], self.steps])
-        for column, horizon in zip(depth, horizons):
-            column[:] = np.interp(self.rows, horizon, steps)
-        cover = np.minimum(_edge(upper[:, -1], self.rows), _edge(-lower[:, -1], -self.rows))
+        # All columns are laid end to end, for one interpolation. The outer two points stop it at the horizon.
+        horizons = self.horizons
+        horizons[:, 1 : 1 + self.samples], horizons[:, 1 + self.samples : -1] = lower[:, ::-1], upper
+        horizons[:, 0], horizons[:, -1] = -2 * len(self.rows), 2 * len(self.rows)
+        horizons += self.offsets
+        depth = np.interp(self.targets, horizons.ravel(), self.depths).astype(np.float32)
+        cover = np.minimum(_edge(upper[:, -1], self.rows), _edge(-lower[:, -1], -self.rows)).clip(0, 1)
         if is_cut:
             cover[self.lookup(above, depth - 0.5)] = 0
         return depth, cover
@@ -117,10 +122,12 @@ class Rays:
 
 
 def _edge(horizon: Array, rows: Array) -> Array:
-    """The share of each pixel below `horizon`, which smooths the outline."""
+    """The share of each pixel below `horizon`, once clipped to [0, 1]; it smooths the outline."""
     slope = np.abs(np.diff(horizon, prepend=horizon[0], append=horizon[-1]))
     steepness = np.hypot(1, np.minimum(np.minimum(slope[1:], slope[:-1]), 6))
-    return np.asarray(np.clip((horizon[:, None] - rows) / steepness[:, None] + 0.5, 0, 1))
+    share = (horizon + steepness / 2)[:, None] - rows
+    share /= steepness[:, None]
+    return np.asarray(share)
 
 
 class Relief(Artist):

@@ -1,0 +1,40 @@
+"""Text that changes on every frame, set from outlines made once a character. Shaping it anew costs ten times more."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import to_rgba
+from matplotlib.font_manager import FontProperties
+from matplotlib.path import Path
+from matplotlib.text import Text
+from matplotlib.textpath import text_to_path
+from matplotlib.transforms import Affine2D
+
+from prmlfig.core import Array
+
+
+@cache
+def _glyph(char: str, font: FontProperties) -> tuple[Array, Array, float]:
+    """The outline's vertices and codes, and how far it advances."""
+    vertices, codes = text_to_path.get_text_path(font, char)
+    doubled, single = (text_to_path.get_text_path(font, text)[0] for text in (f"|{char}|", "||"))
+    return np.reshape(vertices, (-1, 2)), np.array(codes, Path.code_type), float(doubled[-2][0] - single[-2][0])
+
+
+def draw(text: Text, renderer: Any) -> None:
+    """For one plain line, placed by its baseline."""
+    font = text.get_fontproperties()
+    if not text.get_text():
+        return
+    outlines, codes, advances = zip(*(_glyph(char, font) for char in text.get_text()))
+    starts = np.cumsum([0, *advances])
+    starts -= starts[-1] * {"left": 0, "center": 0.5, "right": 1}[text.get_horizontalalignment()]
+    vertices = np.concatenate([outline + np.array([start, 0]) for outline, start in zip(outlines, starts)])
+    origin = np.rint(text.get_transform().transform(text.get_position()))
+    scale = renderer.points_to_pixels(font.get_size_in_points()) / text_to_path.FONT_SCALE
+    context = renderer.new_gc()
+    context.set_linewidth(0)
+    context.set_snap(False)
+    place = Affine2D().scale(scale).translate(*origin)
+    renderer.draw_path(context, Path(vertices, np.concatenate(codes)), place, to_rgba(text.get_color()))
