@@ -11,6 +11,7 @@ from prmlfig.core.gaussian import Gaussian
 from prmlfig.core.integration import Integration
 from prmlfig.core.laplace import Attempt, Fit
 from prmlfig.core.surrogate import WORTHWHILE, interpolant
+from prmlfig.core.target import inside
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,14 @@ class Landscape:
 
     def q(self, gaussian: Gaussian) -> Array:
         return np.exp(self.log_q(gaussian))
+
+    def height_at_mean(self, gaussian: Gaussian) -> float:
+        """0 if the mean lies outside the window."""
+        x = self.attempt.target.to_x(gaussian.mean)
+        log_jacobian = sum(variable.log_jacobian(at) for variable, at in zip(self.attempt.target.variables, x))
+        return (
+            float(np.exp(gaussian.log_peak - log_jacobian - self.log_mass(gaussian))) if inside(x, self.window) else 0.0
+        )
 
     @cached_property
     def integration(self) -> Integration:

@@ -73,7 +73,9 @@ class Sampling:
         q, rng = self.peaks[0].q, np.random.default_rng(0)
         random = rng.standard_normal((16, len(q.mean))) @ q.root.T
         rays = np.concatenate([np.diag(q.sd), -np.diag(q.sd), random])
-        near, far = (self.target.sure_log_f(q.mean + distance * rays) + self.peaks[0].energy for distance in (1e5, 1e11))
+        near, far = (
+            self.target.sure_log_f(q.mean + distance * rays) + self.peaks[0].energy for distance in (1e5, 1e11)
+        )
         decay = np.where(far > -30 - len(q.mean) * np.log(1e11), (near - far) / np.log(1e6), np.inf)
         return bool(((decay < 1.01) & (far > -60)).any() or np.median(decay[-16:]) < len(q.mean) + 0.01)
 

@@ -54,6 +54,8 @@ def around_path(target: Target, trace: Array, box: Array | None = None) -> Array
         width = hull[1] - hull[0]
         margin = np.where(width > 1e-9 * np.abs(hull).max(axis=0), 0.6 * width, 2 + np.abs(hull[0]) / 2)
         box = hull + np.array([[-1], [1]]) * margin
+        if len(target.variables) == 1:  # a bound is drawn, with some of what lies beyond it
+            return _with_given(target, box)
     else:
         hull = _hull(path)
         box = _hull(np.concatenate([box, hull + np.array([[-0.08], [0.08]]) * (hull[1] - hull[0])]))

@@ -37,10 +37,9 @@ class Look:
         return matplotlib.colormaps[name if name in matplotlib.colormaps else known[name.lower()]]
 
     def palette(self, count: int) -> Array:
-        """Ordered colours for a family of curves."""
-        return np.asarray(
-            self.cmap(np.linspace(*self.preset.curves, count) if count > 1 else [self.preset.curves[0] + 0.2])
-        )
+        """Ordered colours for a family of curves. A few keep clear of the ends, which show least."""
+        low, high = self.preset.curves
+        return np.asarray(self.cmap(low + (high - low) * (np.arange(count) + 0.4) / count))
 
     def ramp(self, *colours: str) -> Colormap:
         return LinearSegmentedColormap.from_list("ramp", colours)
@@ -62,6 +61,8 @@ class Look:
     def shape(self, panels: int) -> tuple[int, int]:
         """Rows and columns for panels that may be arranged freely."""
         across = (1 if panels <= 3 else 2) if self.is_narrow else 2 if panels == 4 else min(panels, 3 + (panels > 9))
+        if panels == 3 and self.is_narrow and (size := self.config.style.size) and size[0] > 0.8 * size[1]:
+            across = 2
         return ceil(panels / across), across
 
     def rc(self, font: float) -> dict[Any, Any]:

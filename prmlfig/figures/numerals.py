@@ -64,8 +64,8 @@ def locator(low: float, high: float, room: float, is_horizontal: bool, is_count:
         values, labels = ticks(chosen, low, high)
         needed = 0.62 * max(map(len, labels), default=0) + 1.3 if is_horizontal else 2.0
         if len(values) > 1 and room * (values[1] - values[0]) / (high - low) >= needed:
-            break
-    return chosen
+            return chosen
+    return MaxNLocator(1, steps=[1, 2, 5, 10], integer=is_count, min_n_ticks=1)
 
 
 def ticks(chosen: MaxNLocator, low: float, high: float) -> tuple[Array, list[str]]:

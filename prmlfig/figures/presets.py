@@ -27,7 +27,7 @@ class Preset:
 PRESETS = {
     "screen": Preset(),
     "paper": Preset(
-        "STIXGeneral", "stix", font=13, dpi=300, width=3.5, ink="#000000", faint="#444444", p="#123f73", q="#e8821e",
+        "STIXGeneral", "cm", font=13, dpi=300, width=3.5, ink="#000000", faint="#444444", p="#123f73", q="#e8821e",
         cmap="cividis", curves=(0.0, 0.8),
     ),
     "slides": Preset(font=17, dpi=150, size=(12.8, 7.2)),

@@ -1,6 +1,5 @@
 """The page that every figure is drawn on: panels, with a title above and a legend and a caption below."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from io import BytesIO
@@ -17,14 +16,12 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.legend import Legend
 from matplotlib.offsetbox import AnchoredOffsetbox, OffsetBox
 from matplotlib.text import Text
+from matplotlib.ticker import AutoLocator
 
 from prmlfig import limits
 from prmlfig.core import Array
-from prmlfig.figures.fonts import JAPANESE, families
+from prmlfig.figures.fitting import fit_text, fit_ticks
 from prmlfig.figures.look import Look, Size
-from prmlfig.figures.numerals import Numerals, locator
-
-_PIECES = re.compile(rf"[{JAPANESE}][、。）」]* *|(?:\\\$|\$(?:\\\$|[^$])*\$|[^\s{JAPANESE}]){{1,40}} *|\s")
 
 
 class Sheet(Figure):
@@ -35,7 +32,7 @@ class Sheet(Figure):
         dpi = look.config.style.dpi or look.preset.dpi
         limits.require(width * height * dpi**2, limits.IMAGE_PIXELS, "the number of pixels in a picture", "style")
         shrinkage = min(width / own_size[0], height / own_size[1])
-        self.font = min(look.preset.font * shrinkage**0.5, 2.4 * min(width, 1.3 * height))
+        self.font = min(look.preset.font * shrinkage**0.5, 2.5 * min(width, 1.3 * height))
         self.unit = self.font / 11.5  # line widths scale with the text
         self.look, self.colours, self.rc = look, look.preset, look.rc(self.font)
         self.curves: list[tuple[str, tuple[Array, ...]]] = []
@@ -75,32 +72,21 @@ class Sheet(Figure):
         image = ax.imshow(rows, cmap, aspect="auto", origin="lower", extent=(left, right, bottom, top), clim=span)
         image.set(interpolation="bilinear", interpolation_stage="data")
         ax.set(xlim=box[:, 0], ylim=box[:, 1])
-        self.scale_bar(ax, image, span, extend="max" if np.nanmax(rows) > span[1] else "neither")
+        self.scale_bar(
+            ax,
+            image,
+            extend=[["neither", "max"], ["min", "both"]][int(np.nanmin(rows) < span[0])][
+                int(np.nanmax(rows) > span[1])
+            ],
+        )
 
-    def scale_bar(self, ax: Axes, coloured: Any, span: tuple[float, float], **options: Any) -> None:
-        bar = self.colorbar(coloured, cax=ax.inset_axes((1.03, 0, 0.04, 1)), format=Numerals(), **options)
-        bar.locator = locator(*span, 14, is_horizontal=False)
+    def scale_bar(self, ax: Axes, coloured: Any, **options: Any) -> None:
+        bar = self.colorbar(coloured, cax=ax.inset_axes((1.03, 0, 0.04, 1)), **options)
+        bar.locator = AutoLocator()
         bar.outline.set_linewidth(0)
 
     def fit(self, text: Text, room: float) -> Text:
-        """Give `text` a font that has its characters, then shrink and wrap it to `room` pixels."""
-        words = text.get_text()
-        text.set_fontfamily(families(self.colours, words))
-
-        def length(candidate: str) -> float:
-            text.set_text(candidate)
-            return float(text.get_window_extent().size[int(text.get_rotation() == 90)])
-
-        if len(words) * float(text.get_fontsize()) * self.dpi / 72 < room or length(words) <= room:
-            return text
-        text.set_fontsize(float(text.get_fontsize()) * max(0.85, 0.97 * room / length(words)))
-        lines = [""]
-        for piece in _PIECES.findall(words):
-            if piece == "\n" or (lines[-1] and length(lines[-1] + piece.rstrip()) > room):
-                lines.append("")
-            lines[-1] += piece.strip("\n")
-        wrapped = "\n".join(line.strip() for line in lines)
-        text.set_fontsize(float(text.get_fontsize()) * min(1, 0.97 * room / length(wrapped), (3 / len(lines)) ** 0.6))
+        fit_text(text, room, self.colours)
         return text
 
     def finish(
@@ -151,7 +137,7 @@ class Sheet(Figure):
         widths = [probe.get_window_extent().width + 4 * em for probe in probes]
         for rows in range(len(entries) if is_column else 1, len(entries) + 1):
             columns = -(-len(entries) // rows)
-            if (sum(widths) if rows == 1 else columns * max(widths)) <= room + em:
+            if sum(part.max() for part in np.array_split(widths, columns)) <= room + em:
                 break
         handles, labels = [handle for handle, _ in entries], [probe.get_text() for probe in probes]
         key = self.legend(
@@ -162,26 +148,36 @@ class Sheet(Figure):
         return key
 
     def _arrange(self, right: float, bottom: float, top: float, em: float) -> None:
-        for panel in self.axes:
-            spec = panel.get_subplotspec()
-            share = (
-                spec.get_position(self).size / (0.775, 0.77) if spec else panel.get_position().size
-            )  # of the usual margins
-            width, height = share * (right, top - bottom) - (1.5 * em, 1.5 * em)
-            for ax in (panel, *panel.child_axes):
-                self.fit(ax.title, max(width, 3 * em))
-                for axis, length in ((ax.xaxis, width), (ax.yaxis, height)):
-                    self.fit(axis.label, max(length, 3 * em))
-                    if axis.get_scale() == "linear" and type(axis.get_major_locator()).__name__ == "AutoLocator":
-                        is_x = axis is ax.xaxis
-                        low, high = sorted(axis.get_view_interval())
-                        axis.set_major_locator(locator(low, high, length / em - 1.5, is_x, is_x and ax in self.counted))
-                        axis.set_major_formatter(Numerals())
+        """Ticks and labels are fitted to a guess at the panels' sizes, and again once those are known."""
         pad, (width, height) = 0.45 * em / self.dpi, self.bbox.size
         rect = (0.2 * em / width, bottom / height, (right - 0.5 * em) / width, (top - bottom) / height)
-        heading, self._suptitle = self._suptitle, None  # already given its room
-        ConstrainedLayoutEngine(h_pad=pad, w_pad=pad, hspace=0.01, wspace=0.02, rect=rect).execute(self)
+        engine = ConstrainedLayoutEngine(h_pad=pad, w_pad=pad, hspace=0.01, wspace=0.02, rect=rect)
+        heading, self._suptitle = self._suptitle, None  # it has its room already
+        self.subplots_adjust(rect[0], rect[1], rect[0] + rect[2], rect[1] + rect[3], 0, 0)
+        self._fit_panels(em, margin=2.5 * em)
+        engine.execute(self)
+        if self._fit_panels(em, margin=0):
+            engine.execute(self)
+            self._fit_panels(em, margin=0)
         self._suptitle = heading
+
+    def _fit_panels(self, em: float, margin: float) -> bool:
+        changed = False
+        for panel in self.axes:
+            width, height = np.maximum(panel.get_position(original=True).size * self.bbox.size - margin, 2 * em)
+            room = np.maximum(panel.get_position().size * self.bbox.size - margin, em) / em
+            for ax in (panel, *panel.child_axes):
+                fit_ticks(ax, (room[0], room[1]), ax in self.counted)
+                for text, length in ((ax.title, width), (ax.xaxis.label, width), (ax.yaxis.label, height)):
+                    changed |= fit_text(text, length + 1.5 * em + margin, self.colours)
+        return changed
+
+
+def two_panels(look: Look, own_size: Size) -> tuple[Sheet, Axes, Axes]:
+    """Side by side, or one above the other where the sheet is narrow."""
+    sheet = Sheet(look, (8, 8.5) if look.is_narrow else own_size)
+    first, second = np.ravel(sheet.subplots(*look.shape(2)))
+    return sheet, first, second
 
 
 @dataclass(frozen=True)

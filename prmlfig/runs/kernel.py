@@ -33,6 +33,8 @@ class KernelRun(Run):
         self.status = "not_a_kernel" if any(kernel.fault for kernel in self.kernels) else "ok"
         if self.status != "ok" and self.figures and "spectrum" not in self.figures:
             self.figures.append("spectrum")
+        if "samples" in self.figures and all(kernel.fault for kernel in self.kernels):
+            self.figures.remove("samples")
 
     def report(self) -> str:
         rows: list[list[object]] = [["", "x′", "k(x′, x′)", "least k", "greatest k"]]

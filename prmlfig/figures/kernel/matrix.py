@@ -63,6 +63,8 @@ def _heat_map(subject: Subject, sheet: Sheet, ax: Axes, column: Column, kernel: 
     # A spike in a corner, as the polynomial kernel has, would leave the rest of the map one colour.
     usual = max(float(np.quantile(values[:: 1 + len(values) // 200], 0.997)), float(np.median(np.diag(values))))
     high = usual if 0 < 2 * (usual - low) < high - low else high
+    least = float(np.quantile(values[:: 1 + len(values) // 200], 0.003))
+    low = least if 0 < 2 * (high - least) < high - low else low
     if high - low <= 1e-9 * abs(high) + 1e-200:
         low, high = low - abs(low) / 2 - 0.5, high + abs(high) / 2 + 0.5
     sheet.heat_map(ax, values.T, np.array([span, span]).T, subject.look.cmap, (low, high))

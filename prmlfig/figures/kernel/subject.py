@@ -58,8 +58,11 @@ class Subject:
     def flowing(self, count: int, panel: tuple[float, float] = (4.2, 3.5)) -> tuple[Sheet, list[Axes]]:
         """A sheet of `count` like panels."""
         rows, across = self.look.shape(count)
-        scale = 1.5 if count == 1 else 1.15 if count == 2 else 1
-        sheet = Sheet(self.look, (scale * panel[0] * across, scale**0.7 * panel[1] * rows + 0.7))
+        scale = 1.5 if across == 1 else 1.15 if across == 2 else 1
+        sheet = Sheet(
+            self.look,
+            (scale * panel[0] * across, (1 if rows > 1 and across == 1 else scale**0.7) * panel[1] * rows + 0.7),
+        )
         return sheet, [sheet.add_subplot(rows, across, 1 + index) for index in range(count)]
 
     def paired(self, count: int, height: float = 3.1) -> tuple[Sheet, list[tuple[Axes, Axes]]]:

@@ -15,14 +15,13 @@ from prmlfig.figures.laplace.stage import Stage
 from prmlfig.figures.laplace.subject import Subject, draw_p, handle, headroom, p_line, padded, q_line
 from prmlfig.figures.laplace.terrain import ENERGY_REACH, panel
 from prmlfig.figures.numerals import to_place
-from prmlfig.figures.sheet import Sheet
+from prmlfig.figures.sheet import Sheet, two_panels
 
 SHARES = (0.5, 0.8, 0.95)
 
 
 def comparison(subject: Subject) -> Sheet:
-    sheet = Sheet(subject.look, (10, 5) if subject.dimensions == 1 else (9.5, 8.5))
-    p = (_one_variable if subject.dimensions == 1 else _two_variables)(subject, sheet)
+    sheet, p = (_one_variable if subject.dimensions == 1 else _two_variables)(subject)
     legend = [(p, "$p$"), (handle(q_line(sheet)), "$q$")]
     return sheet.finish(
         verdict(subject), legend, f"{scores(subject)}\n{subject.domain_caption(subject.land.is_windowed)}"
@@ -46,11 +45,11 @@ def scores(subject: Subject) -> str:
     return ",   ".join(part.replace(" ", "\u00a0") for part in parts)
 
 
-def _one_variable(subject: Subject, sheet: Sheet) -> Any:
+def _one_variable(subject: Subject) -> tuple[Sheet, Any]:
     """The two panels of PRML figure 4.14."""
     land, labels = subject.land, subject.config.labels
     (x,), log_p, log_q = land.axes, land.log_f - land.log_z, land.log_q(subject.fit.peaks[0].q)
-    left, right = np.ravel(sheet.subplots(*subject.look.shape(2)))
+    sheet, left, right = two_panels(subject.look, (10, 5))
     top = max(land.summit(land.p), land.summit(np.exp(log_q)))
     panel(subject, left, land, "density", headroom(top), labels.get("density", "$p,\\ q$"))
     sheet.plot(left, "q", x, np.exp(log_q), **q_line(sheet), zorder=3)
@@ -61,10 +60,11 @@ def _one_variable(subject: Subject, sheet: Sheet) -> Any:
     panel(subject, right, land, "energy", span, labels.get("energy", r"$-\ln p,\ -\ln q$"))
     sheet.plot(right, "minus ln p", x, -log_p, **p_line(sheet))
     sheet.plot(right, "minus ln q", x, -log_q, **q_line(sheet))
-    return draw_p(sheet, left, "p", x, land.p)
+    return sheet, draw_p(sheet, left, "p", x, land.p)
 
 
-def _two_variables(subject: Subject, sheet: Sheet) -> Any:
+def _two_variables(subject: Subject) -> tuple[Sheet, Any]:
+    sheet = Sheet(subject.look, (9.5, 8.5))
     land, fit, say = subject.land, subject.fit, subject.look.say
     contours, difference, *margins = np.ravel(sheet.subplots(2, 2, height_ratios=[1.5, 1]))
     q = fit.peaks[0].q
@@ -73,7 +73,7 @@ def _two_variables(subject: Subject, sheet: Sheet) -> Any:
     grid = np.meshgrid(*land.axes, indexing="ij")
     draw_shares(sheet, contours, "p", grid, np.fmax(-land.energy, of_f.min() - 50), of_f)
     draw_shares(sheet, contours, "q", grid, q.log_pdf(land.u), of_q)
-    contours.set_title(say("Contours that enclose 50, 80 and 95%"))
+    contours.set_title(say("50, 80 and 95% regions"))
 
     gap = land.p - land.q(q)
     sheet.record("p minus q", *land.axes, gap)
@@ -86,7 +86,7 @@ def _two_variables(subject: Subject, sheet: Sheet) -> Any:
 
     for axis, ax in enumerate(margins):
         p = _marginals(subject, sheet, ax, axis)
-    return p
+    return sheet, p
 
 
 def draw_shares(

@@ -9,15 +9,14 @@ from prmlfig.core.window import around_path
 from prmlfig.figures.laplace.stage import Stage
 from prmlfig.figures.laplace.subject import Subject, dot, handle
 from prmlfig.figures.numerals import log_axis
-from prmlfig.figures.sheet import Sheet
+from prmlfig.figures.sheet import Sheet, two_panels
 
 FLOOR = 1e-9  # an error below this is drawn on it
 OUTCOMES = {"arrived": "{method}, {steps} steps", "elsewhere": "{method}, ends elsewhere", "failed": "{method}, fails"}
 
 
 def convergence(subject: Subject) -> Sheet:
-    sheet, fit, say = Sheet(subject.look, (11, 5.6)), subject.fit, subject.look.say
-    paths, errors = np.ravel(sheet.subplots(*subject.look.shape(2)))
+    (sheet, paths, errors), fit, say = two_panels(subject.look, (11, 5.6)), subject.fit, subject.look.say
     runs, colours, unit = rivals(fit), sheet.colours, sheet.unit
     window = around_path(
         fit.target, np.concatenate([run.search.trace for run in runs if run.outcome == "arrived"]), fit.window

@@ -13,7 +13,7 @@ from prmlfig.figures.laplace.relief import Relief
 from prmlfig.figures.laplace.solid import Solid
 from prmlfig.figures.laplace.subject import Subject, dot, draw_p, handle, headroom, p_line, padded, path_line, q_line
 from prmlfig.figures.laplace.terrain import ENERGY_REACH, blank, panel, stage_for
-from prmlfig.figures.sheet import Scene, Sheet
+from prmlfig.figures.sheet import Scene, Sheet, two_panels
 
 WIDEST = 3  # how many times the window may grow to take in the path
 
@@ -39,13 +39,20 @@ def animation(subject: Subject) -> Scene:
 
 def _scene(subject: Subject, land: Landscape, steps: list[int], title: str, is_moving: bool = False) -> Scene:
     iterates = [iterate(subject.attempt, step) for step in steps]
-    sheet = Sheet(subject.look, (10, 5)) if subject.dimensions == 1 and is_moving else blank(subject)
+    sheet = two_panels(subject.look, (10, 5.4))[0] if subject.dimensions == 1 and is_moving else blank(subject)
     final = land.q(subject.fit.peaks[0].q)
     top = max(land.summit(land.p), land.summit(final))
+    # Earlier Gaussians get room too, but not so much that the last is dwarfed.
+    tallest = max(land.height_at_mean(here.q) for here in iterates if here.q)
+    top = float(np.clip(tallest, top, 2 * top))
+    is_cut = tallest > 1.04 * top and subject.config.view.type == "surface" and subject.dimensions == 2
+    caption = subject.domain_caption(land.is_windowed) + f" {subject.look.say('A taller $q$ is cut off.')}" * is_cut
+    if subject.config.view.type == "contour" and subject.dimensions == 2:
+        caption += f" {subject.look.say('Their contours are at the same heights.')}"
     drawing = (_curves if subject.dimensions == 1 else _surfaces)(subject, sheet, land, top, is_moving)
     aside = sheet.is_wide and subject.dimensions == 2
     readout = Readout(sheet, iterates, subject.fit.peaks[0].q.sd, with_step=is_moving, stacked=aside)
-    sheet.finish(title, drawing.legend, subject.domain_caption(land.is_windowed), readout.box, aside)
+    sheet.finish(title, drawing.legend, caption, readout.box, aside)
 
     def show(frame: int) -> None:
         drawing.show(iterates[frame])
@@ -83,9 +90,9 @@ def _surfaces(subject: Subject, sheet: Sheet, land: Landscape, top: float, is_mo
 
 def _curves(subject: Subject, sheet: Sheet, land: Landscape, top: float, is_moving: bool) -> _Drawing:
     say, (x,), energies = subject.look.say, land.axes, subject.fit.search.energies
-    axes = np.ravel(sheet.subplots(*subject.look.shape(1 + is_moving)))
+    axes = sheet.axes or [sheet.add_subplot()]
     label = subject.config.labels.get("density", "$p,\\ q$")
-    ax = panel(subject, axes[0], land, "density", headroom(top * (1.15 if is_moving else 1)), label)
+    ax = panel(subject, axes[0], land, "density", headroom(top), label)
     spot = dot(sheet, "o", 8, sheet.colours.q)
     legend = [(draw_p(sheet, ax, "p", x, land.p), "$p$"), (handle(q_line(sheet)), "$q$"), (handle(spot), r"$\mu$")]
     moving = [

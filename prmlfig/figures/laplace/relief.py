@@ -33,6 +33,11 @@ class Camera:
     def near(self) -> Array:
         return np.array([np.cos(self.azimuth), np.sin(self.azimuth)])
 
+    @property
+    def lower(self) -> Array:
+        """The way across the floor that leads down the picture."""
+        return self.near * (-1 if self.elevation < 0 else 1)
+
     def project(self, floor: Array, z: Array | float) -> Array:
         return np.stack(
             [floor @ self.right, z * np.cos(self.elevation) - floor @ self.near * np.sin(self.elevation)], -1

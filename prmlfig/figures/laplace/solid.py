@@ -27,7 +27,7 @@ class Solid(Stage):
         hull = np.array([camera.project(corner, z) for corner, z in product(CORNERS, (0, GAP + HEIGHT))])
         self.ax.set(xlim=(hull[:, 0].min(), hull[:, 0].max()), ylim=(hull[:, 1].min(), hull[:, 1].max()))
         self.ax.set_axis_off()
-        self.ax.set_aspect(0.8 if self.sheet.is_wide else 0.92)
+        self.ax.set_aspect(0.7 if self.sheet.is_wide else 0.92)
         self.extent = np.array([hull.min(axis=0), hull.max(axis=0)])
         self.extent[0, 1] += GAP * np.cos(camera.elevation)
         floor = Polygon(camera.project(CORNERS, 0), facecolor=(colours.rule, 0.3), edgecolor=colours.rule, zorder=0)
@@ -39,7 +39,7 @@ class Solid(Stage):
 
     def _floor_scale(self, axis: int) -> None:
         along, out = np.eye(2)[axis], np.eye(2)[1 - axis]
-        facing = out @ self.camera.near
+        facing = out @ self.camera.lower
         out = out * (np.sign(facing) if abs(facing) > 1e-6 else np.sign(out @ self.camera.right))
         ends = self.camera.project(out / 2 + np.outer([-0.5, 0.5], along), 0)
         normal = np.diff(ends, axis=0)[0, ::-1] * (1, -1)
@@ -52,7 +52,7 @@ class Solid(Stage):
         corner = int(np.argmin(CORNERS @ (camera.right + 1e-3 * camera.near)))
         ends = np.array([camera.project(CORNERS[corner], z) for z in (GAP, GAP + HEIGHT)])
         values = self._scale(ends, np.array([-1.0, 0.0]), self.span, self.labels[2])
-        far = np.roll(CORNERS, 1 - int(np.argmin(CORNERS @ camera.near)), axis=0)[:3]  # the two back walls
+        far = np.roll(CORNERS, 1 - int(np.argmin(CORNERS @ camera.lower)), axis=0)[:3]  # the two back walls
         gap = np.full((1, 2), np.nan)
         rails = [part for z in self._z(values) for part in (camera.project(far, z), gap)]
         posts = [part for at in far for part in (camera.project(at, 0), camera.project(at, GAP + HEIGHT), gap)]
@@ -75,7 +75,7 @@ class Solid(Stage):
             note.set(ha=ha, va=va, fontsize=size * sheet.font, annotation_clip=False, zorder=7)
             return note
 
-        front = self.camera.project(CORNERS[np.argmax(CORNERS @ self.camera.near)], 0)
+        front = self.camera.project(CORNERS[np.argmax(CORNERS @ self.camera.lower)], 0)
         for numeral, point in zip(numerals, points):
             # The floor's two scales meet at the front, where there is room for one numeral.
             if normal[0] <= 0 or np.hypot(*(point - front)) > 0.04:
@@ -112,7 +112,7 @@ class Solid(Stage):
     def field(self, values: Array) -> None:
         cmap, z = self.sheet.look.cmap, self._heights(values)
         for level, points in zip(self.levels, self.contours(values, self.levels)):
-            colour = cmap((self._z(level) - GAP) / HEIGHT)
+            colour = cmap(np.clip((self._z(level) - GAP) / HEIGHT, *self.sheet.colours.curves))
             self.line("contour", {"color": colour, "linewidth": 1.1 * self.sheet.unit, "zorder": 1}).set_data(
                 *self.place(points).T
             )
@@ -140,7 +140,12 @@ class Solid(Stage):
         if sheet.look.config.style.cmap:
             ramp = 255 * sheet.look.cmap(tones)[:, :3]
         else:
-            stops = [0.72 * own, own, 0.62 * own + 0.38 * 255, 0.2 * own + 0.8 * ground]
+            stops = [
+                0.72 * own if ground.mean() > 128 else 0.6 * own + 100,
+                own,
+                0.62 * own + 0.38 * ground,
+                0.2 * own + 0.8 * ground,
+            ]
             ramp = np.column_stack([np.interp(tones, [0, 0.33, 0.68, 1], channel) for channel in np.transpose(stops)])
         # Every colour that can appear, by what lies in front: nothing, p's glass, or more and more of a wire.
         wires = np.concatenate([[0], np.linspace(0, 1, 7)])[:, None]

@@ -40,12 +40,12 @@ class Stage:
     def floor_lines(self, name: str, style: dict[str, Any]) -> list[Line2D]:
         return [self.line(name, style)]
 
-    def trace(self, lines: list[Line2D], points: Array, heights: Array | None = None) -> None:
+    def trace(self, lines: list[Line2D], points: Array, height: Callable[[Array], Array] | None = None) -> None:
         """Lay `lines` through `points`, cut where they leave the window. Only the points themselves get markers."""
-        rows = points if heights is None else np.column_stack([points, np.clip(heights, *self.span)])
-        rows, marked = _cut(rows, self.window)
+        points, marked = _cut(points, self.window)
+        placed = self.place(points, None if height is None else np.clip(height(points), *self.span))
         for line in lines:
-            line.set_data(*self.place(rows[:, :2], None if heights is None else rows[:, 2]).T)
+            line.set_data(*placed.T)
             line.set_markevery(marked)
 
     def contours(self, values: Array, levels: Array) -> list[Array]:
@@ -66,7 +66,7 @@ class Stage:
         cmap = self.sheet.look.cmap.with_extremes(over=self.sheet.colours.rule)
         filled = self.ax.contourf(*self.axes, shown, levels, cmap=cmap, extend="max" if cut else "neither")
         filled.set(edgecolor="face", linewidth=0.4, antialiased=True)
-        self.sheet.scale_bar(self.ax, filled, self.span, label=self.labels[2])
+        self.sheet.scale_bar(self.ax, filled, label=self.labels[2])
 
     def overlay(self, p: Array) -> Overlay:
         """Contours of p and q at the same heights."""
@@ -84,16 +84,16 @@ class Stage:
 
 
 def _cut(rows: Array, window: Array) -> tuple[Array, Any]:
-    """The part of a polyline whose first two columns lie in the window, and which of its rows are original."""
+    """The part of a polyline that lies in the window, and which of its rows are original."""
     slack = 1e-9 * (window[1] - window[0])
-    is_inside = ((rows[:, :2] >= window[0] - slack) & (rows[:, :2] <= window[1] + slack)).all(axis=1)
+    is_inside = ((rows >= window[0] - slack) & (rows <= window[1] + slack)).all(axis=1)
     if is_inside.all():
         return rows, None
     step = np.diff(rows, axis=0)
-    crossings = (window[:, None] - rows[:-1, :2]) / np.where(step[:, :2] == 0, 1e-300, step[:, :2])
+    crossings = (window[:, None] - rows[:-1]) / np.where(step == 0, 1e-300, step)
     enter, leave = crossings.min(axis=0).max(axis=1).clip(min=0), crossings.max(axis=0).min(axis=1).clip(max=1)
-    pieces = np.full((len(rows), 3, rows.shape[1]), np.nan)
+    pieces = np.full((len(rows), 3, 2), np.nan)
     pieces[is_inside, 0] = rows[is_inside]
     for column, share in ((1, enter), (2, leave)):
         pieces[:-1, column] = np.where((enter <= leave)[:, None], rows[:-1] + share[:, None] * step, np.nan)
-    return pieces.reshape(-1, rows.shape[1]), slice(0, None, 3)
+    return pieces.reshape(-1, 2), slice(0, None, 3)

@@ -12,7 +12,7 @@ from prmlfig.figures.laplace.solid import Solid
 from prmlfig.figures.laplace.stage import Stage
 from prmlfig.figures.laplace.subject import Subject, dot, draw_p, handle, headroom, padded, path_line
 from prmlfig.figures.numerals import short
-from prmlfig.figures.sheet import Sheet
+from prmlfig.figures.sheet import Sheet, two_panels
 
 ENERGY_REACH = {1: 40.0, 2: 15.0}  # how far above its minimum E is drawn
 ENDINGS = {
@@ -21,7 +21,7 @@ ENDINGS = {
     "kink": "the peak is a kink",
     "flat": "the top is flat",
     "no_maximum": "there is no maximum",
-    "not_a_maximum": "it ended on no maximum",
+    "not_a_maximum": "it stopped where there is no peak",
     "not_converged": "it did not converge",
     "bad_start": "the start is not valid",
 }
@@ -56,12 +56,16 @@ def energy(subject: Subject) -> Sheet:
 def search(subject: Subject) -> Sheet:
     found, verdict, say = subject.attempt.search, subject.attempt.verdict, subject.look.say
     ending = say(ENDINGS[verdict.status], steps=len(found.trace) - 1).replace(" 1 steps", " 1 step")
-    title, path, caption = f"{say(found.method)}: {ending}", subject.path, ""
+    title, path, caption = say("{method}: {ending}", method=say(found.method), ending=ending), subject.path, ""
     if subject.dimensions > 2:
         sheet, entries = _by_step(subject)
     else:
         sheet, stage, caption = _energy(subject, subject.land_with_path(), found.energies)
-        colours = sheet.colours
+        colours, target = sheet.colours, subject.attempt.target
+
+        def energy_at(points: Array) -> Array:
+            return target.energies(target.to_u(points))[0]
+
         route = {
             "color": colours.cross,
             "linewidth": 1.9 * sheet.unit,
@@ -78,14 +82,19 @@ def search(subject: Subject) -> Sheet:
         entries = [(handle(style), say(name)) for name, style, _ in marks]
         for name, style, part in marks:
             if isinstance(stage, Stage):
-                stage.trace([stage.line(name, style)], path[part], found.energies[part])
+                stage.trace([stage.line(name, style)], path[part], energy_at)
             else:
-                points = np.column_stack([path[part, 0], _drawable(found.energies[part])])
+                points = np.column_stack(
+                    [
+                        path[part, 0],
+                        np.where(found.energies == np.inf, stage.get_ylim()[1], _drawable(found.energies))[part],
+                    ]
+                )
                 is_seen = inside(points, np.array([stage.get_xlim(), stage.get_ylim()]).T).all()
                 stage.plot(*points.T, **style, gid=name, clip_on=not is_seen, in_layout=False)
         if isinstance(stage, Stage):
             halo = {"color": colours.background, "linewidth": 3.2 * sheet.unit, "zorder": 4.5}
-            stage.trace([stage.line("halo", halo)], path, found.energies)
+            stage.trace([stage.line("halo", halo)], path, energy_at)
         if isinstance(stage, Solid):
             shadow = {"color": colours.faint, "linewidth": 1.2 * sheet.unit, "linestyle": (0, (2, 1.2))}
             stage.trace(stage.floor_lines("shadow", shadow), path)
@@ -132,6 +141,9 @@ def _energy(subject: Subject, land: Landscape, path: Array | None) -> tuple[Shee
     if subject.dimensions == 1:
         ax = panel(subject, sheet.add_subplot(), land, "energy", padded(*span), label)
         sheet.plot(ax, "energy", land.axes[0], land.energy, color=sheet.colours.p)
+        if (is_void := np.isnan(land.energy)).any():
+            ax.fill_between(land.axes[0], *ax.get_ylim(), where=is_void, color=(sheet.colours.rule, 0.5), linewidth=0)
+            notes.append(say("Grey marks where $f$ is not defined."))
         return sheet, ax, " ".join(notes)
     stage = stage_for(subject, sheet, land, "energy", span, label)
     stage.field(land.energy)
@@ -143,9 +155,9 @@ def _energy(subject: Subject, land: Landscape, path: Array | None) -> tuple[Shee
 
 def _by_step(subject: Subject) -> tuple[Sheet, list[tuple[Any, str]]]:
     """For three or more variables: E and each variable against the step."""
-    sheet, say = Sheet(subject.look, (11, 4.8)), subject.look.say
+    (sheet, left, right), say = two_panels(subject.look, (11, 4.8)), subject.look.say
     energies, steps = subject.attempt.search.energies, np.arange(len(subject.path))
-    sheet.counted = left, right = list(np.ravel(sheet.subplots(*subject.look.shape(2))))
+    sheet.counted = [left, right]
     style = path_line(sheet) | {"marker": "o" if len(steps) < 80 else ""}
     sheet.plot(left, "energy", steps, _drawable(energies), **style)
     lines = [
