@@ -23,6 +23,7 @@ from prmlfig.config.fields import (
     one_of,
     to_number,
 )
+from prmlfig.config.settings import LISTS, SHORTHANDS
 from prmlfig.core import Array
 from prmlfig.core.bases import BASES
 from prmlfig.core.search import Optimizer
@@ -45,25 +46,29 @@ KernelAxis = Annotated[str, one_of(["basis", "kernel", "equivalent", "samples"])
 class Style(Section):
     preset: Annotated[str, one_of(PRESETS)] = "screen"
     language: Annotated[str, one_of(["en", "ja"])] = "en"
-    size: Size | None = Field(None, description="Width and height in inches; by default each figure has its own.")
+    size: Size | None = Field(
+        default=None, description="Width and height in inches; by default each figure has its own."
+    )
     dpi: Annotated[int, Field(ge=20, le=2400), NUMERIC] | None = None
     cmap: str | None = Field(
-        None, description="A matplotlib colour map for surfaces, heat maps and families of curves."
+        default=None, description="A matplotlib colour map for surfaces, heat maps and families of curves."
     )
 
 
 class Animation(Section):
     format: Annotated[str, one_of(ANIMATION_FORMATS)] = "gif"
-    fps: Annotated[float, Field(ge=0.1, le=50), NUMERIC] | None = Field(None, description="10, or slower if short.")
-    frames: Annotated[int, Field(ge=2, le=most.FRAMES), NUMERIC] = Field(60, description="At most this many.")
-    hold: Annotated[float, Field(ge=0, le=50), NUMERIC] = Field(1.5, description="Seconds on the last frame.")
+    fps: Annotated[float, Field(ge=0.1, le=50), NUMERIC] | None = Field(
+        default=None, description="10, or slower if short."
+    )
+    frames: Annotated[int, Field(ge=2, le=most.FRAMES), NUMERIC] = Field(default=60, description="At most this many.")
+    hold: Annotated[float, Field(ge=0, le=50), NUMERIC] = Field(default=1.5, description="Seconds on the last frame.")
     loop: bool = True
 
 
 class Config(Section):
     """What both kinds share."""
 
-    title: Text | None = Field(None, description="Replaces every figure's title; '' removes it.")
+    title: Text | None = Field(default=None, description="Replaces every figure's title; '' removes it.")
     style: Style = Field(default_factory=Style)
     formats: Annotated[list[StillFormat], Field(min_length=1), listed(StillFormat)] = ["png"]
     animation: Animation = Field(default_factory=Animation)
@@ -71,8 +76,8 @@ class Config(Section):
 
 class Variable(Section):
     start: Number | None = None
-    range: Range | None = Field(None, description="What the picture shows.")
-    support: Support = Field((-np.inf, np.inf), description="Where the density lives.")
+    range: Range | None = Field(default=None, description="What the picture shows.")
+    support: Support = Field(default=(-np.inf, np.inf), description="Where the density lives.")
     transform: Annotated[str, one_of(["none", "log", "logit"])] = "none"
     label: Text | None = None
 
@@ -80,7 +85,7 @@ class Variable(Section):
 class OptimizerSettings(Section):
     method: Annotated[str, one_of(METHODS)] = Optimizer.method
     max_iter: Annotated[int, Field(ge=1, le=most.ITERATIONS), NUMERIC] = Optimizer.max_iter
-    learning_rate: Positive = Field(Optimizer.learning_rate, description="η, for gd.")
+    learning_rate: Positive = Field(default=Optimizer.learning_rate, description="η, for gd.")
 
 
 class View(Section):
@@ -116,22 +121,22 @@ def to_column(name: str, cells: Any) -> Array:
 
 class LaplaceConfig(Config):
     kind: Annotated[str, one_of(["laplace"])] = "laplace"
-    density: FormulaText | None = Field(None, description="f, not necessarily normalised.")
-    log_density: FormulaText | None = Field(None, description="ln f, instead of density.")
+    density: FormulaText | None = Field(default=None, description="f, not necessarily normalised.")
+    log_density: FormulaText | None = Field(default=None, description="ln f, instead of density.")
     data: Annotated[Any, PlainValidator(_path_or_columns, json_schema_input_type=str | dict[str, list[Any]])] = Field(
-        None, description="A CSV file, relative to the config, or columns inline."
+        default=None, description="A CSV file, relative to the config, or columns inline."
     )
     constants: dict[Name, Number] = {}
     variables: dict[Name, Variable] = {}
     optimizer: OptimizerSettings = Field(default_factory=OptimizerSettings)
-    grid: Annotated[int, Field(ge=5, le=most.GRID), NUMERIC] | None = Field(None, description="Points an axis.")
+    grid: Annotated[int, Field(ge=5, le=most.GRID), NUMERIC] | None = Field(default=None, description="Points an axis.")
     view: View = Field(default_factory=View)
     figures: Annotated[list[LaplaceFigure], listed(LaplaceFigure)] | None = None
     pairs: Annotated[list[Name], Field(min_length=2, max_length=10), listed(str)] | None = Field(
-        None, description="The variables that `pairs` shows; by default the first six."
+        default=None, description="The variables that `pairs` shows; by default the first six."
     )
-    labels: dict[LaplaceAxis, Text] = Field({}, description="Labels of the vertical axes.")
-    limits: dict[LaplaceAxis, Range] = Field({}, description="Limits of the vertical axes.")
+    labels: dict[LaplaceAxis, Text] = Field(default={}, description="Labels of the vertical axes.")
+    limits: dict[LaplaceAxis, Range] = Field(default={}, description="Limits of the vertical axes.")
 
     @model_validator(mode="after")
     def _one_formula(self) -> Self:
@@ -147,20 +152,22 @@ class Column(Section):
 
     xprime: Annotated[list[Number], Field(min_length=1, max_length=most.XPRIMES), listed(Number)] | None = None
     constants: dict[Name, Number] = {}
-    label: Text | None = Field(None, description="The heading of its panels.")
-    limits: dict[KernelAxis, Range] = Field({}, description="Limits of its vertical axes.")
+    label: Text | None = Field(default=None, description="The heading of its panels.")
+    limits: dict[KernelAxis, Range] = Field(default={}, description="Limits of its vertical axes.")
 
 
 class Basis(Column):
     type: Annotated[str, one_of(BASIS_TYPES)]
-    n: Annotated[int, Field(ge=1, le=most.BASIS_FUNCTIONS), NUMERIC] | None = Field(None, description="21 if absent.")
+    n: Annotated[int, Field(ge=1, le=most.BASIS_FUNCTIONS), NUMERIC] | None = Field(
+        default=None, description="21 if absent."
+    )
     centres: Annotated[list[Number], Field(min_length=1, max_length=most.BASIS_FUNCTIONS), listed(Number)] | None = None
-    constant: bool = Field(False, description="Add φ₀ = 1.")
+    constant: bool = Field(default=False, description="Add φ₀ = 1.")
     sigma: Positive | None = None
     normalized: bool | None = None
     slope: Number | None = None
     period: Positive | None = None
-    formula: FormulaText | None = Field(None, description="φ in x, the index i = 1 … n, the centre mu, and n.")
+    formula: FormulaText | None = Field(default=None, description="φ in x, the index i = 1 … n, the centre mu, and n.")
 
     @model_validator(mode="before")
     @classmethod
@@ -207,28 +214,28 @@ class DirectKernel(Column):
 
 
 class Equivalent(Section):
-    alpha: Positive = Field(0.01, description="The prior's precision.")
-    beta: Positive = Field(25.0, description="The noise's precision.")
+    alpha: Positive = Field(default=0.01, description="The prior's precision.")
+    beta: Positive = Field(default=25.0, description="The noise's precision.")
     inputs: Annotated[int, Field(ge=1, le=2000), NUMERIC] = 200
     heat_map: bool = True
 
 
 class Samples(Section):
     count: Annotated[int, Field(ge=1, le=most.DRAWS), NUMERIC] = 5
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
 
 
 class KernelConfig(Config):
     kind: Annotated[str, one_of(["kernel"])] = "kernel"
     range: Range = (-1.0, 1.0)
-    grid: Annotated[int, Field(ge=2, le=most.GRID), NUMERIC] | None = Field(None, description="201 if absent.")
+    grid: Annotated[int, Field(ge=2, le=most.GRID), NUMERIC] | None = Field(default=None, description="201 if absent.")
     basis: Annotated[list[Basis], listed(Basis | str)] = []
     kernel: Annotated[list[DirectKernel], listed(DirectKernel | str)] = []
     equivalent: Equivalent = Field(default_factory=Equivalent)
     samples: Samples = Field(default_factory=Samples)
     figures: Annotated[list[KernelFigure], listed(KernelFigure)] | None = None
     labels: dict[Annotated[str, one_of(["x", "basis", "kernel", "equivalent", "samples"])], Text] = {}
-    limits: dict[KernelAxis, Range] = Field({}, description="Limits of the vertical axes.")
+    limits: dict[KernelAxis, Range] = Field(default={}, description="Limits of the vertical axes.")
 
     @model_validator(mode="after")
     def _has_columns(self) -> Self:
@@ -258,4 +265,9 @@ def validate(kind: str, tree: dict[str, Any]) -> LaplaceConfig | KernelConfig:
 
 def json_schema() -> dict[str, Any]:
     schema = TypeAdapter(LaplaceConfig | KernelConfig).json_schema()
+    sections = schema["$defs"]
+    del sections["Basis"]["required"]  # a formula implies the type
+    for properties in (sections[kind.__name__]["properties"] for kind in KINDS.values()):
+        for name in properties.keys() & SHORTHANDS.keys() - {*LISTS}:
+            properties[name] = {"anyOf": [properties[name], sections[name.title()]["properties"][SHORTHANDS[name]]]}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "prmlfig config", **schema}

@@ -9,7 +9,7 @@ from prmlfig.errors import InputError, Key
 
 SHORTHANDS = {"style": "preset", "view": "type", "basis": "type", "kernel": "formula"}  # `style: paper`
 LISTS = ("basis", "kernel")
-RIVALS = {("density",): "log_density", ("log_density",): "density"}
+RIVALS: dict[Key, str] = {("density",): "log_density", ("log_density",): "density"}
 
 
 @dataclass

@@ -20,7 +20,7 @@ def read_yaml(text: str, source: str, numbered: bool = True) -> tuple[Any, dict[
         opened = error.context_mark if error.context and "block" not in error.context else None
         hint = "Indent with spaces, not tabs" if "\\t" in str(error.problem) else QUOTES_HINT
         reason = f"not valid YAML: {' '.join(filter(None, [error.context, error.problem]))}. {hint}"
-        raise InputError(reason, place=reader.place((opened or mark).line if mark else 0)) from None  # type: ignore[union-attr]
+        raise InputError(reason, place=reader.place((opened or mark).line if mark else 0)) from None
     except yaml.reader.ReaderError as error:
         place = reader.place(text.count("\n", 0, error.position))
         raise InputError("not valid YAML: it holds a control character, so it may not be text", place=place) from None

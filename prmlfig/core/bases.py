@@ -46,7 +46,7 @@ def fourier(x: Array, layout: Layout, period: float | None) -> Array:
     """cos ωx, sin ωx, cos 2ωx, sin 2ωx, … with ω = 2π/period; by default the range is one period."""
     index = np.arange(layout.n)
     phase = 2 * np.pi * (index // 2 + 1) * x / (period or layout.span[1] - layout.span[0])
-    return np.where(index % 2, np.sin(phase), np.cos(phase))
+    return np.asarray(np.where(index % 2, np.sin(phase), np.cos(phase)))
 
 
 @dataclass(frozen=True)

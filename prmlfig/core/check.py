@@ -29,7 +29,7 @@ class Check:
     def without(self, reason: str, *scores: str) -> "Check":
         """Withdraw `scores`, or else all that rest on ln Z."""
         scores = scores or SCORES[:-1]
-        withdrawn: dict[str, None] = dict.fromkeys(scores)
+        withdrawn: dict[str, None] = dict.fromkeys([*scores, *["log_z_error"] * ("log_z" in scores)])
         return replace(self, **withdrawn, reasons=dict.fromkeys(scores, reason) | self.reasons)  # type: ignore[arg-type]
 
     @property

@@ -58,7 +58,7 @@ class Gaussian:
         return self.log_peak - self.radius_squared(points) / 2
 
     def marginal(self, *indices: int) -> "Gaussian":
-        upper = np.linalg.qr(self.root[list(indices)].T, mode="r")
+        upper = np.linalg.qr(self.root[list(indices)].T).R
         return Gaussian(self.mean[list(indices)], upper.T * np.sign(np.diag(upper)))
 
     def mass_in(self, box: Array) -> float:

@@ -26,8 +26,14 @@ class Landscape:
     def axes(self) -> list[Array]:
         target = self.attempt.target
         if len(target.variables) == 2:
-            affordable = 241 if self._surrogate else int(np.clip(np.sqrt(4e8 / target.function.cost), 25, 241))
-            return [np.linspace(low, high, self.grid or affordable) for low, high in self.window.T]
+            # Enough points for a narrow ridge, as correlated variables make, if f is cheap enough to have them.
+            peaks = self.attempt.peaks[:1] if isinstance(self.attempt, Fit) else []
+            spans = [
+                np.ptp(target.box_in_u(self.window), axis=0) * np.linalg.norm(peak.q.whitener, axis=0) for peak in peaks
+            ]
+            wanted = np.clip(3 * np.nan_to_num(spans, posinf=0).max(initial=0), 241, 801)
+            affordable = wanted if self._surrogate else max(25, np.sqrt(4e8 / target.function.cost))
+            return [np.linspace(low, high, self.grid or int(min(wanted, affordable))) for low, high in self.window.T]
         # Peaks and bounds get points of their own, so that a wide window cannot miss or blunt them.
         (variable,), (low, high) = target.variables, self.window[:, 0]
         tops = [variable.to_x(peak.q.mean + np.linspace(-5, 5, 81) * peak.q.sd) for peak in self.attempt.peaks]

@@ -32,7 +32,7 @@ class Marginals:
 
     def single(self, which: str, i: int) -> tuple[Array, Array]:
         """x, and there the density of `which`, "p" or "q"."""
-        variable, x = self.fit.target.variables[i], np.linspace(*self.fit.window[:, i], 241)
+        variable, x = self.fit.target.variables[i], np.linspace(self.fit.window[0, i], self.fit.window[1, i], 241)
         u, (grid, density) = variable.to_u(x), self._density(which, [i], bins=400)
         within = (u >= self.box[0, i]) & (u <= self.box[1, i]) | (which not in self.weights)
         return x, np.nan_to_num(within * np.interp(u, grid[:, 0], density, 0, 0) / np.exp(variable.log_jacobian(x)))

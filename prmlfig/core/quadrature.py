@@ -73,7 +73,7 @@ class Region:
         centre = q.mean[axis] + fixed @ q.root[axis, :axis]
         half = np.sqrt(np.maximum(radius**2 - (fixed**2).sum(axis=1), 0)).clip(max=SHELLS[-1])
         low, high = (np.clip((bound - centre) / q.root[axis, axis], -half, half) for bound in self.box[:, axis])
-        return np.arcsinh(np.clip(np.sort(marks), low[:, None], high[:, None]))
+        return np.asarray(np.arcsinh(np.clip(np.sort(marks), low[:, None], high[:, None])))
 
 
 class _Panels(NamedTuple):

@@ -21,14 +21,16 @@ def around_peaks(target: Target, peaks: list[Peak], bulk: Array | None = None) -
     if len(q.mean) <= 2:
         steps = np.linspace(-3.0, 3.0, 201 if len(q.mean) == 1 else 41 if target.function.cost < 1e4 else 13)
         probes = q.to_u(np.stack(np.meshgrid(*[np.sinh(steps)] * len(q.mean)), axis=-1).reshape(-1, len(q.mean)))
-        points += list(probes[target.log_f(probes) > -peaks[0].energy - 4.5])
+        heights = target.log_f(probes) + peaks[0].energy
+        points += list(probes[heights > -4.5])
+        bulk = np.minimum(_hull(probes[heights > -3]), q.mean + WIDTH * q.sd)
     bulk = np.array([q.mean]) if bulk is None else bulk
     box = target.to_x(np.clip(_hull(np.array([*points, *bulk])), *target.support))
     for i, variable in enumerate(target.variables):
         if variable.transform == "log":
             # On the original scale a far tail in u is long and holds next to nothing.
             box[1, i] = min(
-                box[1, i], variable.to_x(max(bulk[-1, i], *(peak.mean[i] + 2.8 * peak.sd[i] for peak in shown)))
+                box[1, i], variable.to_x(max(bulk[-1, i], *(peak.mean[i] + 2.3 * peak.sd[i] for peak in shown)))
             )
         if variable.transform != "none":
             width = box[1, i] - box[0, i]

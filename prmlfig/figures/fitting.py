@@ -5,10 +5,10 @@ from math import ceil
 
 from matplotlib.axes import Axes
 from matplotlib.text import Text
-from matplotlib.ticker import AutoLocator
+from matplotlib.ticker import MaxNLocator
 
 from prmlfig.figures.fonts import JAPANESE, families
-from prmlfig.figures.numerals import Numerals, locator
+from prmlfig.figures.numerals import Numerals, locator, ticks
 from prmlfig.figures.presets import Preset
 
 # A line may break after a Japanese character or a space, but not inside $…$.
@@ -39,11 +39,16 @@ def fit_text(text: Text, room: float, preset: Preset) -> bool:
     return True
 
 
-def fit_ticks(ax: Axes, room: tuple[float, float], is_count: bool) -> None:
-    """`room` is the panel's size in ems. Ticks that a figure has set itself are left alone."""
+def fit_ticks(ax: Axes, room: tuple[float, float], is_count: bool) -> bool:
+    """`room` is the panel's size in ems. Ticks that a figure has set are left alone. True if numerals grew wider."""
+    grew = False
     for axis, length in zip((ax.xaxis, ax.yaxis), room):
-        is_free = isinstance(axis.get_major_locator(), AutoLocator) or isinstance(axis.get_major_formatter(), Numerals)
-        if is_free and axis.get_scale() == "linear":
+        old, is_x = axis.get_major_locator(), axis is ax.xaxis
+        if isinstance(old, MaxNLocator) and axis.get_scale() == "linear":
             low, high = sorted(axis.get_view_interval())
-            axis.set_major_locator(locator(low, high, length, axis is ax.xaxis, is_count and axis is ax.xaxis))
-            axis.set_major_formatter(Numerals())
+            new = locator(low, high, length, is_x, is_count and is_x)
+            if isinstance(axis.get_major_formatter(), Numerals):
+                before, after = (max(map(len, ticks(one, low, high)[1]), default=0) for one in (old, new))
+                grew |= after > before + is_x
+            axis.set(major_locator=new, major_formatter=Numerals())
+    return grew

@@ -49,7 +49,7 @@ def require_drawable(preset: Preset, text: str) -> None:
     for line in text.split("\n"):
         if re.search(r"(?<!\\)\$", line):
             try:
-                MathTextParser("path").parse(line, prop=FontProperties(fonts, math_fontfamily=preset.math))
+                MathTextParser("path").parse(line, prop=FontProperties(family=fonts, math_fontfamily=preset.math))
             except (ValueError, RecursionError) as error:
                 cause = re.sub(r"^\w+: |\s*\(at char.*", "", str(error).strip().splitlines()[-1])
                 raise InputError(f"cannot typeset {quoted(line)}: {cause}") from None

@@ -3,20 +3,20 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from io import BytesIO
-from typing import Any
+from typing import Any, cast
 
 import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import Colormap
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Colormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.legend import Legend
 from matplotlib.offsetbox import AnchoredOffsetbox, OffsetBox
 from matplotlib.text import Text
-from matplotlib.ticker import AutoLocator
 
 from prmlfig import limits
 from prmlfig.core import Array
@@ -72,18 +72,15 @@ class Sheet(Figure):
         image = ax.imshow(rows, cmap, aspect="auto", origin="lower", extent=(left, right, bottom, top), clim=span)
         image.set(interpolation="bilinear", interpolation_stage="data")
         ax.set(xlim=box[:, 0], ylim=box[:, 1])
-        self.scale_bar(
-            ax,
-            image,
-            extend=[["neither", "max"], ["min", "both"]][int(np.nanmin(rows) < span[0])][
-                int(np.nanmax(rows) > span[1])
-            ],
-        )
+        self.scale_bar(ax, cmap, span, rows)
 
-    def scale_bar(self, ax: Axes, coloured: Any, **options: Any) -> None:
-        bar = self.colorbar(coloured, cax=ax.inset_axes((1.03, 0, 0.04, 1)), **options)
-        bar.locator = AutoLocator()
-        bar.outline.set_linewidth(0)
+    def scale_bar(self, ax: Axes, cmap: Colormap, span: tuple[float, float], values: Array, label: str = "") -> None:
+        """An end is pointed if `values` go beyond it."""
+        slack = 1e-9 * (span[1] - span[0])
+        beyond = (values < span[0] - slack).any() + 2 * (values > span[1] + slack).any()
+        coloured, extend = ScalarMappable(Normalize(*span), cmap), ["neither", "min", "max", "both"][beyond]
+        bar = self.colorbar(coloured, cax=ax.inset_axes((1.03, 0, 0.04, 1)), extend=extend, label=label)
+        bar.ax.spines["outline"].set_linewidth(0)
 
     def fit(self, text: Text, room: float) -> Text:
         fit_text(text, room, self.colours)
@@ -104,6 +101,7 @@ class Sheet(Figure):
         title = title if self.look.config.title is None else self.look.config.title
         if title:
             heading = self.suptitle(title, y=top / self.bbox.height, fontsize=1.25 * self.font)
+            heading.set_in_layout(False)  # it gets its room here
             top -= self.fit(heading, room).get_window_extent().height + 0.4 * em
         if caption:
             note = self.text(0.5, bottom / self.bbox.height, caption, ha="center", va="bottom")
@@ -113,7 +111,7 @@ class Sheet(Figure):
             AnchoredOffsetbox("upper center", child=readout, frameon=False, borderpad=0, bbox_to_anchor=(0, 0))
         )
         key = self._legend(legend, 0.3 * right if aside else room, aside) if legend else None
-        blocks = [block for block in (box, key) if isinstance(block, AnchoredOffsetbox | Legend)]
+        blocks: list[Any] = [block for block in (box, key) if block]
         sizes = [block.get_window_extent().size for block in blocks]
         y = top
         if aside and blocks:
@@ -152,22 +150,23 @@ class Sheet(Figure):
         pad, (width, height) = 0.45 * em / self.dpi, self.bbox.size
         rect = (0.2 * em / width, bottom / height, (right - 0.5 * em) / width, (top - bottom) / height)
         engine = ConstrainedLayoutEngine(h_pad=pad, w_pad=pad, hspace=0.01, wspace=0.02, rect=rect)
-        heading, self._suptitle = self._suptitle, None  # it has its room already
         self.subplots_adjust(rect[0], rect[1], rect[0] + rect[2], rect[1] + rect[3], 0, 0)
         self._fit_panels(em, margin=2.5 * em)
         engine.execute(self)
-        if self._fit_panels(em, margin=0):
+        for _ in range(3):
+            if not self._fit_panels(em, margin=0):
+                break
             engine.execute(self)
-            self._fit_panels(em, margin=0)
-        self._suptitle = heading
 
     def _fit_panels(self, em: float, margin: float) -> bool:
         changed = False
         for panel in self.axes:
-            width, height = np.maximum(panel.get_position(original=True).size * self.bbox.size - margin, 2 * em)
-            room = np.maximum(panel.get_position().size * self.bbox.size - margin, em) / em
-            for ax in (panel, *panel.child_axes):
-                fit_ticks(ax, (room[0], room[1]), ax in self.counted)
+            width, height = np.maximum(
+                np.multiply(panel.get_position(original=True).size, self.bbox.size) - margin, 2 * em
+            )
+            room = np.maximum(np.multiply(panel.get_position().size, self.bbox.size) - margin, em) / em
+            for ax in cast(list[Axes], [panel, *panel.child_axes]):
+                changed |= fit_ticks(ax, (room[0], room[1]), ax in self.counted)
                 for text, length in ((ax.title, width), (ax.xaxis.label, width), (ax.yaxis.label, height)):
                     changed |= fit_text(text, length + 1.5 * em + margin, self.colours)
         return changed

@@ -1,7 +1,7 @@
 """A scene's frames as pixels. What stands still is drawn once."""
 
 from io import BytesIO
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.text import Text
@@ -15,7 +15,7 @@ from prmlfig.output import lettering
 class Film:
     def __init__(self, scene: Scene) -> None:
         self.scene, self.count = scene, scene.count
-        self.canvas: Any = scene.sheet.canvas
+        self.canvas = cast(Any, scene.sheet.canvas)
         self.moving = sorted(scene.moving, key=lambda artist: artist.get_zorder())
         for artist in self.moving:
             artist.set_visible(False)
@@ -23,7 +23,7 @@ class Film:
         self.background = self.canvas.copy_from_bbox(scene.sheet.bbox)
         for artist in self.moving:
             artist.set_visible(True)
-        self.size: tuple[int, int] = np.shape(self.canvas.buffer_rgba())[1::-1]  # type: ignore[assignment]
+        self.size = self.canvas.get_width_height(physical=True)
 
     def frame(self, index: int) -> Array:
         """RGBA in one 32-bit number a pixel. Call it inside the sheet's `styled()`."""

@@ -46,7 +46,7 @@ def assemble(name: str, frames: Sequence[bytes], settings: Animation) -> dict[st
             duration=durations,
             loop=int(not settings.loop),
             **options,
-        )  # type: ignore[arg-type]
+        )
         content = file.getvalue()
     return {f"{name}.{settings.format}": content}
 

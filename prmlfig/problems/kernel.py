@@ -40,7 +40,8 @@ def pose(config: KernelConfig) -> list[Column]:
     work = sum(len(x) * max(len(x), size) for size in [basis.size for basis in config.basis] + [0] * len(config.kernel))
     limits.require(work, limits.KERNEL_WORK, "the sum of grid × max(grid, n) over the bases and kernels", "grid")
     columns = []
-    for group, entries in (("basis", config.basis), ("kernel", config.kernel)):
+    groups: dict[str, Sequence[Basis | DirectKernel]] = {"basis": config.basis, "kernel": config.kernel}
+    for group, entries in groups.items():
         for index, entry in enumerate(entries):
             with blaming(group, index):
                 xprimes = _xprimes(entry, config.range)
@@ -62,7 +63,7 @@ def _xprimes(entry: Basis | DirectKernel, span: tuple[float, float]) -> Array:
     for xprime in xprimes:
         if not span[0] <= xprime <= span[1]:
             raise InputError(f"{xprime:g} lies outside the range [{span[0]:g}, {span[1]:g}]", ("xprime",))
-    return np.array(xprimes) + 0.0
+    return np.array([xprime + 0.0 for xprime in xprimes])
 
 
 def _features(basis: Basis, span: tuple[float, float]) -> Callable[[Array], Array]:

@@ -23,7 +23,7 @@ def report(attempt: Attempt) -> str:
     )
     rows = zip([variable.u_name for variable in variables], mode, peak.q.sd, true_mean, true_sd)
     error = f"± {check.log_z_error:.1g}" if check.log_z is not None else ""
-    scores = [
+    scores: list[list[object]] = [
         ["ln Z by Laplace", peak.log_z],
         ["true ln Z", check.log_z, error],
         ["KL(p‖q)", _rounded(check.kl)],

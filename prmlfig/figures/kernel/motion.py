@@ -134,7 +134,7 @@ def _dimmed(
         chosen = np.flatnonzero(weights > 0.02)
         lit.set_segments([curves[index] for index in chosen])
         lit.set_color(np.column_stack([colours[chosen, :3], weights[chosen] ** 0.6]))  # type: ignore[arg-type]
-        lit.set_linewidth(width * (1 + 0.8 * weights[chosen]))
+        lit.set_linewidth(list(width * (1 + 0.8 * weights[chosen])))
 
     return light
 

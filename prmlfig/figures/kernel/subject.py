@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,7 @@ class Subject:
         settings = column.settings
         if settings.label is not None:
             return settings.label
-        numbers = {"n": settings.size} if isinstance(settings, Basis) else {}
+        numbers: dict[str, float] = {"n": settings.size} if isinstance(settings, Basis) else {}
         if isinstance(settings, Basis) and settings.formula is None:
             name = self.look.say(settings.type)
             symbols = {"sigma": "σ", "slope": "a", "period": "T"}
@@ -83,7 +84,12 @@ class Subject:
         ax.set(xlim=self.config.range, ylim=span, xlabel=labels.get("x", "$x$"))
         ax.set_ylabel(labels.get(axis, AXIS_LABELS.get(axis, r"$\psi_i(x)$")))
         if span[0] < 0 < span[1]:
-            style = {"color": self.look.preset.faint, "linestyle": (0, (1, 2)), "zorder": 1, "gid": "zero"}
+            style: dict[str, Any] = {
+                "color": self.look.preset.faint,
+                "linestyle": (0, (1, 2)),
+                "zorder": 1,
+                "gid": "zero",
+            }
             ax.add_line(Line2D(self.config.range, (0, 0), linewidth=1.2 * ax.spines["left"].get_linewidth(), **style))
 
     def draw_basis(self, sheet: Sheet, ax: Axes, column: Column, kernel: BasisKernel) -> tuple[LineCollection, Array]:
@@ -119,14 +125,11 @@ class Subject:
         shared, *others = {tuple(column.kernel.xprimes) for column in columns}
         alone = alone or all(len(column.kernel.xprimes) == 1 for column in columns)
         if alone or others:
-            mark = Line2D([], [], **cross_style(sheet) | {"color": sheet.colours.cross if alone else sheet.colours.ink})
+            mark = Line2D([], [], **cross_style(sheet, color=sheet.colours.cross if alone else sheet.colours.ink))
             return [(mark, "$x'$" if others else f"$x'$ = {', '.join(map(short, shared))}")]
         return [
-            (
-                Line2D([], [], **cross_style(sheet) | {"color": colour, "linestyle": DASHES[i % len(DASHES)]}),
-                f"$x'$ = {short(x)}",
-            )
-            for i, (x, colour) in enumerate(zip(shared, self.look.palette(len(shared))))
+            (Line2D([], [], **cross_style(sheet, color=colour, linestyle=dashes)), f"$x'$ = {short(xprime)}")
+            for xprime, colour, dashes in zip(shared, self.look.palette(len(shared)), cycle(DASHES))
         ]
 
 
@@ -145,9 +148,9 @@ def family(sheet: Sheet, ax: Axes, name: str, x: Array, rows: Array, numbers: Ar
     return curves
 
 
-def cross_style(sheet: Sheet) -> dict[str, Any]:
+def cross_style(sheet: Sheet, **changes: Any) -> dict[str, Any]:
     size = {"markersize": 8 * sheet.unit, "markeredgewidth": 2 * sheet.unit}
-    return {"marker": "x", "linestyle": "none", "color": sheet.colours.cross, "zorder": 6, **size}
+    return {"marker": "x", "linestyle": "none", "color": sheet.colours.cross, "zorder": 6} | size | changes
 
 
 def cross(sheet: Sheet, ax: Axes, xprime: float) -> Line2D:

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from contourpy import contour_generator
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from prmlfig.core import Array
-from prmlfig.figures.laplace.stage import Stage
+from prmlfig.figures.laplace.stage import Stage, contour_lines
 from prmlfig.figures.laplace.subject import Subject, draw_p, handle, headroom, p_line, padded, q_line
 from prmlfig.figures.laplace.terrain import ENERGY_REACH, panel
 from prmlfig.figures.numerals import to_place
@@ -93,16 +92,15 @@ def draw_shares(
     sheet: Sheet, ax: Axes, which: str, grid: Sequence[Array], heights: Array, levels: Array, weight: float = 1
 ) -> None:
     """The contours of "p", filled, or of "q". `grid` is x and y at every point."""
-    tracer = contour_generator(
-        *grid, np.ma.masked_invalid(heights), line_type="ChunkCombinedNan", fill_type="ChunkCombinedCode"
-    )
+    x, y = grid
+    if which == "p":
+        filler: Any = contour_generator(x, y, np.ma.masked_invalid(heights), fill_type="ChunkCombinedCode")
+        for (points,), (codes,) in (filler.filled(level, np.inf) for level in levels):
+            if points is not None:
+                ax.add_artist(PathPatch(Path(points, codes), facecolor=(sheet.colours.p_fill, 0.5), linewidth=0))
     style = (p_line(sheet) if which == "p" else q_line(sheet)) | {"linewidth": 1.6 * weight * sheet.unit, "gid": which}
-    for level in levels:
-        (points,), (codes,) = tracer.filled(level, np.inf)
-        if points is not None and which == "p":
-            ax.add_artist(PathPatch(Path(points, codes), facecolor=(sheet.colours.p_fill, 0.5), linewidth=0))
-        if (line := tracer.lines(level)[0][0]) is not None:
-            ax.add_line(Line2D(*np.transpose(line), **style))
+    for points in contour_lines(x, y, heights, levels):
+        ax.add_line(handle(style)).set_data(*points.T)
 
 
 def _marginals(subject: Subject, sheet: Sheet, ax: Axes, axis: int) -> Any:

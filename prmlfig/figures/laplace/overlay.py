@@ -115,7 +115,7 @@ def _curves(subject: Subject, sheet: Sheet, land: Landscape, top: float, is_movi
 
     def show(here: Iterate) -> None:
         at = subject.path[here.step]
-        data = [
+        data: list[tuple[Any, Any]] = [
             (x, land.q(here.q)) if here.q else ([], []),
             (at, [0]) if x[0] <= at[0] <= x[-1] else ([], []),
             (x, np.clip(here.parabola(land.u), -1e150, 1e150)),

@@ -40,7 +40,8 @@ def pairs(subject: Subject) -> Sheet:
 
 def _single(sheet: Sheet, ax: Axes, marginals: Marginals, i: int, name: str) -> list[tuple[Any, str]]:
     curves = {which: marginals.single(which, i) for which in marginals.known}
-    sheet.plot(ax, f"q({name})", *curves["q"], **q_line(sheet) | {"linewidth": 1.6 * sheet.unit}, zorder=3)
+    x, q = curves["q"]
+    sheet.plot(ax, f"q({name})", x, q, **q_line(sheet) | {"linewidth": 1.6 * sheet.unit}, zorder=3)
     ax.set(ylim=headroom(max(density[1:-1].max() for _, density in curves.values()) or 1), yticks=[])
     ax.spines["left"].set_visible(sheet.colours.is_boxed)
     return [(draw_p(sheet, ax, f"p({name})", *curves["p"]), "$p$")] if "p" in curves else []

@@ -160,7 +160,7 @@ class Relief(Artist):
             xs, ys = (
                 a + (b - a) * (np.arange(n) + 0.5) / n for a, b, n in ((x0, x1, width * over), (y0, y1, height * over))
             )
-            samples = int(np.clip(width * self.oversampling**2 / 3.2, 100, 1000))
+            samples = int(np.clip(max(width * self.oversampling**2 / 3.2, 0.8 * self.grid), 100, 1000))
             self._rays = {key: Rays(self.camera, xs, ys, samples, self.grid)}
         pixels = self.paint(self._rays[key], renderer.points_to_pixels(1.0) * zoom * over)
         image = np.ascontiguousarray(pixels.T).view(np.uint8).reshape(height * over, -1, 4)

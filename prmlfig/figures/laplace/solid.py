@@ -17,7 +17,7 @@ from prmlfig.figures.numerals import locator, ticks
 
 GAP, HEIGHT = 0.42, 0.58  # from the floor to the lowest height, and on to the highest, in sides of the floor
 CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
-WIRES, SHADES, GLASS = 20, 40, 0.7
+WIRES, SHADES, GLASS = 20, 40, 0.64
 
 
 class Solid(Stage):
@@ -25,10 +25,13 @@ class Solid(Stage):
         view, colours = self.sheet.look.config.view, self.sheet.colours  # type: ignore[attr-defined]
         self.camera = camera = Camera(*np.radians([np.clip(view.elevation, -89, 89), view.azimuth % 360]))
         hull = np.array([camera.project(corner, z) for corner, z in product(CORNERS, (0, GAP + HEIGHT))])
-        self.ax.set(xlim=(hull[:, 0].min(), hull[:, 0].max()), ylim=(hull[:, 1].min(), hull[:, 1].max()))
-        self.ax.set_axis_off()
-        self.ax.set_aspect(0.7 if self.sheet.is_wide else 0.92)
         self.extent = np.array([hull.min(axis=0), hull.max(axis=0)])
+        # The picture stretches to fill the sheet, but only so far; beyond that it gets margins.
+        size, shape = np.ptp(hull, axis=0), self.sheet.bbox.width / self.sheet.bbox.height
+        room = np.maximum(size, size[::-1] * (shape / 1.5, 0.7 / shape))
+        shown = self.extent.mean(axis=0) + np.outer([-0.5, 0.5], room)
+        self.ax.set(xlim=shown[:, 0], ylim=shown[:, 1])
+        self.ax.set_axis_off()
         self.extent[0, 1] += GAP * np.cos(camera.elevation)
         floor = Polygon(camera.project(CORNERS, 0), facecolor=(colours.rule, 0.3), edgecolor=colours.rule, zorder=0)
         self.ax.add_patch(floor).set_clip_on(False)
@@ -56,22 +59,24 @@ class Solid(Stage):
         gap = np.full((1, 2), np.nan)
         rails = [part for z in self._z(values) for part in (camera.project(far, z), gap)]
         posts = [part for at in far for part in (camera.project(at, 0), camera.project(at, GAP + HEIGHT), gap)]
-        self.ax.add_line(Line2D(*np.vstack(rails + posts).T, clip_on=False, **rule))
+        self.line("walls", rule).set_data(*np.vstack(rails + posts).T)
 
     def _scale(self, ends: Array, normal: Array, span: tuple[float, float], label: str) -> Array:
         """An axis from ends[0] to ends[1], with its ticks and label on the side that `normal` points to."""
         sheet, (low, high) = self.sheet, span
-        room = np.hypot(*np.diff(ends, axis=0)[0]) * 0.56 * min(sheet.get_size_inches()) * 72 / sheet.font
+        room = np.hypot(*np.diff(ends, axis=0)[0]) * 0.5 * min(sheet.get_size_inches()) * 72 / sheet.font
         values, numerals = ticks(locator(low, high, room, abs(normal[1]) > 0.5), low, high)
         points = ends[0] + np.outer((values - low) / (high - low), ends[1] - ends[0])
         marks = [row for point in points for row in ([np.nan] * 2, point, point + 0.014 * normal)]
-        style = {"color": sheet.colours.faint, "linewidth": 0.8 * sheet.unit, "clip_on": False, "zorder": 1}
-        self.ax.add_line(Line2D(*np.vstack([ends, *marks]).T, **style))
+        style = {"color": sheet.colours.faint, "linewidth": 0.8 * sheet.unit, "zorder": 1}
+        self.line("scale", style).set_data(*np.vstack([ends, *marks]).T)
 
         def write(text: str, point: Array, distance: float, size: float) -> Any:
             ha = "right" if normal[0] < -0.25 else "left" if normal[0] > 0.25 else "center"
             va = "top" if normal[1] < -0.5 else "bottom" if normal[1] > 0.5 else "center"
-            note = self.ax.annotate(text, tuple(point), normal * distance * sheet.font, textcoords="offset points")
+            note = self.ax.annotate(
+                text, tuple(point), tuple(normal * distance * sheet.font), textcoords="offset points"
+            )
             note.set(ha=ha, va=va, fontsize=size * sheet.font, annotation_clip=False, zorder=7)
             return note
 
@@ -81,9 +86,11 @@ class Solid(Stage):
             if normal[0] <= 0 or np.hypot(*(point - front)) > 0.04:
                 write(numeral, point, 0.6, 0.88)
         widest = 0.56 * max(map(len, numerals), default=0)
-        name = write(label, ends.mean(axis=0), 1.0 + abs(normal[0]) * widest + abs(normal[1]), 1.1)
-        name.set_rotation(90 if normal[1] == 0 and len(label) > 3 else 0)
-        sheet.fit(name, 0.3 * min(sheet.bbox.size))
+        name = write(label, ends.mean(axis=0), 1.15 + abs(normal[0]) * widest + abs(normal[1]), 1.1)
+        if sheet.fit(name, 0.35 * min(sheet.bbox.size)).get_window_extent().width > 2.5 * sheet.font * sheet.dpi / 72:
+            slope = np.degrees(np.arctan2(*np.diff(self.ax.transData.transform(ends), axis=0)[0, ::-1]))
+            name.set(rotation=90 - (90 - slope) % 180, rotation_mode="anchor")
+            name.set(ha="center", va="top" if normal[1] < -1e-6 or normal[0] > 0 else "bottom")
         return values
 
     def _z(self, heights: Array) -> Array:
@@ -98,7 +105,8 @@ class Solid(Stage):
 
     def floor_lines(self, name: str, style: dict[str, Any]) -> list[Line2D]:
         """One under the surfaces, and its ghost over them so that it is never lost."""
-        return [self.line(name, style | {"zorder": 2}), self.line(f"{name} through", style | {"alpha": 0.45})]
+        ghost = {"alpha": 0.6, "zorder": 4, "color": 0.7 * np.array(to_rgb(style.get("color", "black")))}
+        return [self.line(name, style | {"zorder": 2}), self.line(f"{name} through", style | ghost)]
 
     def _heights(self, values: Array) -> Array:
         return np.clip(self._z(np.nan_to_num(values, nan=np.inf)), GAP, 20)

@@ -33,8 +33,7 @@ class Stage:
         return points
 
     def line(self, name: str, style: dict[str, Any]) -> Line2D:
-        line = self.ax.add_line(Line2D([], [], **({"zorder": 5} | style), gid=name))
-        line.set_in_layout(False)
+        line = self.ax.add_line(handle({"zorder": 5, "gid": name, "in_layout": False} | style))
         return line
 
     def floor_lines(self, name: str, style: dict[str, Any]) -> list[Line2D]:
@@ -50,9 +49,8 @@ class Stage:
 
     def contours(self, values: Array, levels: Array) -> list[Array]:
         """For each level, all its lines as one array with gaps of NaN."""
-        tracer = contour_generator(*self.axes, np.ma.masked_invalid(values.T), line_type="ChunkCombinedNan")
-        found: list[Any] = [tracer.lines(level)[0][0] for level in levels]
-        return [np.empty((0, 2)) if points is None else np.vstack([points, [np.nan] * 2]) for points in found]
+        x, y = self.axes
+        return contour_lines(x, y, values.T, levels)
 
     @property
     def levels(self) -> Array:
@@ -62,11 +60,12 @@ class Stage:
         low, high = self.span
         levels = np.linspace(low, high, 21)
         shown = np.ma.masked_invalid(np.clip(values, low, high + (high - low)).T)
-        cut = shown.max() > high + 1e-9 * (high - low)
         cmap = self.sheet.look.cmap.with_extremes(over=self.sheet.colours.rule)
-        filled = self.ax.contourf(*self.axes, shown, levels, cmap=cmap, extend="max" if cut else "neither")
+        filled = self.ax.contourf(
+            *self.axes, shown, levels + 1e-12 * (high - low) * np.linspace(-1, 1, 21), cmap=cmap, extend="max"
+        )
         filled.set(edgecolor="face", linewidth=0.4, antialiased=True)
-        self.sheet.scale_bar(self.ax, filled, label=self.labels[2])
+        self.sheet.scale_bar(self.ax, cmap, self.span, values, self.labels[2])
 
     def overlay(self, p: Array) -> Overlay:
         """Contours of p and q at the same heights."""
@@ -81,6 +80,12 @@ class Stage:
             line.set_data(*np.vstack([np.empty((0, 2))] if q is None else self.contours(q, levels)).T)
 
         return show, [line], [handle(style), handle(q_line(sheet))]
+
+
+def contour_lines(x: Array, y: Array, heights: Array, levels: Array) -> list[Array]:
+    tracer = contour_generator(x, y, np.ma.masked_invalid(heights), line_type="ChunkCombinedNan")
+    found: list[Any] = [tracer.lines(level)[0][0] for level in levels]
+    return [np.empty((0, 2)) if points is None else np.vstack([points, [np.nan] * 2]) for points in found]
 
 
 def _cut(rows: Array, window: Array) -> tuple[Array, Any]:

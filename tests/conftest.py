@@ -1,0 +1,21 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the tests already run one to a core
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Run the command in an empty folder. No run may end in a traceback."""
+
+    def run(*arguments, code=0, **options):
+        command = [sys.executable, "-m", "prmlfig", *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=100, **({"cwd": tmp_path} | options))
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == code, done.stderr
+        return done
+
+    return run

@@ -1,0 +1,150 @@
+import contextlib
+import json
+import random
+
+import pytest
+import yaml
+
+import prmlfig
+from prmlfig.config import examples
+from prmlfig.config.flags import assignment, settings_from
+from prmlfig.config.load import load
+from prmlfig.config.schema import validate
+from prmlfig.errors import InputError
+
+CLEAN = """kind: laplace
+title: ラプラス近似
+density: exp(-x^2)
+variables:
+  x: {start: -0.5}
+optimizer: {method: gd, learning_rate: 0.001}
+"""
+
+
+def read(tmp_path, content):
+    path = tmp_path / "talk.yaml"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    settings = load(path)
+    with settings.locating():
+        return validate(settings.tree["kind"], settings.tree)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "\r\n").encode("cp932"),
+        CLEAN.replace("0.001", "1e-3").replace("-0.5", "-.5").replace("gd", "GD"),
+        CLEAN.replace("-0.5", "−０．５"),
+        CLEAN.replace("-0.5", "-1/2"),
+    ],
+)
+def test_configs_as_people_save_them(tmp_path, content):
+    assert read(tmp_path, content) == read(tmp_path, CLEAN)
+
+
+BOMB = "kind: kernel\na: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
+    f"{new}: &{new} [{', '.join([f'*{old}'] * 9)}]\n" for old, new in zip("abcdefgh", "bcdefghi")
+)
+
+
+@pytest.mark.parametrize(
+    ("content", "parts"),
+    [
+        (CLEAN.replace("method", "methd"), ["talk.yaml:6", "optimizer.methd", "did you mean 'method'"]),
+        (CLEAN.replace("gd", "newtn"), ["talk.yaml:6", "'newtn'", "did you mean 'newton'", "plain-newton"]),
+        (CLEAN.replace("-0.5", "soon"), ["talk.yaml:5", "variables.x.start", "'soon'"]),
+        (CLEAN + "title: again\n", ["talk.yaml:7", "twice", "talk.yaml:2"]),
+        (CLEAN + "log_density: x\n", ["talk.yaml:7", "not both"]),
+        (CLEAN + "grid: 1e9\n", ["talk.yaml:7", "grid", "limit"]),
+        (CLEAN.replace("近似", " $5"), ["talk.yaml:2", "title", "\\$"]),
+        (CLEAN.replace("  x", "\tx"), ["talk.yaml:5", "tabs"]),
+        (
+            "kind: kernel\nbasis:\n  - {type: sigmoid}\n  - {type: polynomial, sigma: 1}\n",
+            ["talk.yaml:4", "basis.1.sigma"],
+        ),
+        ("kind: !!python/object/apply:os.getcwd []\n", ["talk.yaml:1", "tags"]),
+        ("kind: kernel\nbasis: &a [*a]\n", ["limit"]),
+        (BOMB, ["limit"]),
+        ("#" * 1_000_001, ["limit"]),
+        ("", ["empty"]),
+    ],
+    ids=lambda value: "-".join(value) if isinstance(value, list) else "",
+)
+def test_errors_name_the_place_and_the_cause(tmp_path, content, parts):
+    with pytest.raises(InputError) as error:
+        read(tmp_path, content)
+    assert [part for part in parts if part not in str(error.value)] == []
+
+
+def test_flags_override_the_config_which_overrides_the_defaults():
+    sets = [assignment("style.language=ja"), assignment("variables.x0.range=[0, 2]"), assignment("title=a: b")]
+    config = validate("laplace", settings_from("laplace", {"config": "laplace-gd", "learning_rate": "0.1"}, sets).tree)
+    assert (config.optimizer.method, config.optimizer.learning_rate, config.optimizer.max_iter) == ("gd", 0.1, 1000)
+    assert (config.style.language, config.title) == ("ja", "a: b")
+    assert (config.variables["x0"].range, config.variables["x0"].start) == ((0, 2), -1)
+
+
+def test_a_formula_of_ones_own_inherits_nothing():
+    config = validate("laplace", settings_from("laplace", {"log_density": "-x0^2"}, []).tree)
+    assert (config.variables, config.grid, config.density) == ({}, None, None)
+
+
+def test_variables_come_in_natural_order_and_may_have_any_name():
+    run = prmlfig.laplace(log_density="-x10^2 - x2^2 - E^2 - I^2 - lambda^2 - β^2", figures="none")
+    assert run.variables == ["E", "I", "lambda", "x2", "x10", "β"]
+
+
+@pytest.mark.parametrize(
+    ("function", "settings", "message"),
+    [
+        (prmlfig.laplace, {"log_density": "-sigam^2", "variables": {"sigma": {}}}, "did you mean 'sigma'"),
+        (prmlfig.laplace, {"log_density": "-(m - x)^2", "data": {"x": [1]}}, "inside sum"),
+        (prmlfig.laplace, {"log_density": "-a^2 - b^2 - c^2", "figures": ["animation"]}, "cannot show 3"),
+        (prmlfig.laplace, {"log_density": "+".join(f"x{i}" for i in range(51))}, "limit"),
+        (prmlfig.laplace, {"title": r"$\frac{1$"}, "cannot typeset"),
+        (prmlfig.laplace, {"title": "안녕"}, "no bundled font"),
+        (prmlfig.laplace, {"style": {"cmap": "virdis"}}, "colour map"),
+        (prmlfig.laplace, {"style": {"size": [50, 50], "dpi": 600}}, "limit"),
+        (prmlfig.laplace, {"grid": 1001}, "limit"),
+        (prmlfig.laplace, {"start": [1, 2, 3]}, "x0, x1"),
+        (prmlfig.kernel, {"basis": "polynomial", "sigma": 1}, "has no sigma"),
+        (prmlfig.kernel, {"xprime": 3}, "outside the range"),
+        (prmlfig.kernel, {"grid": 5000, "n": 5000}, "limit"),
+        (prmlfig.kernel, {"basis": {"formula": "log(x)"}}, "undefined at x = -1"),
+        (prmlfig.kernel, {"kernel": "x*y"}, "unknown name 'y'"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(function, settings, message):
+    with pytest.raises(InputError, match=message):
+        function(**settings)
+
+
+def test_the_json_schema_accepts_every_example_and_rejects_a_slip(cli):
+    import jsonschema
+
+    validator = jsonschema.Draft202012Validator(json.loads(cli("schema").stdout))
+    for path in examples.examples().values():
+        validator.validate(yaml.safe_load(path.read_text("utf-8")))
+    assert not validator.is_valid({"kind": "laplace", "density": "x", "optimizer": {"methd": "gd"}})
+    assert not validator.is_valid({"kind": "kernel", "density": "x"})
+
+
+def test_mangled_configs_give_a_result_or_our_own_error(tmp_path):
+    rng, finished = random.Random(0), 0
+    scraps = [*"[]{}:,-&*'\"\n #", "null", "1e999", "nan", "-1", "0", "{}", "[]", "x", "all", "inf"]
+    texts = [
+        examples.standalone(examples.find(name)) for name in ("proportion-logit", "prml-4.14", "prml-3.11", "own-basis")
+    ]
+    for _ in range(300):
+        text = "\n".join(line for line in rng.choice(texts).splitlines() if not line.startswith("#"))
+        at = rng.randrange(len(text))
+        (path := tmp_path / "mangled.yaml").write_text(
+            text[:at] + rng.choice(scraps) + text[at + rng.randrange(4) :], "utf-8"
+        )
+        with contextlib.suppress(prmlfig.PrmlfigError):
+            finished += bool(
+                (prmlfig.kernel if "kind: kernel" in text else prmlfig.laplace)(path, figures="none").files()
+            )
+    assert 10 < finished < 290

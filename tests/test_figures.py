@@ -1,0 +1,194 @@
+"""What the figures show, read from their artists."""
+
+import ast
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import blemishes, lines, words
+from pytest import approx
+from scipy import stats
+
+import prmlfig
+from prmlfig.figures.laplace.relief import Camera, Rays
+from prmlfig.figures.numerals import Numerals, beside
+from prmlfig.figures.presets import PRESETS
+from prmlfig.figures.words import JAPANESE
+
+SMALL = {"size": [3, 3], "dpi": 60}
+
+
+def recorded(figure, name):
+    return dict(figure.curves)[name]
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_nothing_is_clipped_or_overlaps_in_any_style(preset):
+    style = {"preset": preset, "dpi": 50, "language": "ja" if preset in ("slides", "dark") else "en"}
+    one, two, kernel = (
+        prmlfig.laplace("prml-4.14", style=style),
+        prmlfig.laplace(style=style),
+        prmlfig.kernel(style=style),
+    )
+    for run, name in [(one, "comparison"), (two, "animation"), (two, "search"), (kernel, "overview")]:
+        assert blemishes(run.figure(name)) == [], name
+
+
+@pytest.mark.parametrize(
+    ("function", "config", "settings"),
+    [
+        (prmlfig.laplace, None, {}),
+        (prmlfig.laplace, "bioassay", {"view": "contour"}),
+        (
+            prmlfig.laplace,
+            "proportion-logit",
+            {"title": "とても長い題名を折り返す $q(z)=\\mathcal{N}(z|z_0,A^{-1})$ ラプラス近似の例"},
+        ),
+        (prmlfig.laplace, "regression", {"max_iter": 30}),
+        (prmlfig.kernel, None, {"n": 11}),
+    ],
+)
+def test_every_figure_fits_three_inches(function, config, settings):
+    run = function(config, figures="all", style=SMALL, **settings)
+    assert {name: faults for name in run.figures if (faults := blemishes(run.figure(name)))} == {}
+
+
+@pytest.mark.parametrize("view", [{"azimuth": 30}, {"azimuth": 90}, {"elevation": -30}, {"elevation": 90}])
+def test_long_labels_fit_from_any_angle(view):
+    labels = {"x0": {"label": "the dose, in milligrams"}, "x1": {"label": "反応の強さ $\\beta$"}}
+    assert blemishes(prmlfig.laplace(view=view, variables=labels, style={"dpi": 50}).figure("approximation")) == []
+
+
+def test_p_and_q_are_normalised_on_the_same_domain_and_the_figure_says_which():
+    figure = prmlfig.laplace(style={"dpi": 40}).figure("approximation")
+    for name in "pq":
+        x, y, z = recorded(figure, name)
+        assert np.trapezoid(np.trapezoid(z, y), x) == approx(1, abs=1e-3)
+    shown = words(figure)
+    assert "normalised on the window" in shown
+    assert all(number in shown for number in ("1.57", "−3.14", "3.80", "4.75"))
+    assert "−0.00" not in shown
+
+
+@pytest.mark.parametrize(("elevation", "azimuth"), [(26, 30), (26, 120), (26, 300), (5, 0), (70, 200), (-25, 45)])
+def test_each_pixel_sees_the_nearest_point_of_a_surface(elevation, azimuth):
+    def height(x, y):
+        return 0.3 * np.sin(7 * x) * np.cos(5 * y)
+
+    camera, side = Camera(*np.radians([elevation, azimuth])), np.linspace(-0.5, 0.5, 150)
+    xs, ys = np.linspace(-0.45, 0.45, 30), np.linspace(-0.9, 0.9, 90)
+    rays = Rays(camera, xs, ys, 600, len(side))
+    depth, cover = rays.cast(height(side[:, None], side))
+    # The same by brute force: march along each line of sight to where it first changes sides.
+    nearness = np.linspace(0.75, -0.75, 1500)
+    floor = xs[:, None, None, None] * camera.right + nearness[:, None] * camera.near
+    sight = (ys[:, None] + nearness * np.sin(camera.elevation)) / np.cos(camera.elevation)
+    is_over, is_above = (np.abs(floor) <= 0.5).all(axis=-1), sight > height(floor[..., 0], floor[..., 1])
+    crossings = (is_above[..., 1:] != is_above[..., :-1]) & is_over[..., 1:] & is_over[..., :-1]
+    hit = crossings.any(axis=-1)
+    assert (hit != (cover > 0.5)).mean() < 0.01
+    errors = np.abs(np.stack(rays.floor(depth), axis=-1) @ camera.near - nearness[crossings.argmax(axis=-1)])
+    assert np.quantile(errors[hit], 0.99) < 0.005
+
+
+@pytest.mark.parametrize("azimuth", [30, 120, 300])
+def test_the_higher_surface_hides_the_lower(azimuth):
+    """From above: q is higher at the peak that it fits, and p at the other."""
+    run = prmlfig.laplace("mixture", view={"elevation": 89, "azimuth": azimuth}, style={"dpi": 50})
+    figure, (low, high) = run.figure("approximation"), run.attempt.window
+    figure.canvas.draw()
+    pixels, camera = np.array(figure.canvas.buffer_rgba())[::-1].astype(int), Camera(*np.radians([89, azimuth]))
+
+    def blueness(*point):
+        x, y = figure.axes[0].transData.transform(camera.project((point - low) / (high - low) - 0.5, 0.6)).astype(int)
+        return np.median((pixels[..., 2] - pixels[..., 0])[y - 5 : y + 5, x - 5 : x + 5])
+
+    assert blueness(1.5, 1.35) < -50 < 0 < blueness(-1.5, -1)
+
+
+def test_the_search_is_drawn_over_the_surface():
+    figure = prmlfig.laplace(method="gd").figure("search")
+    (path,), (surface,) = lines(figure, "path"), figure.findobj(lambda artist: artist.get_gid() == "surface")
+    assert len(path.get_xdata()) == 161
+    assert path.get_zorder() > surface.get_zorder()
+
+
+def test_a_transform_is_drawn_on_the_original_scale():
+    figure = prmlfig.laplace(density="x^4*exp(-x)", variables={"x": {"transform": "log"}}).figure("comparison")
+    x, p = lines(figure, "p")[0].get_data()
+    assert p == approx(stats.gamma(5).pdf(x), abs=1e-8)
+    assert lines(figure, "q")[0].get_ydata() == approx(stats.lognorm(5**-0.5, scale=5).pdf(x), abs=1e-8)
+
+
+def test_the_parabola_touches_the_energy():
+    figure = prmlfig.laplace("prml-4.14").figure("animation")
+    z, parabola = lines(figure, "parabola")[0].get_data()
+    assert parabola == approx(lines(figure, "energy")[0].get_ydata().min() + 2.5435885342 * (z - 0.077479581) ** 2 / 2)
+
+
+def test_comparison_has_true_marginals_and_contours_of_equal_mass():
+    figure = prmlfig.laplace("banana").figure("comparison")
+    for name, sd in (("p(x)", 1), ("q(y)", 0.5)):
+        x, density = recorded(figure, name)
+        assert density == approx(stats.norm(0, sd).pdf(x), abs=1e-5)
+    for name, bend in (("p", 0.5), ("q", 0)):
+        for line, share in zip(lines(figure, name), (0.5, 0.8, 0.95), strict=True):
+            x, y = line.get_data()
+            assert 1 - np.exp(-np.nanmedian(x**2 + 4 * (y - bend * x**2) ** 2) / 2) == approx(share, abs=0.003)
+
+
+def test_pairs_has_true_marginals_even_at_a_bound():
+    variables = {"a": {"support": [-1, 9]}, "b": {}, "c": {"transform": "log"}}
+    figure = prmlfig.laplace(log_density="-a^2/2 - (b - 3)^2/8 + gamma_lpdf(c, 4, 1)", variables=variables).figure(
+        "pairs"
+    )
+    for name, family in (("a", stats.truncnorm(-1, 9)), ("b", stats.norm(3, 2)), ("c", stats.gamma(4))):
+        x, density = recorded(figure, f"p({name})")
+        assert density == approx(family.pdf(x), abs=0.03)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"log_density": "x - y^2"}, {"density": "log(x)", "start": -1}, {"log_density": "-(a + b + c)^2"}]
+)
+def test_a_failure_has_a_search_figure_that_says_why(settings):
+    with pytest.raises(prmlfig.NoApproximation) as error:
+        prmlfig.laplace(**settings, style={"dpi": 50})
+    figure = error.value.run.figure("search")
+    assert str(error.value)[:25] in words(figure)
+    assert blemishes(figure) == []
+
+
+def test_figure_6_1_has_the_books_layout():
+    figure = prmlfig.kernel("prml-6.1").figure("overview")
+    assert [ax.get_ylim() for ax in figure.axes] == [(-1, 1), (0, 1), (0, 1), (-0.4, 1), (0, 2), (0, 6)]
+    assert [len(ax.collections[0].get_segments()) for ax in figure.axes[:3]] == [11] * 3
+    assert [mark.get_xdata()[0] for mark in lines(figure, "xprime")] == [-0.5, 0, 0]
+
+
+def test_the_heat_map_has_x_across_and_xprime_up():
+    figure = prmlfig.kernel(kernel="x + 10*x'", xprime=0.3).figure("gram")
+    image = figure.axes[0].images[0]
+    assert (image.origin, image.get_array()[0, -1]) == ("lower", -9)
+    assert lines(figure, "slice")[0].get_ydata() == [0.3, 0.3]
+    assert "no valid kernel" in words(figure)
+
+
+def test_the_buildup_ends_on_the_kernel():
+    run = prmlfig.kernel(basis="gaussian", n=200, frames=7)
+    assert lines(run.figure("buildup"), "sum")[0].get_ydata() == approx(run.kernels[0].slices[0])
+
+
+def test_numerals():
+    assert Numerals().format_ticks([-0.5, -1e-17, 0.5]) == ["−0.5", "0.0", "0.5"]
+    assert Numerals().format_ticks([1e6 + 0.25, 1e6 + 0.5]) == ["1000000.25", "1000000.50"]
+    assert [beside(-1e-9, 4), beside(2.5e-12, 2.5e-12)] == ["0.00", "2.50×10⁻¹²"]
+
+
+def test_every_phrase_has_its_japanese_and_every_translation_is_used():
+    folder = Path(prmlfig.__file__).parent
+    sources = [path for path in folder.rglob("*.py") if path.name != "words.py"]
+    nodes = [node for path in sources for node in ast.walk(ast.parse(path.read_text("utf-8")))]
+    calls = [node for node in nodes if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("say")]
+    phrases = {call.args[0].value for call in calls if isinstance(call.args[0], ast.Constant)}
+    assert phrases - {"Watching for changes; Ctrl-C stops."} <= JAPANESE.keys()
+    assert JAPANESE.keys() <= {node.value for node in nodes if isinstance(node, ast.Constant)}

@@ -1,0 +1,170 @@
+import random
+
+import mpmath
+import numpy as np
+import pytest
+from matplotlib.mathtext import MathTextParser
+from scipy import special, stats
+
+from prmlfig.errors import InputError
+from prmlfig.formula.functions import FUNCTIONS
+from prmlfig.formula.graph import substitute
+from prmlfig.formula.latex import to_latex
+from prmlfig.formula.lower import PI
+from prmlfig.formula.parse import parse
+from prmlfig.formula.program import Program
+
+
+def program(text, variables="xy", **columns):
+    return Program(substitute(parse(text).tree, PI), list(variables), columns)
+
+
+def value(text, x=0.7, y=1.3):
+    return program(text)(np.array([[x, y]]))[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("-x^2", -0.49),
+        ("2^3^2", 512),
+        ("2**-1", 0.5),
+        ("1 - 2 - 3", -4),
+        ("12/3/2", 2),
+        ("1e-3 + -.5", -0.499),
+        ("−x × ２", -1.4),
+        ("（ｘ＋１）²", 2.89),
+        ("x +\n  y", 2),
+        ("cos(pi)", -1),
+    ],
+)
+def test_formulas_as_people_type_them(text, expected):
+    assert value(text) == pytest.approx(expected)
+
+
+NUMPY = ["exp", "log", "log1p", "sqrt", "abs", "sin", "cos", "tan", "tanh"]
+REFERENCES = {
+    **{name: (f"{name}(x)", getattr(np, name)(0.7)) for name in NUMPY},
+    "sigmoid": ("sigmoid(x)", special.expit(0.7)),
+    "lgamma": ("lgamma(x)", special.gammaln(0.7)),
+    "erf": ("erf(x)", special.erf(0.7)),
+    "lbeta": ("lbeta(x, y)", special.betaln(0.7, 1.3)),
+    "logaddexp": ("logaddexp(x, y)", np.logaddexp(0.7, 1.3)),
+    "normal_cdf": ("normal_cdf(x, 2, y)", stats.norm.cdf(0.7, 2, 1.3)),
+    "normal_lpdf": ("normal_lpdf(x | 2, y)", stats.norm.logpdf(0.7, 2, 1.3)),
+    "student_t_lpdf": ("student_t_lpdf(x, 3*y, 2, y)", stats.t.logpdf(0.7, 3.9, 2, 1.3)),
+    "gamma_lpdf": ("gamma_lpdf(x, 2*y, y)", stats.gamma.logpdf(0.7, 2.6, scale=1 / 1.3)),
+    "beta_lpdf": ("beta_lpdf(x, y, 4)", stats.beta.logpdf(0.7, 1.3, 4)),
+    "binomial_lpmf": ("binomial_lpmf(3, 8, x)", stats.binom.logpmf(3, 8, 0.7)),
+    "poisson_lpmf": ("poisson_lpmf(3, y)", stats.poisson.logpmf(3, 1.3)),
+}
+
+
+@pytest.mark.parametrize("name", [name for name in FUNCTIONS if name != "sum"])
+def test_every_function_matches_scipy_and_its_own_differences(name):
+    text, expected = REFERENCES[name]
+    function, at, h = program(text), np.array([0.7, 1.3]), 1e-6 * np.eye(2)
+    assert function(at[None])[0] == pytest.approx(expected, rel=1e-12)
+    assert function.slopes(at[None])[1][0] == pytest.approx((function(at + h) - function(at - h)) / 2e-6, abs=1e-7)
+    assert function.hessian(at) == pytest.approx(
+        (function.slopes(at + h)[1] - function.slopes(at - h)[1]) / 2e-6, abs=1e-6
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "x", "exact"),
+    [
+        ("log(sigmoid(x))", -800, lambda x: -mpmath.log1p(mpmath.exp(-x))),
+        ("log(1 - sigmoid(x))", 800, lambda x: -mpmath.log1p(mpmath.exp(x))),
+        (
+            "log(exp(-x^2/2) + exp(-(x - 1)^2/2))",
+            60,
+            lambda x: mpmath.log(mpmath.npdf(x) + mpmath.npdf(x, 1)) + mpmath.log(2 * mpmath.pi) / 2,
+        ),
+        (
+            "log(normal_cdf(x + 1, 0, 1) - normal_cdf(x, 0, 1))",
+            45,
+            lambda x: mpmath.log(mpmath.ncdf(-x) - mpmath.ncdf(-x - 1)),
+        ),
+        ("lgamma(x + 3) - lgamma(x)", 1e12, lambda x: mpmath.log(x * (x + 1) * (x + 2))),
+        ("log(x^3000*(1 - x)^7000)", 0.4, lambda x: 3000 * mpmath.log(x) + 7000 * mpmath.log(1 - x)),
+        ("log((x - 1)*(x - 2))", -1, lambda x: mpmath.log((x - 1) * (x - 2))),
+    ],
+)
+def test_stable_where_the_plain_formula_is_not(text, x, exact):
+    function, at = program(text, "x"), np.array([float(x)])
+    with mpmath.workdps(60):
+        expected = [float(mpmath.diff(exact, mpmath.mpf(x), n)) for n in range(3)]
+    found = [function(at[None])[0], function.slopes(at[None])[1][0, 0], function.hessian(at)[0, 0]]
+    assert found[0] == pytest.approx(expected[0], rel=1e-10)
+    assert found[1:] == pytest.approx(expected[1:], rel=1e-6, abs=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "column"),
+    [
+        ("1 + 2x", "write 2*x", 5),
+        ("exp(x", "never closed", 5),
+        ("ln(x)", "did you mean 'log'", 0),
+        ("x + normal_lpdf(x, 1)", "normal_lpdf(x, mu, sigma)", 4),
+        ("np.exp(x)", "bare", 2),
+        ("9**9**9", "limit", 1),
+        ("__import__('os')", "unknown function", 0),
+        ("(" * 99 + "x" + ")" * 99, "limit", 40),
+    ],
+)
+def test_errors_point_at_the_place(text, message, column):
+    with pytest.raises(InputError) as error:
+        parse(text)
+    reason, _, caret = str(error.value).splitlines()
+    assert message in reason
+    assert caret.index("^") - 2 == column
+
+
+def grown(rng, depth):
+    """A random formula, and the same as a function for mpmath."""
+    if depth == 0:
+        number = rng.choice([0.5, 2, 3])
+        return rng.choice(
+            [("x", lambda x, y: x), ("y", lambda x, y: y), (str(number), lambda x, y: mpmath.mpf(number))]
+        )
+    (a, f), (b, g) = grown(rng, depth - 1), grown(rng, rng.randrange(depth))
+    return rng.choice(
+        [
+            (f"({a} + {b})", lambda x, y: f(x, y) + g(x, y)),
+            (f"({a} - {b})", lambda x, y: f(x, y) - g(x, y)),
+            (f"({a} * {b})", lambda x, y: f(x, y) * g(x, y)),
+            (f"({a} / (1 + ({b})^2))", lambda x, y: f(x, y) / (1 + g(x, y) ** 2)),
+            (f"log(exp({a}) + sigmoid({b}))", lambda x, y: mpmath.log(mpmath.exp(f(x, y)) + mpmath.sigmoid(g(x, y)))),
+            (f"log(2 + tanh({a}))", lambda x, y: mpmath.log(2 + mpmath.tanh(f(x, y)))),
+            (f"sin({a})", lambda x, y: mpmath.sin(f(x, y))),
+        ]
+    )
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_formulas_have_the_right_derivatives_and_can_be_typeset(seed):
+    text, exact = grown(random.Random(seed), 3)
+    function, at = program(text), np.array([0.4, -0.9])
+    with mpmath.workdps(30):
+        expected = [
+            float(mpmath.diff(exact, at.tolist(), order)) for order in [(0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2)]
+        ]
+    found = [*function(at[None]), *function.slopes(at[None])[1][0], *function.hessian(at)[np.triu_indices(2)]]
+    assert found == pytest.approx(expected, rel=1e-9, abs=1e-10)
+    assert MathTextParser("path").parse(f"${to_latex(parse(text).tree)}$").width > 0
+
+
+def test_token_soup_gives_a_value_or_our_own_error():
+    rng, tokens = (
+        random.Random(1),
+        [*"xy()()+-*/^,.2 '|", "**", "1e308", "0", "exp(", "log(", "lgamma(", "β", "\\", "\0"],
+    )
+    outcomes = set()
+    for _ in range(3000):
+        try:
+            tree = parse("".join(rng.choices(tokens, k=rng.randrange(9)))).tree
+            outcomes.add(Program(tree, sorted(tree.names))(np.ones((1, len(tree.names)))).shape)
+        except InputError:
+            outcomes.add("refused")
+    assert outcomes == {(1,), "refused"}
