@@ -38,6 +38,8 @@ def read(tmp_path, content):
         CLEAN.replace("0.001", "1e-3").replace("-0.5", "-.5").replace("gd", "GD"),
         CLEAN.replace("-0.5", "−０．５"),
         CLEAN.replace("-0.5", "-1/2"),
+        CLEAN.replace(" ", "\u00a0"),
+        CLEAN.replace("  x", "\u3000x").replace("title: ", "title：").replace("kind: ", "kind:\u3000"),
     ],
 )
 def test_configs_as_people_save_them(tmp_path, content):

@@ -11,7 +11,7 @@ from scipy import stats
 
 import prmlfig
 from prmlfig.figures.laplace.relief import Camera, Rays
-from prmlfig.figures.numerals import Numerals, beside
+from prmlfig.figures.numerals import Numerals, beside, locator, ticks
 from prmlfig.figures.presets import PRESETS
 from prmlfig.figures.words import JAPANESE
 
@@ -176,6 +176,11 @@ def test_the_heat_map_has_x_across_and_xprime_up():
 def test_the_buildup_ends_on_the_kernel():
     run = prmlfig.kernel(basis="gaussian", n=200, frames=7)
     assert lines(run.figure("buildup"), "sum")[0].get_ydata() == approx(run.kernels[0].slices[0])
+
+
+def test_a_narrow_axis_keeps_two_ticks():
+    assert ticks(locator(0.81, 1.19, 7, True), 0.81, 1.19)[1] == ["0.9", "1.1"]
+    assert Numerals().format_ticks([0.75, 0.85]) == ["0.75", "0.85"]
 
 
 def test_numerals():

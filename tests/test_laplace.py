@@ -182,6 +182,18 @@ def test_sampling_matches_a_product_of_gammas():
     assert run.check.kl == approx(4 * fit(log_density="gamma_lpdf(a, 6, 2)").check.kl, rel=0.1)
 
 
+def test_a_nearly_gaussian_posterior_on_many_rows_is_checked_precisely():
+    """Three Poisson rates with flat priors: gamma posteriors."""
+    counts = np.random.default_rng(0).poisson([[0.02], [0.05], [0.1]], (3, 20_000))
+    formula = "sum(y1*log(a) - a + y2*log(b) - b + y3*log(c) - c)"
+    check = fit(log_density=formula, data=dict(zip(["y1", "y2", "y3"], counts))).check
+    shapes = counts.sum(axis=1) + 1
+    assert check.log_z == approx((special.gammaln(shapes) - shapes * np.log(20_000)).sum(), abs=4 * check.log_z_error)
+    assert check.log_z_error < 0.003
+    assert check.mean == approx(shapes / 20_000, rel=5e-4)
+    assert np.diag(check.covariance) == approx(shapes / 20_000**2, rel=0.02)
+
+
 def test_what_cannot_be_trusted_is_none_with_a_reason():
     cauchy = fit(density="1/(1 + x^2)").check
     assert cauchy.log_z == approx(np.log(np.pi))

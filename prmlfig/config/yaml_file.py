@@ -1,5 +1,6 @@
 """YAML with line numbers. Scalars stay text for the schema to type: YAML's own typing misreads 1e-3, no and 010."""
 
+import re
 from typing import Any
 
 import yaml
@@ -14,7 +15,7 @@ def read_yaml(text: str, source: str, numbered: bool = True) -> tuple[Any, dict[
     """The document, and the place of each key in it."""
     reader = _Reader(source, numbered)
     try:
-        root = yaml.compose(text, yaml.BaseLoader)
+        root = yaml.compose(_with_plain_spacing(text), yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         opened = error.context_mark if error.context and "block" not in error.context else None
@@ -27,6 +28,12 @@ def read_yaml(text: str, source: str, numbered: bool = True) -> tuple[Any, dict[
     except RecursionError:
         raise InputError(f"nested more than {limits.CONFIG_DEPTH} deep, which is the limit", place=source) from None
     return None if root is None else reader.convert(root, (), 0), {**reader.places, (): source}
+
+
+def _with_plain_spacing(text: str) -> str:
+    """Web pages indent with no-break spaces, and a Japanese keyboard types full-width spaces and colons."""
+    text = re.sub(r"(?m)^[ \u3000]+", lambda indent: indent[0].replace("\u3000", "  "), text.replace("\u00a0", " "))
+    return re.sub(r"(?m)^( *(?:- )?[a-z_0-9]+)(?:：|:\u3000)\u3000*", r"\1: ", text)
 
 
 class _Reader:

@@ -42,5 +42,5 @@ class Check:
         if self.total_variation is None:
             return f"How good the approximation is could not be measured: {self.reasons['total_variation']}."
         scope = " on the window" if self.domain == "window" else ""
-        gap = f"{100 * self.total_variation:.1f} percentage points"
+        gap = f"{max(0.1, 100 * self.total_variation):.1f} percentage points"
         return f"The approximation is {self.grade}{scope}: q misjudges the probability of a region by up to {gap}."

@@ -28,6 +28,8 @@ class Marginals:
         if truth.domain == "window":  # q, cut down to the window, has no closed form either
             log_q = np.where(inside(draws.points, self.box), self.q.log_pdf(draws.points), -np.inf)
             self.weights["q"] = draws._replace(log_f=log_q).weights
+        is_whole = (fit.check.q_mass_outside or 0) < 1e-3
+        self.control = draws.control(self.q) if truth.domain == "support" and is_whole else None
         self.known = ["p", "q"] if "p" in self.weights else ["q"]
 
     def single(self, which: str, i: int) -> tuple[Array, Array]:
@@ -69,6 +71,9 @@ class Marginals:
         # there the mass that the kernel carries across the bound is made up instead.
         within = inside(grid, self.box[:, indices])
         pull = np.sqrt(1 - width**2) if within[np.abs(standard).max(axis=-1) < 3].all() else 1.0
+        # With a control, only p − q is estimated, and q is added exactly.
+        exact = np.exp(q.log_pdf(grid)) if self.control else 0.0
+        weights = weights - self.control.weights if self.control else weights
         counts = np.histogramdd(own.to_z(z) * pull, [edges] * len(indices), weights=weights)[0]
         kept = np.maximum(blurred(within * (edges[1] - edges[0]) ** len(indices)), 0.1)
-        return grid, blurred(counts) / kept / np.exp(own.log_volume + q.log_volume)
+        return grid, np.maximum(exact + blurred(counts) / kept / np.exp(own.log_volume + q.log_volume), 0)

@@ -98,7 +98,7 @@ def peaks_of(climbs: list[Climb]) -> list[Peak]:
 def _scatter(target: Target, centre: Array, widths: Array | float) -> Array:
     """Seeded points: around `centre` at many scales, near the origin, across the support and on the landmarks."""
     rng = np.random.default_rng(0)
-    shape = (int(np.clip(1e7 / target.function.cost, 3, 200)), len(centre))
+    shape = (int(np.clip(3e6 / target.function.cost, 3, 200)), len(centre))
     low, high = target.support
     landmarks = np.concatenate([target.landmarks, -target.landmarks, [0.0, 1.0]])
     marked = target.to_u(rng.choice(landmarks, shape))

@@ -15,6 +15,7 @@ from prmlfig.core.target import Target, inside
 
 TRUSTED_K = 0.7  # above it, weighted averages converge too slowly to be of use
 TRUSTED_ERROR = 0.05
+CLOSE = 0.1  # the total variation below which q's own sampling error is taken off p's
 
 
 class Component(NamedTuple):
@@ -58,6 +59,19 @@ class Draws(NamedTuple):
         mean = weights @ self.points
         return mean, (weights * (self.points - mean).T) @ (self.points - mean)
 
+    def of(self, q: Gaussian) -> "Draws":
+        """The same points, weighted for q."""
+        return self._replace(log_f=q.log_pdf(self.points))
+
+    def control(self, q: Gaussian) -> "Draws | None":
+        """If p is close to q, the draws miss both in the same way, and by how much they miss q is known."""
+        control = self.of(q)
+        return control if np.abs(self.weights - control.weights).sum() / 2 < CLOSE else None
+
+    @property
+    def log_z(self) -> float:
+        return float(np.logaddexp.reduce(self.log_f - self.log_proposal) - np.log(len(self.points)))
+
 
 @dataclass(frozen=True)
 class Sampling:
@@ -92,6 +106,9 @@ class Sampling:
             for share, freedom in ((0.55, np.inf), (0.35, 5.0), (0.1, 1.0))
             if mass > 1e-3
         ]
+        few = max(1000, int(2e8 / self.target.function.cost))  # enough, if f is costly and q can serve as a control
+        if few < count / 2 and (draws := self._draw(base, few, rng)).control(self.peaks[0].q):
+            return draws
         proposal = base
         for _ in range(3):
             pilot = self._draw(proposal, count // 8, rng)
@@ -126,16 +143,21 @@ class Sampling:
         q, draws = self.peaks[0].q, self.draws
         weights, count = draws.weights, len(draws.points)
         log_q, radii = q.log_pdf(draws.points), q.radius_squared(draws.points)
-        q_weights = Draws(draws.points, log_q, draws.log_proposal).weights
+        q_weights = draws.of(q).weights
         outside = float(q_weights[draws.log_f == -np.inf].sum())
         if not (np.isfinite(weights).all() and outside < 1 - 1e-6):
             return Check("importance_sampling", self.domain).without("no draw fell inside the domain")
         if self.domain == "window":
             q_weights = q_weights * inside(draws.points, self.box)
             q_weights /= q_weights.sum()
-        log_z = float(np.logaddexp.reduce(draws.log_f - draws.log_proposal) - np.log(count))
-        mean, covariance = draws.moments()
+        is_central = radii < enclosing_radius(0.95, len(q.mean)) ** 2
+        log_z, (mean, covariance), central = draws.log_z, draws.moments(), float(weights[is_central].sum())
         error, k = float(np.sqrt(count) * weights.std()), pareto_k(weights)
+        if control := draws.control(q):
+            drawn_mean, drawn_covariance = control.moments()
+            log_z, error = log_z - control.log_z, float(np.linalg.norm(weights - control.weights))
+            mean, covariance = mean + (q.mean - drawn_mean), covariance + (q.covariance - drawn_covariance)
+            central = min(1.0, central + 0.95 - float(control.weights[is_central].sum()))
         check = Check(
             "importance_sampling",
             self.domain,
@@ -145,7 +167,7 @@ class Sampling:
             total_variation=min(1.0, float(np.abs(weights - q_weights).sum() / 2)),
             mean=mean,
             covariance=covariance,
-            mass_in_95=float(weights[radii < enclosing_radius(0.95, len(mean)) ** 2].sum()),
+            mass_in_95=central,
             q_mass_outside=outside,
             pareto_k=k,
             effective_samples=draws.effective,

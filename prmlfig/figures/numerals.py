@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -52,15 +53,24 @@ class Numerals(Formatter):
             return [short(value) for value in values]
         step = float(np.abs(np.diff(values)).min())
         place = math.floor(math.log10(step * 1.001))
-        if abs(step / 10.0**place - round(step / 10.0**place)) > 0.01:
+        if any(abs(value - round(float(value), -place)) > 0.01 * step for value in values):
             place -= 1
         return [to_place(value, place) for value in values]
 
 
+class _Outermost(MaxNLocator):
+    """The first and the last round number in view: one tick alone would give no scale."""
+
+    def tick_values(self, vmin: float, vmax: float) -> Any:
+        values = np.asarray(super().tick_values(vmin, vmax))
+        values = values[(values >= vmin) & (values <= vmax)]
+        return values[:: max(1, len(values) - 1)]
+
+
 def locator(low: float, high: float, room: float, is_horizontal: bool, is_count: bool = False) -> MaxNLocator:
     """As many round ticks as fit in `room`, which is measured in the font's size."""
-    for bins in range(8, 0, -1):
-        chosen = MaxNLocator(bins, steps=[1, 2, 5, 10], integer=is_count)
+    for kind, bins in [*((MaxNLocator, bins) for bins in range(8, 0, -1)), (_Outermost, 3), (_Outermost, 6)]:
+        chosen = kind(bins, steps=[1, 2, 5, 10], integer=is_count)
         values, labels = ticks(chosen, low, high)
         needed = 0.62 * max(map(len, labels), default=0) + 1.3 if is_horizontal else 2.0
         if len(values) > 1 and room * (values[1] - values[0]) / (high - low) >= needed:

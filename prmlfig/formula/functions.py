@@ -112,6 +112,8 @@ def _stirling_derivatives(_: Array, x: Array) -> tuple[Any, Any]:
 
 
 def _power_partials(y: Array, a: Array, b: Array) -> Partials:
+    if np.ndim(b) == 0:  # a constant, so no logarithm is needed
+        return (times(b, a ** (b - 1)), 0.0), {(0, 0): 2.0 if b == 2 else times(b * (b - 1), a ** (b - 2))}
     log, lower = np.log(a), a ** (b - 1)
     return (times(b, lower), times(y, log)), {
         (0, 0): times(b * (b - 1), a ** (b - 2)),

@@ -33,7 +33,10 @@ class Renderer:
         """A still in each format, or a run of frames."""
         if not FIGURES[task.name].is_animation:
             sheet = draw(task.name, self.subject())
-            return [stills.encode(sheet, format) for format in self.config.formats]
+            files = [stills.encode(sheet, format) for format in self.config.formats]
+            for artist in [artist for ax in sheet.axes for artist in ax.artists]:
+                artist.remove()  # a surface holds 100 MB of rays, which a Figure's cycles would keep alive
+            return files
         if task.name not in self.films:
             self.films = {task.name: self._film(task.name)}
         film, encoder = self.films[task.name]

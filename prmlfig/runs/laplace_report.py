@@ -24,8 +24,8 @@ def report(attempt: Attempt) -> str:
     rows = zip([variable.u_name for variable in variables], mode, peak.q.sd, true_mean, true_sd)
     error = f"± {check.log_z_error:.1g}" if check.log_z is not None else ""
     scores: list[list[object]] = [
-        ["ln Z by Laplace", peak.log_z],
-        ["true ln Z", check.log_z, error],
+        ["ln Z by Laplace", _logarithm(peak.log_z)],
+        ["true ln Z", _logarithm(check.log_z), error],
         ["KL(p‖q)", _rounded(check.kl)],
         ["total variation", _rounded(check.total_variation)],
         ["p's mass in q's 95% region", _rounded(check.mass_in_95)],
@@ -51,6 +51,11 @@ def report(attempt: Attempt) -> str:
     heading = f"Laplace approximation ({searched}), checked by {check.method.replace('_', ' ')}"
     moments = table([["", "mode", "sd", "true mean", "true sd"], *rows])
     return "\n\n".join([heading, moments, table(scores), "\n".join([*notes, check.summary])])
+
+
+def _logarithm(log_z: float | None) -> str | None:
+    """To a fixed place, since it is differences in ln Z that count."""
+    return None if log_z is None else f"{round(log_z, 5) + 0.0:.5f}"
 
 
 def _rounded(score: float | None) -> float | None:

@@ -36,7 +36,7 @@ def convergence(subject: Subject) -> Sheet:
             stage.line("contour", style).set_data(*np.vstack(stage.contours(land.energy, levels)).T)
 
     looks = [(colours.ink, "o", "-", 3.0), ("#1b9e77", "s", "-", 3.1), ("#b0569f", "^", (0, (3, 1.5)), 3.2)]
-    legend = []
+    legend, top, last = [], 20 * max(runs[0].errors[0], 1), 2
     for run, (colour, marker, dashes, layer) in zip(runs, looks):
         method, steps = run.search.method, np.arange(len(run.errors))
         style = {"color": colour, "linestyle": dashes, "linewidth": 1.4 * unit, "zorder": layer}
@@ -55,7 +55,9 @@ def convergence(subject: Subject) -> Sheet:
         else:
             stage.trace([stage.line(f"{method} path", style)], path[:, :2])
             sheet.record(f"{method} path", *path.T[:2])
-        sheet.plot(errors, f"{method} error", steps, np.clip(run.errors, FLOOR, 1e150), **style)
+        shown = 1 + int(np.append(run.errors[:-1] > top, True).argmax()) if run.outcome == "failed" else len(steps)
+        sheet.plot(errors, f"{method} error", steps[:shown], np.clip(run.errors[:shown], FLOOR, 1e150), **style)
+        last = max(last, shown - 1)
         label = say(OUTCOMES[run.outcome], method=say(method), steps=steps[-1]).replace(" 1 steps", " 1 step")
         legend.append((handle(style | {"markevery": None}), label))
     if subject.dimensions > 1:
@@ -66,7 +68,6 @@ def convergence(subject: Subject) -> Sheet:
             stage.trace([stage.line(name, style)], subject.path[at, None, :2])
             legend.append((handle(style), say(name)))
 
-    last = max(2, *(len(run.errors) - 1 for run in runs))
     for ax in [errors, paths][: 2 if subject.dimensions == 1 else 1]:
         sheet.counted.append(ax)
         if last > 40:
@@ -74,7 +75,7 @@ def convergence(subject: Subject) -> Sheet:
             marks = [0, *(10**power for power in range(len(str(last))))]
             ax.set_xticks(marks, map(str, marks))
         ax.set(xlim=(-0.02 * last if last <= 40 else -0.2, last * (1.03 if last <= 40 else 1.2)), xlabel=say("step"))
-    log_axis(errors, FLOOR / 3, 20 * max(runs[0].errors[0], 1))
+    log_axis(errors, FLOOR / 3, top)
     errors.set_ylabel(say(r"distance from the mode, in $\sigma$"))
     caption = say(r"Gradient descent uses $\eta$ = {rate}.", rate=f"{fit.optimizer.learning_rate:g}")
     return sheet.finish(say("The methods, from one start"), legend, caption)
