@@ -40,14 +40,14 @@ def kernel(config: Source = None, **settings: Any) -> "KernelRun":
     return run
 
 
-def compute(settings: Settings, start: Any = None) -> Any:
+def compute(settings: Settings, start: Any = None, jobs: int = 1) -> Any:
     """A LaplaceRun or a KernelRun, by the settings' kind."""
     with settings.locating():
         config = validate(settings.tree["kind"], settings.tree)
         if isinstance(config, LaplaceConfig):
             from prmlfig.runs.laplace import LaplaceRun
 
-            return LaplaceRun(config, None if start is None else to_numbers(start, "--start"))
+            return LaplaceRun(config, None if start is None else to_numbers(start, "--start"), jobs)
         from prmlfig.runs.kernel import KernelRun
 
         return KernelRun(config)

@@ -122,7 +122,11 @@ def _unchanged(digests: Digests) -> bool:
 
 def _load_for_workers() -> None:
     import prmlfig.api
-    import prmlfig.output.render  # noqa: F401
+    import prmlfig.runs.kernel
+    import prmlfig.runs.laplace  # noqa: F401
+    from prmlfig.runs.run import warm_up
+
+    warm_up()
 
 
 def _build(path: Path, jobs: int) -> Outcome:
@@ -134,7 +138,7 @@ def _build(path: Path, jobs: int) -> Outcome:
         settings = load(path)
         if isinstance(data := settings.tree.get("data"), str):
             outcome.inputs[os.path.abspath(data)] = _digest_file(data)
-        run = compute(settings)
+        run = compute(settings, jobs=jobs)
         with settings.locating():
             outcome.files = run.files(jobs)
         if failure := run.failure:

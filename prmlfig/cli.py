@@ -136,9 +136,10 @@ def _run(kind: str, flags: dict[str, Any]) -> None:
     from prmlfig.output.files import write_all
 
     settings = settings_from(kind, flags, [assignment(text) for text in flags["set_"] or []])
-    run = compute(settings, flags.get("start"))
+    jobs = flags["jobs"] or parallel.cores()
+    run = compute(settings, flags.get("start"), jobs)
     with settings.locating():
-        files = run.files(flags["jobs"] or parallel.cores(), parallel.silently if flags["quiet"] else _with_bar)
+        files = run.files(jobs, parallel.silently if flags["quiet"] else _with_bar)
     folder = Path(flags["out"] or Path("figures", _folder_name(run.config, flags)))
     write_all(folder, files, run.inputs)
     if not flags["quiet"]:

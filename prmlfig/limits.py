@@ -30,6 +30,7 @@ FORMULA_WORK = 2_000_000_000  # operations of a basis or kernel formula × point
 
 FRAMES = 3_000
 IMAGE_PIXELS = 40_000_000
+FRAME_PIXELS = 10_000_000
 ANIMATION_PIXELS = 3_000_000_000
 BUFFERED_PIXELS = 400_000_000  # WebP and APNG encoders hold every frame
 

@@ -1,9 +1,12 @@
 """Run tasks in worker processes that never outlive their parent and never write a file."""
 
 import os
+import pickle
 import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from io import BytesIO
 from typing import Any, TypeVar
 
 from prmlfig.errors import PrmlfigError
@@ -35,16 +38,46 @@ def each(work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int) -> It
     if min(jobs, len(tasks)) <= 1:
         yield from ((task, work(task)) for task in tasks)
         return
+    from concurrent.futures import as_completed
+
+    with _pool(work, min(jobs, len(tasks))) as pool:
+        waiting = {pool.submit(_do, task): task for task in tasks}
+        for future in as_completed(waiting):
+            yield waiting.pop(future), future.result()
+
+
+def beside(work: Callable[[], Result], chore: Callable[[], object], shared: object) -> Result:
+    """`work()`, done in a fork while this process does `chore()`. Both have `shared`, so it is not sent back."""
+
+    class Sender(pickle.Pickler):
+        def persistent_id(self, value: object) -> str | None:
+            return "shared" if value is shared else None
+
+    class Receiver(pickle.Unpickler):
+        def persistent_load(self, _: str) -> object:
+            return shared
+
+    def packed(_: None) -> bytes:
+        Sender(file := BytesIO()).dump(work())
+        return file.getvalue()
+
+    with _pool(packed, 1) as pool:
+        future = pool.submit(_do, None)
+        chore()
+        result: Result = Receiver(BytesIO(future.result())).load()
+    return result
+
+
+@contextmanager
+def _pool(work: Callable[[Any], Any], jobs: int) -> Iterator[Any]:
     import multiprocessing
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
     others = set(multiprocessing.active_children())
     context = multiprocessing.get_context("fork" if forks() else "spawn")
-    with ProcessPoolExecutor(min(jobs, len(tasks)), context, _adopt, (work,)) as pool:
+    with ProcessPoolExecutor(jobs, context, _adopt, (work,)) as pool:
         try:
-            waiting = {pool.submit(_do, task): task for task in tasks}
-            for future in as_completed(waiting):
-                yield waiting.pop(future), future.result()
+            yield pool
         except BrokenExecutor:
             raise PrmlfigError("a worker process was killed, perhaps for want of memory; try --jobs 1") from None
         finally:

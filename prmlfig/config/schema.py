@@ -260,7 +260,7 @@ def validate(kind: str, tree: dict[str, Any]) -> LaplaceConfig | KernelConfig:
     is_section = error["type"] in ("model_type", "dict_type")
     reason = "expected keys and values" if is_section else error["msg"].replace("Input ", "").replace("List ", "")
     limit = " (the limit)" if error["type"] in ("less_than_equal", "too_long", "string_too_long") else ""
-    raise InputError(f"{reason}{limit}; got {quoted(error['input'])}", key)
+    raise InputError(f"{reason}{limit}; got {quoted(error['input']).removesuffix('.0')}", key)
 
 
 def json_schema() -> dict[str, Any]:

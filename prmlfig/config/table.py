@@ -41,7 +41,8 @@ def read_columns(path: Path, names: Collection[str]) -> tuple[dict[str, Array], 
     text = read_text(path, limits.DATA_BYTES)
     if text.startswith("PK\x03\x04"):
         raise InputError("this is a workbook; save it as CSV", place=str(path))
-    limits.require(max(text.count("\n"), text.count("\r")) - HEADER_WITHIN, limits.DATA_ROWS, f"the rows in {path}")
+    if max(text.count("\n"), text.count("\r")) > limits.DATA_ROWS + HEADER_WITHIN:
+        raise InputError(f"has more than {limits.DATA_ROWS:,} rows, which is the limit", place=str(path))
     delimiter, header_line, headings = _find_header(path, text, names)
     matches = match_names(headings, names)
     for name, indices in matches.items():

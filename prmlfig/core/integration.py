@@ -1,6 +1,6 @@
 """The check in one or two variables, by quadrature."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from prmlfig.core.check import Check
 from prmlfig.core.gaussian import Gaussian, enclosing_radius
 from prmlfig.core.peaks import Peak
 from prmlfig.core.quadrature import SHELLS, Region
-from prmlfig.core.surrogate import WORTHWHILE, interpolant
+from prmlfig.core.surrogate import WORTHWHILE, Interpolant, interpolant
 from prmlfig.core.target import Target, inside
 
 TRUSTED = 3e-4  # the largest estimated relative error of a number that is reported
@@ -137,7 +137,7 @@ class Integration:
         return float(defined), float(in_box) if self.domain == "window" else 1.0
 
     @cached_property
-    def _surrogate(self) -> Callable[[Array], Array] | None:
+    def _surrogate(self) -> Interpolant | None:
         """A polynomial in z for the square outside which f is negligible, if f is costly and has no other peak."""
         rivals = [peak for peak in self.peaks[1:] if peak.log_z > self.peaks[0].log_z - 18]
         if len(self.q.mean) != 2 or self.target.function.cost < WORTHWHILE or rivals or self.domain == "window":
@@ -147,10 +147,7 @@ class Integration:
             [np.column_stack([side, 0 * side + edge])[:, ::way] for edge in (-1, 1) for way in (1, -1)]
         )
         half = next((half for half in (7.0, 9.0, 12.0, 16.0) if self._exact(half * rim).max() < -20), None)
-        fitted = interpolant(self._exact, half * np.array([[-1, -1], [1, 1]]), 1e-7) if half else None
-        if half is None or fitted is None:
-            return None
-        return lambda z: np.where(np.abs(z).max(axis=1) <= half, fitted(np.clip(z, -half, half)), -np.inf)
+        return interpolant(self._exact, half * np.array([[-1, -1], [1, 1]]), 1e-7) if half else None
 
     def _exact(self, z: Array) -> Array:
         """ln(f/Z_Laplace) as a density in z."""

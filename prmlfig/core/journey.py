@@ -61,7 +61,9 @@ def rivals(fit: Fit) -> list[Rival]:
     """Every method from the same start."""
     own = fit.search
     searches = [
-        own if method == own.method else search(fit.target, own.trace[0], replace(fit.optimizer, method=method))
+        own
+        if method == own.method
+        else search(fit.target, own.trace[0], replace(fit.optimizer, method=method), patience=60)
         for method in METHODS
     ]
     return [Rival(found, np.sqrt(fit.peaks[0].q.radius_squared(found.trace))) for found in searches]

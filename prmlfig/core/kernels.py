@@ -9,7 +9,7 @@ import numpy as np
 from prmlfig.core import Array
 
 ROUNDING = 1e-10  # relative to the largest eigenvalue, or entry
-FEWEST_POINTS = 201  # validity is never judged on a coarser grid
+FEWEST_POINTS, MOST_POINTS = 201, 2001  # for the eigenvalues, and so for validity, whatever the grid
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Kernel:
 
     @cached_property
     def fine_x(self) -> Array:
-        return np.linspace(self.x[0], self.x[-1], max(len(self.x), FEWEST_POINTS))
+        return np.linspace(self.x[0], self.x[-1], np.clip(len(self.x), FEWEST_POINTS, MOST_POINTS))
 
     @cached_property
     def fine_gram(self) -> Array:

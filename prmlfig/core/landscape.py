@@ -1,6 +1,5 @@
 """f, E, p and q on a grid over a window, in one or two variables."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +9,7 @@ from prmlfig.core import Array
 from prmlfig.core.gaussian import Gaussian
 from prmlfig.core.integration import Integration
 from prmlfig.core.laplace import Attempt, Fit
-from prmlfig.core.surrogate import WORTHWHILE, interpolant
+from prmlfig.core.surrogate import WORTHWHILE, Interpolant, interpolant
 from prmlfig.core.target import inside
 
 
@@ -59,7 +58,7 @@ class Landscape:
         return sum(v.log_jacobian(self._x[..., i]) for i, v in enumerate(self.attempt.target.variables))
 
     @cached_property
-    def _surrogate(self) -> Callable[[Array], Array] | None:
+    def _surrogate(self) -> Interpolant | None:
         target = self.attempt.target
         if len(target.variables) != 2 or target.function.cost < WORTHWHILE:
             return None

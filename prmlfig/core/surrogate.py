@@ -1,6 +1,7 @@
 """A Chebyshev interpolant to stand in for an ln f that sums over many rows of data."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts2, chebvander
@@ -10,7 +11,22 @@ from prmlfig.core import Array
 WORTHWHILE = 300  # operations a point; below this the formula itself is as quick
 
 
-def interpolant(function: Callable[[Array], Array], box: Array, tolerance: float) -> Callable[[Array], Array] | None:
+@dataclass(frozen=True)
+class Interpolant:
+    """Σ cᵢⱼ Tᵢ(x) Tⱼ(y) on `box`, and −∞ outside it."""
+
+    box: Array
+    series: Array
+
+    def __call__(self, points: Array) -> Array:
+        unit = (points - self.box.mean(axis=0)) / ((self.box[1] - self.box[0]) / 2)
+        first, second = (chebvander(axis, len(self.series) - 1) for axis in unit.clip(-1, 1).T)
+        return np.where(
+            np.abs(unit).max(axis=1) > 1 + 1e-6, -np.inf, np.einsum("ij,ij->i", first @ self.series, second)
+        )
+
+
+def interpolant(function: Callable[[Array], Array], box: Array, tolerance: float) -> Interpolant | None:
     """A polynomial within `tolerance` of a function of two variables on `box`; None if it is not smooth enough."""
     centre, half = box.mean(axis=0), (box[1] - box[0]) / 2
     for degree in (12, 24, 48):
@@ -22,12 +38,5 @@ def interpolant(function: Callable[[Array], Array], box: Array, tolerance: float
         to_series = np.linalg.inv(chebvander(nodes, degree))
         series = to_series @ values @ to_series.T
         if max(np.abs(series[-2:]).max(), np.abs(series[:, -2:]).max()) < tolerance + 1e-14 * np.abs(values).max():
-            break
-    else:
-        return None
-
-    def polynomial(points: Array) -> Array:
-        first, second = (chebvander(axis, degree) for axis in ((points - centre) / half).T)
-        return np.asarray(np.einsum("ij,ij->i", first @ series, second))
-
-    return polynomial
+            return Interpolant(box, series)
+    return None

@@ -33,10 +33,7 @@ class Renderer:
         """A still in each format, or a run of frames."""
         if not FIGURES[task.name].is_animation:
             sheet = draw(task.name, self.subject())
-            files = [stills.encode(sheet, format) for format in self.config.formats]
-            for artist in [artist for ax in sheet.axes for artist in ax.artists]:
-                artist.remove()  # a surface holds 100 MB of rays, which a Figure's cycles would keep alive
-            return files
+            return [stills.encode(sheet, format) for format in self.config.formats]
         if task.name not in self.films:
             self.films = {task.name: self._film(task.name)}
         film, encoder = self.films[task.name]
@@ -47,6 +44,7 @@ class Renderer:
     def _film(self, name: str) -> tuple[Film, gif.Encoder | None]:
         scene, format = draw(name, self.subject()), self.config.animation.format
         limit = limits.BUFFERED_PIXELS if format in ("webp", "apng") else limits.ANIMATION_PIXELS
+        limits.require(scene.sheet.bbox.size.prod(), limits.FRAME_PIXELS, "the number of pixels in a frame", "style")
         limits.require(scene.count * scene.sheet.bbox.size.prod(), limit, f"frames × pixels in a {format}", "animation")
         film = Film(scene)
         with scene.sheet.styled():

@@ -42,6 +42,7 @@ def pose(config: LaplaceConfig, start: Sequence[float] | None = None) -> Problem
         if config.data is None and any(here.op == "sum" for here in postorder(formula.tree)):
             formula.fail("sum(...) runs over the rows of data, but no data is given", formula.positions["sum"])
     columns, headings = _columns(config, unbound)
+    limits.require(max(map(len, columns.values()), default=0), limits.DATA_ROWS, "the number of rows", "data")
     with blaming(key):
         for name in sorted(columns.keys() & formula.outside_sum.keys()):
             formula.fail(f"'{name}' is a column of the data, so it belongs inside sum(...)", formula.outside_sum[name])
@@ -86,7 +87,6 @@ def _columns(config: LaplaceConfig, names: frozenset[str]) -> tuple[dict[str, Ar
     if len({len(column) for column in columns.values()}) > 1:
         lengths = ", ".join(f"{name} has {len(column)}" for name, column in columns.items())
         raise InputError(f"the columns must have the same number of rows; {lengths}", ("data",))
-    limits.require(max(map(len, columns.values())), limits.DATA_ROWS, "the number of rows", "data")
     return columns, headings
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from prmlfig import limits
+from prmlfig import limits, parallel
 from prmlfig.config.schema import LaplaceConfig
 from prmlfig.core import Array
 from prmlfig.core.check import Check
@@ -19,7 +19,7 @@ from prmlfig.figures.catalogue import LAPLACE_FIGURES
 from prmlfig.formula.latex import name_to_latex
 from prmlfig.problems.laplace import pose
 from prmlfig.runs.laplace_report import report
-from prmlfig.runs.run import Run
+from prmlfig.runs.run import Run, warm_up
 
 
 class LaplaceRun(Run):
@@ -28,7 +28,7 @@ class LaplaceRun(Run):
     config: LaplaceConfig
     usual_animation = "animation"
 
-    def __init__(self, config: LaplaceConfig, start: Sequence[float] | None = None) -> None:
+    def __init__(self, config: LaplaceConfig, start: Sequence[float] | None = None, jobs: int = 1) -> None:
         self.inputs = [Path(config.data).resolve()] if isinstance(config.data, str) else []
         self._problem = pose(config, start)
         self.config = self._problem.config
@@ -39,7 +39,10 @@ class LaplaceRun(Run):
             else ["pairs"]
         )
         self._require_feasible()
-        self.attempt = approximate(self._problem.target, Optimizer(**self.config.optimizer.model_dump()))
+        target = self._problem.target
+        fit = partial(approximate, target, Optimizer(**self.config.optimizer.model_dump()))
+        may_overlap = self.figures and jobs > 1 and parallel.forks()
+        self.attempt = parallel.beside(fit, warm_up, target.function) if may_overlap else fit()
         self.status = self.attempt.verdict.status
         if self.status != "ok":
             self.failure, self.figures = self.report(), ["search"] if self.figures else []

@@ -156,13 +156,14 @@ class Run(ABC):
             *((("labels", axis), text) for axis, text in labels.items()),
             *self._texts(),
         ]
-        from prmlfig.figures.fonts import require_drawable
-        from prmlfig.figures.look import Look
+        if style.cmap or any(text for _, text in texts):
+            from prmlfig.figures.fonts import require_drawable
+            from prmlfig.figures.look import Look
 
-        _ = Look(self.config).cmap
-        for key, text in texts:
-            with blaming(*key):
-                require_drawable(preset, text or "")
+            _ = Look(self.config).cmap
+            for key, text in texts:
+                with blaming(*key):
+                    require_drawable(preset, text or "")
 
     def _render(
         self, config: LaplaceConfig | KernelConfig, names: list[str], jobs: int, progress: parallel.Progress
@@ -177,6 +178,14 @@ class Run(ABC):
     def __reduce__(self) -> tuple[Any, ...]:
         # A spawned worker computes the numbers again from the config: compiled formulas do not pickle.
         return type(self), (self.config,)
+
+
+def warm_up() -> None:
+    """Load what every figure needs: half a second that can pass while numbers are computed, or before workers fork."""
+    import prmlfig.output.render  # noqa: F401
+    from prmlfig.figures.fonts import require_drawable
+
+    require_drawable(PRESETS["screen"], "$x$")  # builds mathtext's grammar
 
 
 def _plain(value: Any) -> Any:

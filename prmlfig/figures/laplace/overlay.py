@@ -68,7 +68,7 @@ def _surfaces(subject: Subject, sheet: Sheet, land: Landscape, top: float, is_mo
     stage = stage_for(subject, sheet, land, "density", (0, 1.04 * top), label)
     show_q, moving, handles = stage.overlay(land.p)
     if is_moving and isinstance(surface := moving[0], Relief):
-        surface.oversampling = 1
+        surface.is_moving = True
     sheet.record("p", *land.axes, land.p)
     ring, spot = {"color": sheet.colours.q, "linewidth": 2 * sheet.unit}, dot(sheet, "o", 8, sheet.colours.q)
     ring["color"] = ring["color"] if isinstance(stage, Solid) else sheet.colours.ink

@@ -4,7 +4,7 @@ The projection is parallel and keeps verticals vertical. One column of pixels th
 floor, and along that line, from front to back, a point is visible when it rises above, or sinks below, all before it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,7 @@ from PIL import Image
 from prmlfig.core import Array
 
 LIGHT = (-0.55, 0.35, 0.76)  # from the viewer's left, front and above
+STRIP = 400_000  # the most rays cast at once, which bounds the memory that a large picture takes
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class Rays:
 
     def sample(self, values: Array) -> Array:
         """A grid's values along the rays, by bilinear interpolation."""
-        flat, grid = values.astype(np.float32).ravel(), len(values)
+        flat, grid = values.astype(np.float32, copy=False).ravel(), len(values)
         a, b, c, d = (flat[offset:].take(self.cell) for offset in (0, 1, grid, grid + 1))
         a += (b - a) * self.dy
         c += (d - c) * self.dy
@@ -136,41 +137,45 @@ def _edge(horizon: Array, rows: Array) -> Array:
 
 
 class Relief(Artist):
-    """Draws `paint(rays)`, packed RGBA, at the resolution of whatever it is drawn on."""
+    """Draws `paint(rays, pixels a point)`, packed RGBA, at the resolution of whatever it is drawn on."""
 
     def __init__(self, camera: Camera, extent: Array, grid: int, paint: Callable[[Rays, float], Array]) -> None:
         super().__init__()
         self.camera, self.extent, self.grid, self.paint = camera, extent, grid, paint
-        self.oversampling = 2
-        self._rays: dict[tuple[float, ...], Rays] = {}
+        self.is_moving = False  # if so, it keeps its rays from frame to frame, and casts one to a pixel, not four
+        self._kept: dict[tuple[float, ...], list[Rays]] = {}
         self.set_in_layout(False)
 
     def draw(self, renderer: Any) -> None:
         if not self.get_visible():
             return
-        zoom = renderer.get_image_magnification()
-        zoom = zoom if zoom == 1 and not renderer.option_scale_image() else max(zoom, 300 / 72)
+        is_vector = renderer.option_scale_image()
+        zoom = max(renderer.get_image_magnification(), 300 / 72) if is_vector else 1
         to_pixels = self.get_transform() + Affine2D().scale(zoom)
-        (left, bottom), (right, top) = np.rint(to_pixels.transform(self.extent)) + np.array([[0, -2], [0, 2]])
-        width, height = max(2, int(right - left)), max(2, int(top - bottom))
-        over = self.oversampling if width * height < 600_000 else 1
-        key = (left, bottom, width, height, over)
-        if key not in self._rays:
-            (x0, y0), (x1, y1) = to_pixels.inverted().transform([(left, bottom), (left + width, bottom + height)])
-            xs, ys = (
-                a + (b - a) * (np.arange(n) + 0.5) / n for a, b, n in ((x0, x1, width * over), (y0, y1, height * over))
-            )
-            samples = int(np.clip(max(width * self.oversampling**2 / 3.2, 0.8 * self.grid), 100, 1000))
-            self._rays = {key: Rays(self.camera, xs, ys, samples, self.grid)}
-        pixels = self.paint(self._rays[key], renderer.points_to_pixels(1.0) * zoom * over)
-        image = np.ascontiguousarray(pixels.T).view(np.uint8).reshape(height * over, -1, 4)
+        corners = np.rint(to_pixels.transform(self.extent)) + np.array([[0, -2], [0, 2]])
+        corners[1] = np.maximum(corners[1], corners[0] + 2)
+        width, height = (int(side) for side in corners[1] - corners[0])
+        over = 1 if self.is_moving or width * height > 600_000 else 2
+        strips: Iterable[Rays] = self._strips(to_pixels.inverted().transform(corners), width, height, over)
+        if self.is_moving:
+            key = tuple(corners.ravel())
+            strips = self._kept.get(key) or list(strips)
+            self._kept = {key: strips}
+        point = renderer.points_to_pixels(1.0) * zoom * over
+        pixels = np.concatenate([self.paint(rays, point)[1:-1].T for rays in strips], axis=1)
+        image = np.ascontiguousarray(pixels).view(np.uint8).reshape(height * over, -1, 4)
         if over > 1:
             image = np.array(Image.fromarray(image).reduce(over))
-        context = renderer.new_gc()
-        if renderer.option_scale_image():
-            renderer.draw_image(
-                context, left / zoom, bottom / zoom, image, Affine2D().scale(width / zoom, height / zoom)
-            )
-        else:
-            renderer.draw_image(context, left / zoom, bottom / zoom, image)
+        context, scaling = renderer.new_gc(), [Affine2D().scale(width / zoom, height / zoom)] * is_vector
+        renderer.draw_image(context, *corners[0] / zoom, image, *scaling)
         context.restore()
+
+    def _strips(self, box: Array, width: int, height: int, over: int) -> Iterator[Rays]:
+        """Each has a spare column on both sides, since smoothing looks at a pixel's neighbours."""
+        (x0, y0), (x1, y1) = box
+        xs = x0 + (x1 - x0) * (np.arange(-1, width * over + 1) + 0.5) / (width * over)
+        ys = y0 + (y1 - y0) * (np.arange(height * over) + 0.5) / (height * over)
+        samples = int(np.clip(max(width * (1 if self.is_moving else 4) / 3.2, 0.8 * self.grid), 100, 1000))
+        step = max(16, STRIP // over**2 // len(ys))
+        for start in range(0, len(xs) - 2, step):
+            yield Rays(self.camera, xs[start : start + step + 2], ys, samples, self.grid)

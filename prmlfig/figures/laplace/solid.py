@@ -1,9 +1,9 @@
 """The stage in three dimensions: surfaces that float above a floor of contours."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from itertools import product
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from matplotlib.colors import to_rgb
@@ -109,7 +109,7 @@ class Solid(Stage):
         return [self.line(name, style | {"zorder": 2}), self.line(f"{name} through", style | ghost)]
 
     def _heights(self, values: Array) -> Array:
-        return np.clip(self._z(np.nan_to_num(values, nan=np.inf)), GAP, 20)
+        return np.clip(self._z(np.nan_to_num(values, nan=np.inf)), GAP, 20).astype(np.float32)
 
     def _relief(self, paint: Callable[[Rays, float], Array]) -> Relief:
         relief = Relief(self.camera, self.extent, len(self.axes[0]), paint)
@@ -160,22 +160,29 @@ class Solid(Stage):
         front, opacity = frost + (wire - frost) * wires, (GLASS + (1 - GLASS) * wires) * (np.arange(8) > 0)[:, None]
         over_q = _packed(ramp + (front[:, None] - ramp) * opacity[..., None], np.ones((8, SHADES)))
         alone = _packed(front, opacity[:, 0])
-        state: dict[str, Array | None] = {"q": None}
+        p_heights = self._heights(p)
+        p_seen: WeakKeyDictionary[Rays, tuple[Array, Array, Array]] = WeakKeyDictionary()
+        q_shown: list[Array] = []  # its heights and their shades
 
-        @lru_cache(maxsize=1)
+        def show(q: Array | None) -> None:
+            q_shown.clear()
+            if q is not None:
+                z = self._heights(q)
+                tone = 0.95 * self.camera.brightness(z) + 0.16 - 0.55 * np.sqrt(np.minimum((z - GAP) / HEIGHT, 1))
+                q_shown.extend([z, tone * SHADES])
+
         def glass(rays: Rays, point: float) -> tuple[Array, Array, Array]:
-            depth, cover = rays.cast(self._heights(p), GAP + HEIGHT + 1e-6)
+            depth, cover = rays.cast(p_heights, GAP + HEIGHT + 1e-6)
             veil = np.where(cover > 0.3, 1 + np.rint(6 * cover * rays.mesh(depth, WIRES, 0.7 * point * sheet.unit)), 0)
             return depth - 0.02, veil.astype(np.uint8), alone.take(veil.astype(np.intp))
 
         def paint(rays: Rays, point: float) -> Array:
-            p_depth, veil, picture = glass(rays, point)
-            if state["q"] is None:
+            p_depth, veil, picture = p_seen[rays] = p_seen.get(rays) or glass(rays, point)
+            if not q_shown:
                 return picture
-            z = self._heights(state["q"])
+            z, shades = q_shown
             depth, cover = rays.cast(z, GAP + HEIGHT + 1e-6)
-            tone = 0.95 * self.camera.brightness(z) + 0.16 - 0.55 * np.sqrt(np.minimum((z - GAP) / HEIGHT, 1))
-            shade = rays.lookup(np.clip(rays.sample(tone) * SHADES, 0, SHADES - 1).astype(np.uint16), depth)
+            shade = rays.lookup(np.clip(rays.sample(shades), 0, SHADES - 1).astype(np.uint16), depth)
             solid = over_q.take(shade + (veil * (p_depth < depth)).astype(np.uint16) * SHADES)
             result = np.where(cover > 0, solid, picture)
             rim = np.flatnonzero((cover > 0) & (cover < 1))
@@ -186,7 +193,7 @@ class Solid(Stage):
             Patch(facecolor=colours.p_fill, edgecolor=colours.p, hatch="+++", hatch_linewidth=0.6 * sheet.unit),
             Patch(facecolor=tuple(ramp[SHADES // 3] / 255)),
         ]
-        return lambda q: state.update(q=q), [self._relief(paint)], handles
+        return show, [self._relief(paint)], handles
 
 
 def _packed(colour: Array, opacity: Array) -> Array:
