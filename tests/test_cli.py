@@ -64,6 +64,10 @@ def test_a_full_disk_exits_1_and_keeps_the_earlier_files(cli, tmp_path):
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"kernel.png": "earlier"}
 
 
+def test_a_paper_pdf_prints_no_warnings(cli):
+    assert cli("kernel", "--figures", "kernel", "--style", "paper", "--format", "pdf").stderr == ""
+
+
 def test_a_printed_example_runs_anywhere(cli, tmp_path):
     assert all(name in cli("examples").stdout for name in ["bioassay", "prml-6.5"])
     (tmp_path / "mine.yaml").write_text(cli("examples", "bioassay").stdout)

@@ -21,10 +21,8 @@ from prmlfig.config.fields import (
     fault,
     listed,
     one_of,
-    to_number,
 )
 from prmlfig.config.settings import LISTS, SHORTHANDS
-from prmlfig.core import Array
 from prmlfig.core.bases import BASES
 from prmlfig.core.search import Optimizer
 from prmlfig.core.steps import METHODS
@@ -90,7 +88,9 @@ class OptimizerSettings(Section):
 
 class View(Section):
     type: Annotated[str, one_of(VIEWS)] = "surface"
-    elevation: Annotated[float, Field(ge=-90, le=90), NUMERIC] = 26
+    elevation: Annotated[float, Field(ge=-90, le=90), NUMERIC] | None = Field(
+        default=None, description="In degrees: 26, and 35 to look into E's bowl."
+    )
     azimuth: Number = -58
 
 
@@ -100,23 +100,6 @@ def _path_or_columns(data: Any) -> Any:
     if not isinstance(data, Mapping) or not data:
         raise fault(f"expected the path of a CSV file, or columns such as {{x: [1, 2]}}; got {quoted(data)}")
     return {str(name): cells for name, cells in data.items()}
-
-
-def to_column(name: str, cells: Any) -> Array:
-    """An inline column as numbers. Only those that the formula uses are asked for, so others may hold text."""
-    if isinstance(cells, str | Mapping) or not hasattr(cells, "__len__") or not len(cells):
-        raise InputError(f"expected a list of numbers, got {quoted(cells)}", ("data", name))
-    if getattr(cells, "ndim", 0) == 1 and np.asarray(cells).dtype.kind in "fiub" and np.isfinite(cells).all():
-        return np.array(cells, dtype=float)
-    column = np.empty(len(cells))
-    for row, cell in enumerate(cells):
-        try:
-            column[row] = to_number(cell) if isinstance(cell, str) else float(cell)
-        except (TypeError, ValueError, OverflowError):
-            column[row] = np.nan
-        if not np.isfinite(column[row]):
-            raise InputError(f"row {row + 1} is not a number: {quoted(cell)}", ("data", name, row))
-    return column
 
 
 class LaplaceConfig(Config):

@@ -72,11 +72,15 @@ class Kernel:
         weights = np.full(len(self.fine_x), self.fine_x[1] - self.fine_x[0])
         weights[[0, -1]] /= 2
         root = np.sqrt(weights)[:, None]
-        values, vectors = np.linalg.eigh(root * (self.fine_gram / 2 + self.fine_gram.T / 2) * root.T)
-        functions = vectors[:, ::-1] / root
+        values, vectors = self._eigen(root)
+        functions = vectors / root
         # An eigenvector's sign is arbitrary: make its rightmost large value positive.
         rightmost = (np.abs(functions) > 0.5 * np.abs(functions).max(axis=0))[::-1].argmax(axis=0)
-        return values[::-1], functions * np.sign(functions[-1 - rightmost, np.arange(len(values))])
+        return values, functions * np.sign(functions[-1 - rightmost, np.arange(len(values))])
+
+    def _eigen(self, root: Array) -> tuple[Array, Array]:
+        values, vectors = np.linalg.eigh(root * (self.fine_gram / 2 + self.fine_gram.T / 2) * root.T)
+        return values[::-1], vectors[:, ::-1]
 
     @property
     def is_indefinite(self) -> bool:
@@ -128,9 +132,20 @@ class BasisKernel(Kernel):
     def fault(self) -> None:
         return None  # a sum of squares
 
+    @property
+    def _fine_phi(self) -> Array:
+        return self.phi if len(self.fine_x) == len(self.x) else self.features(self.fine_x)
+
+    def _eigen(self, root: Array) -> tuple[Array, Array]:
+        phi = self._fine_phi
+        if 2 * phi.shape[1] > len(phi):
+            return super()._eigen(root)
+        vectors, singular, _ = np.linalg.svd(root * phi, full_matrices=False)  # the other eigenvalues are 0
+        return singular**2, vectors
+
     def draws(self, count: int, seed: int) -> Array:
         """Rows y = Φw with w ~ N(0, I) (PRML 6.51)."""
-        phi = self.phi if len(self.fine_x) == len(self.x) else self.features(self.fine_x)
+        phi = self._fine_phi
         return np.asarray(np.random.default_rng(seed).standard_normal((count, phi.shape[1])) @ phi.T)
 
     def partial_sums(self, counts: Array) -> Array:

@@ -80,7 +80,7 @@ class Look:
                 "labelsize": 0.88 * font,
                 "direction": "in" if preset.is_boxed else "out",
                 "major.size": 3.5 * unit,
-                "major.pad": (5 if preset.is_boxed else 3) * unit,
+                "major.pad": ((7 if axis == "x" else 5) if preset.is_boxed else 3) * unit,
                 "major.width": 0.8 * unit,
             }.items()
         }

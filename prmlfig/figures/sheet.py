@@ -152,6 +152,7 @@ class Sheet(Figure):
         engine = ConstrainedLayoutEngine(h_pad=pad, w_pad=pad, hspace=0.01, wspace=0.02, rect=rect)
         self.subplots_adjust(rect[0], rect[1], rect[0] + rect[2], rect[1] + rect[3], 0, 0)
         self._fit_panels(em, margin=2.5 * em)
+        self.align_ylabels([ax for ax in self.axes if ax.get_ylabel()])
         engine.execute(self)
         for _ in range(3):
             if not self._fit_panels(em, margin=0):

@@ -1,5 +1,6 @@
 """A sheet as the bytes of a file, the same on every run."""
 
+import logging
 from io import BytesIO
 
 import numpy as np
@@ -7,6 +8,10 @@ import numpy as np
 from prmlfig.figures.sheet import Sheet
 
 _UNDATED = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+
+# Embedding Computer Modern in a PDF would otherwise print warnings about the dates in its header.
+logging.getLogger("fontTools.ttLib.tables._h_e_a_d").setLevel(logging.ERROR)
 
 
 def encode(sheet: Sheet, format: str) -> bytes:

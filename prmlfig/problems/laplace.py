@@ -4,14 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from pathlib import Path
 
 import numpy as np
 
 from prmlfig import limits
 from prmlfig.config import schema
 from prmlfig.config.schema import LaplaceConfig
-from prmlfig.config.table import match_names, read_columns
 from prmlfig.core import Array
 from prmlfig.core.target import Target, Variable
 from prmlfig.errors import InputError, blaming
@@ -19,6 +17,7 @@ from prmlfig.formula.graph import Node, add, node, number, postorder, substitute
 from prmlfig.formula.lower import PI
 from prmlfig.formula.parse import Formula, parse
 from prmlfig.formula.program import Program
+from prmlfig.problems.data import columns_of
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ def pose(config: LaplaceConfig, start: Sequence[float] | None = None) -> Problem
     with blaming(key):
         if config.data is None and any(here.op == "sum" for here in postorder(formula.tree)):
             formula.fail("sum(...) runs over the rows of data, but no data is given", formula.positions["sum"])
-    columns, headings = _columns(config, unbound)
+    columns, headings = columns_of(config, unbound)
     limits.require(max(map(len, columns.values()), default=0), limits.DATA_ROWS, "the number of rows", "data")
     with blaming(key):
         for name in sorted(columns.keys() & formula.outside_sum.keys()):
@@ -71,23 +70,6 @@ def pose(config: LaplaceConfig, start: Sequence[float] | None = None) -> Problem
 
 def _natural(name: str) -> list[tuple[int, str]]:
     return [(len(part), part) if part.isdecimal() else (0, part) for part in re.split(r"(\d+)", name)]
-
-
-def _columns(config: LaplaceConfig, names: frozenset[str]) -> tuple[dict[str, Array], list[str]]:
-    if config.data is None:
-        return {}, []
-    if isinstance(config.data, str):
-        with blaming("data"):
-            return read_columns(Path(config.data), names)
-    headings = list(config.data)
-    found = {name: headings[indices[0]] for name, indices in match_names(headings, names).items()}
-    if not found:
-        raise InputError(f"the formula uses none of its columns ({', '.join(headings)})", ("data",))
-    columns = {name: schema.to_column(heading, config.data[heading]) for name, heading in found.items()}
-    if len({len(column) for column in columns.values()}) > 1:
-        lengths = ", ".join(f"{name} has {len(column)}" for name, column in columns.items())
-        raise InputError(f"the columns must have the same number of rows; {lengths}", ("data",))
-    return columns, headings
 
 
 def _catch_slips(formula: Formula, free: frozenset[str], declared: list[str]) -> None:

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from matplotlib.offsetbox import DrawingArea
+from matplotlib.path import Path
 from matplotlib.text import Text
 
 from prmlfig.core import Array
@@ -126,7 +127,7 @@ def _dimmed(
     grey.set_color(sheet.colours.rule)
     lit = LineCollection([], gid="lit", capstyle="round")
     moving.append(ax.add_collection(lit, autolim=False))
-    colours, curves = subject.look.palette(len(shown)), grey.get_segments()
+    colours, curves = subject.look.palette(len(shown)), [_simplified(ax, curve) for curve in grey.get_paths()]
     width = float(np.ravel(grey.get_linewidth())[0])
 
     def light(weights: Array) -> None:
@@ -137,6 +138,12 @@ def _dimmed(
         lit.set_linewidth(list(width * (1 + 0.8 * weights[chosen])))
 
     return light
+
+
+def _simplified(ax: Axes, curve: Path) -> Array:
+    """Without the points that no pixel would show. Matplotlib does this for lines, but not in a collection."""
+    vertices = Path(curve.vertices).cleaned(ax.transData, simplify=True).vertices
+    return np.asarray(ax.transData.inverted().transform(np.asarray(vertices)[:-1]))
 
 
 def _scene(

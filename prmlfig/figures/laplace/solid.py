@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from itertools import product
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from matplotlib.colors import to_rgb
@@ -11,19 +10,21 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Polygon
 
 from prmlfig.core import Array
+from prmlfig.figures.laplace.paint import GAP, HEIGHT, Crossing, terrain
 from prmlfig.figures.laplace.relief import Camera, Rays, Relief
 from prmlfig.figures.laplace.stage import Overlay, Stage
 from prmlfig.figures.numerals import locator, ticks
 
-GAP, HEIGHT = 0.42, 0.58  # from the floor to the lowest height, and on to the highest, in sides of the floor
 CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
-WIRES, SHADES, GLASS = 20, 40, 0.64
 
 
 class Solid(Stage):
+    usual_elevation = 26.0
+
     def frame(self) -> None:
         view, colours = self.sheet.look.config.view, self.sheet.colours  # type: ignore[attr-defined]
-        self.camera = camera = Camera(*np.radians([np.clip(view.elevation, -89, 89), view.azimuth % 360]))
+        elevation = self.usual_elevation if view.elevation is None else view.elevation
+        self.camera = camera = Camera(*np.radians([np.clip(elevation, -89, 89), view.azimuth % 360]))
         hull = np.array([camera.project(corner, z) for corner, z in product(CORNERS, (0, GAP + HEIGHT))])
         self.extent = np.array([hull.min(axis=0), hull.max(axis=0)])
         # The picture stretches to fill the sheet, but only so far; beyond that it gets margins.
@@ -118,93 +119,27 @@ class Solid(Stage):
         return relief
 
     def field(self, values: Array) -> None:
-        cmap, z = self.sheet.look.cmap, self._heights(values)
+        cmap = self.sheet.look.cmap
         for level, points in zip(self.levels, self.contours(values, self.levels)):
             colour = cmap(np.clip((self._z(level) - GAP) / HEIGHT, *self.sheet.colours.curves))
             self.line("contour", {"color": colour, "linewidth": 1.1 * self.sheet.unit, "zorder": 1}).set_data(
                 *self.place(points).T
             )
-        light = self.camera.brightness(np.minimum(z, 3))
-        table = cmap(np.linspace(0, 1, 256))[:, :3].astype(np.float32) * 255
-
-        def paint(rays: Rays, point: float) -> Array:
-            depth, cover = rays.cast(z, GAP + HEIGHT + 1e-6)
-            shade = np.clip((rays.height(depth) - GAP) / HEIGHT * 255, 0, 255).astype(np.uint8)
-            colour = table.take(shade, axis=0) * (0.66 + 0.38 * rays.lookup(rays.sample(light), depth))[..., None]
-            colour += (255 - colour) * (0.3 * rays.mesh(depth, WIRES, 0.45 * point * self.sheet.unit))[..., None]
-            return _packed(np.minimum(colour, 255), cover)
-
-        self._relief(paint)
+        self._relief(terrain(self.sheet, self.camera, self._heights(values)))
 
     def overlay(self, p: Array) -> Overlay:
-        """p as a wireframe of frosted glass, and q as a solid surface."""
         sheet, colours = self.sheet, self.sheet.colours
         style = {"color": colours.p, "linewidth": 0.9 * sheet.unit, "alpha": 0.6, "zorder": 1}
         self.line("p", style).set_data(*self.place(np.vstack(self.contours(p, self.levels))).T)
-        wire, frost, own, ground = (
-            255 * np.array(to_rgb(colour)) for colour in (colours.p, colours.p_fill, colours.q, colours.background)
-        )
-        tones = np.linspace(0, 1, SHADES)
-        if sheet.look.config.style.cmap:
-            ramp = 255 * sheet.look.cmap(tones)[:, :3]
-        else:
-            stops = [
-                0.72 * own if ground.mean() > 128 else 0.6 * own + 100,
-                own,
-                0.62 * own + 0.38 * ground,
-                0.2 * own + 0.8 * ground,
-            ]
-            ramp = np.column_stack([np.interp(tones, [0, 0.33, 0.68, 1], channel) for channel in np.transpose(stops)])
-        # Every colour that can appear, by what lies in front: nothing, p's glass, or more and more of a wire.
-        wires = np.concatenate([[0], np.linspace(0, 1, 7)])[:, None]
-        front, opacity = frost + (wire - frost) * wires, (GLASS + (1 - GLASS) * wires) * (np.arange(8) > 0)[:, None]
-        over_q = _packed(ramp + (front[:, None] - ramp) * opacity[..., None], np.ones((8, SHADES)))
-        alone = _packed(front, opacity[:, 0])
-        p_heights = self._heights(p)
-        p_seen: WeakKeyDictionary[Rays, tuple[Array, Array, Array]] = WeakKeyDictionary()
-        q_shown: list[Array] = []  # its heights and their shades
-
-        def show(q: Array | None) -> None:
-            q_shown.clear()
-            if q is not None:
-                z = self._heights(q)
-                tone = 0.95 * self.camera.brightness(z) + 0.16 - 0.55 * np.sqrt(np.minimum((z - GAP) / HEIGHT, 1))
-                q_shown.extend([z, tone * SHADES])
-
-        def glass(rays: Rays, point: float) -> tuple[Array, Array, Array]:
-            depth, cover = rays.cast(p_heights, GAP + HEIGHT + 1e-6)
-            veil = np.where(cover > 0.3, 1 + np.rint(6 * cover * rays.mesh(depth, WIRES, 0.7 * point * sheet.unit)), 0)
-            return depth - 0.02, veil.astype(np.uint8), alone.take(veil.astype(np.intp))
-
-        def paint(rays: Rays, point: float) -> Array:
-            p_depth, veil, picture = p_seen[rays] = p_seen.get(rays) or glass(rays, point)
-            if not q_shown:
-                return picture
-            z, shades = q_shown
-            depth, cover = rays.cast(z, GAP + HEIGHT + 1e-6)
-            shade = rays.lookup(np.clip(rays.sample(shades), 0, SHADES - 1).astype(np.uint16), depth)
-            solid = over_q.take(shade + (veil * (p_depth < depth)).astype(np.uint16) * SHADES)
-            result = np.where(cover > 0, solid, picture)
-            rim = np.flatnonzero((cover > 0) & (cover < 1))
-            result.ravel()[rim] = _mixed(solid.ravel()[rim], picture.ravel()[rim], cover.ravel()[rim])
-            return result
-
+        crossing = Crossing(sheet, self.camera, self._heights(p))
         handles = [
             Patch(facecolor=colours.p_fill, edgecolor=colours.p, hatch="+++", hatch_linewidth=0.6 * sheet.unit),
-            Patch(facecolor=tuple(ramp[SHADES // 3] / 255)),
+            Patch(facecolor=crossing.q_colour),
         ]
-        return show, [self._relief(paint)], handles
+        return lambda q: crossing.show(None if q is None else self._heights(q)), [self._relief(crossing.paint)], handles
 
 
-def _packed(colour: Array, opacity: Array) -> Array:
-    """RGBA in one 32-bit number a pixel."""
-    pixels = np.empty((*opacity.shape, 4), np.uint8)
-    pixels[..., :3], pixels[..., 3] = colour + 0.5, opacity * 255 + 0.5
-    return pixels.view(np.uint32)[..., 0]
+class Bowl(Solid):
+    """For E, which is seen from higher up so that its near rim hides less of it."""
 
-
-def _mixed(solid: Array, other: Array, share: Array) -> Array:
-    first, second = (part.view(np.uint8).reshape(-1, 4).astype(np.float32) for part in (solid, other))
-    rest = (1 - share) * second[:, 3] / 255
-    colour = (first[:, :3] * share[:, None] + second[:, :3] * rest[:, None]) / (share + rest)[:, None]
-    return _packed(colour, share + rest)
+    usual_elevation = 35.0

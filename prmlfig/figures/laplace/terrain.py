@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from prmlfig.core import Array
 from prmlfig.core.landscape import Landscape
 from prmlfig.core.target import inside
-from prmlfig.figures.laplace.solid import Solid
+from prmlfig.figures.laplace.solid import Bowl, Solid
 from prmlfig.figures.laplace.stage import Stage
 from prmlfig.figures.laplace.subject import Subject, dot, draw_p, handle, headroom, padded, path_line
 from prmlfig.figures.numerals import short
@@ -102,7 +102,7 @@ def search(subject: Subject) -> Sheet:
             entries.append((handle(shadow), say("shadow on the floor")))
         sheet.record("path", *path.T, found.energies)
     if verdict.message and subject.config.style.language == "en":
-        caption = verdict.message.replace("`", "")
+        caption = f"{verdict.message.replace('`', '')} {caption}".strip()
     return sheet.finish(title, entries, caption, aside=sheet.is_wide and subject.dimensions == 2)
 
 
@@ -113,7 +113,7 @@ def blank(subject: Subject, height: float = 8) -> Sheet:
 def stage_for(
     subject: Subject, sheet: Sheet, land: Landscape, axis: str, span: tuple[float, float], label: str
 ) -> Stage:
-    kind = Solid if subject.config.view.type == "surface" else Stage
+    kind = Stage if subject.config.view.type == "contour" else Bowl if axis == "energy" else Solid
     return kind(sheet, sheet.add_subplot(), land.axes, subject.config.limits.get(axis, span), [*subject.labels, label])
 
 

@@ -1,0 +1,48 @@
+"""The columns of data that a formula uses, from a file or inline."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from prmlfig.config.fields import to_number
+from prmlfig.config.schema import LaplaceConfig
+from prmlfig.config.table import match_names, read_columns
+from prmlfig.core import Array
+from prmlfig.errors import InputError, blaming, quoted
+
+
+def columns_of(config: LaplaceConfig, names: frozenset[str]) -> tuple[dict[str, Array], list[str]]:
+    """Those that go by any of `names`, and every heading."""
+    if config.data is None:
+        return {}, []
+    if isinstance(config.data, str):
+        with blaming("data"):
+            return read_columns(Path(config.data), names)
+    headings = list(config.data)
+    found = {name: headings[indices[0]] for name, indices in match_names(headings, names).items()}
+    if not found:
+        raise InputError(f"the formula uses none of its columns ({', '.join(headings)})", ("data",))
+    columns = {name: _to_column(heading, config.data[heading]) for name, heading in found.items()}
+    if len({len(column) for column in columns.values()}) > 1:
+        lengths = ", ".join(f"{name} has {len(column)}" for name, column in columns.items())
+        raise InputError(f"the columns must have the same number of rows; {lengths}", ("data",))
+    return columns, headings
+
+
+def _to_column(name: str, cells: Any) -> Array:
+    """An inline column as numbers. Only those that the formula uses are asked for, so others may hold text."""
+    if isinstance(cells, str | Mapping) or not hasattr(cells, "__len__") or not len(cells):
+        raise InputError(f"expected a list of numbers, got {quoted(cells)}", ("data", name))
+    if getattr(cells, "ndim", 0) == 1 and np.asarray(cells).dtype.kind in "fiub" and np.isfinite(cells).all():
+        return np.array(cells, dtype=float)
+    column = np.empty(len(cells))
+    for row, cell in enumerate(cells):
+        try:
+            column[row] = to_number(cell) if isinstance(cell, str) else float(cell)
+        except (TypeError, ValueError, OverflowError):
+            column[row] = np.nan
+        if not np.isfinite(column[row]):
+            raise InputError(f"row {row + 1} is not a number: {quoted(cell)}", ("data", name, row))
+    return column
