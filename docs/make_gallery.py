@@ -1,0 +1,28 @@
+"""Run each command in gallery.md, and keep the picture that stands beside it."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+DOCS = Path(__file__).resolve().parent
+# The picture gallery/NAME-FIGURE.EXT is the file FIGURE.EXT of the command above it.
+ENTRY = re.compile(r"```sh\n(prmlfig [^`]+)```\n\n((?:<img .*\n)+)")
+
+
+def make_gallery(folder: Path) -> None:
+    for command, images in ENTRY.findall((DOCS / "gallery.md").read_text("utf-8")):
+        with tempfile.TemporaryDirectory() as out:
+            arguments = [*shlex.split(command.replace("\\\n", "")), "--out", out]
+            done = subprocess.run([sys.executable, "-m", *arguments], capture_output=True, text=True)
+            if done.returncode not in (0, 3):  # a refusal has a picture too
+                sys.exit(done.stderr)
+            for name in re.findall(r'src="gallery/([^"]+)"', images):
+                shutil.copyfile(Path(out, name.rpartition("-")[2]), folder / name)
+
+
+if __name__ == "__main__":
+    make_gallery(DOCS / "gallery")
