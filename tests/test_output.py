@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import xml.etree.ElementTree as ElementTree
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -112,6 +113,14 @@ def test_result_json_is_strict_and_makes_the_same_files_again(tmp_path, function
     assert result["files"] == [path.name for path in paths[:-1]]
     assert result["version"] == prmlfig.__version__
     assert function(paths[-1]).files() == {path.name: path.read_bytes() for path in paths}
+
+
+@pytest.mark.parametrize(("kind", "key"), [("laplace", "log_z_laplace"), ("kernel", "x")])
+def test_a_result_stored_in_format_1_opens_whole(kind, key):
+    path = Path(__file__).parent / "cases" / f"format-1-{kind}.json"
+    stored, again = json.loads(path.read_text("utf-8")), getattr(prmlfig, kind)(path).result
+    assert again["config"] == stored["config"]
+    assert again[key] == approx(stored[key])
 
 
 def test_the_same_bytes_whatever_the_folder_its_matplotlibrc_or_the_workers(cli, tmp_path):
