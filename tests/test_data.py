@@ -1,5 +1,7 @@
+import numpy as np
 import pytest
 
+import prmlfig
 from prmlfig.config.table import read_columns
 from prmlfig.errors import InputError
 
@@ -24,6 +26,7 @@ def read(tmp_path, content):
         "Trial of May, second run\n\n" + CLEAN,
         CLEAN.replace("\n", "\n,,\n\n"),
         CLEAN.replace("dose,y", " Dose , Y"),
+        CLEAN.replace("dose,y", "Dose (mg),y（匹）"),
         CLEAN.replace("-0.86", "−０．８６"),
         CLEAN.replace("1200", '"1,200"').replace("高い", '"two\nlines"'),
     ],
@@ -50,3 +53,8 @@ def test_no_row_is_dropped_or_guessed_at(tmp_path, content, message):
     with pytest.raises(InputError, match=message) as error:
         read(tmp_path, content)
     assert "trial.csv" in str(error.value)
+
+
+def test_a_masked_value_is_not_data():
+    with pytest.raises(InputError, match="row 3"):
+        prmlfig.laplace(log_density="sum(-(y - m)^2)", data={"y": np.ma.array([1, 2, -999], mask=[0, 0, 1])})

@@ -158,6 +158,27 @@ def test_a_failure_has_a_search_figure_that_says_why(settings):
     assert blemishes(figure) == []
 
 
+def test_pairs_does_not_smear_one_peak_into_another():
+    density = "2*exp(-(a^2 + b^2 + c^2)/2) + exp(-((a - 30)^2 + (b + 30)^2 + c^2)/2)"
+    run = prmlfig.laplace(density=density)
+    figure = run.figure("pairs")
+    x, p = recorded(figure, "p(a)")
+    assert p == approx((2 * stats.norm.pdf(x) + stats.norm.pdf(x, 30)) / 3, abs=0.015)
+    a, b = lines(figure, "p")[0].get_data()
+    assert np.nanmax(np.fmin(np.hypot(a, b), np.hypot(a - 30, b + 30))) < 2.9
+
+
+def test_a_thin_ridge_keeps_its_height_and_a_covariance_that_can_be_inverted():
+    run = prmlfig.laplace(log_density="-(y - 0.7*x)^2/(2*0.002^2) - x^2/2", style=SMALL)
+    figure = run.figure("approximation")
+    x, y, p = recorded(figure, "p")
+    assert p == approx(stats.norm.pdf(x) * stats.norm.pdf(y, 0.7 * x, 0.002), abs=0.01)
+    crest = p.argmax(axis=1)[50:-50], np.arange(len(p))[50:-50]
+    assert p.T[crest] == approx(stats.norm.pdf(x.T[crest]) * stats.norm.pdf(0, 0, 0.002), rel=0.01)
+    assert "0.490004" in words(figure)
+    assert blemishes(figure) == []
+
+
 def test_figure_6_1_has_the_books_layout():
     figure = prmlfig.kernel("prml-6.1").figure("overview")
     assert [ax.get_ylim() for ax in figure.axes] == [(-1, 1), (0, 1), (0, 1), (-0.4, 1), (0, 2), (0, 6)]

@@ -42,9 +42,12 @@ def test_formulas_as_people_type_them(text, expected):
     assert value(text) == pytest.approx(expected)
 
 
-NUMPY = ["exp", "log", "log1p", "sqrt", "abs", "sin", "cos", "tan", "tanh"]
+NUMPY = ["exp", "log", "log1p", "sqrt", "abs", "sin", "cos", "tan", "tanh", "sinh", "cosh"]
 REFERENCES = {
     **{name: (f"{name}(x)", getattr(np, name)(0.7)) for name in NUMPY},
+    **{f"a{name}": (f"a{name}(x)", getattr(np, f"arc{name}")(0.7)) for name in ("sin", "cos", "tan")},
+    "min": ("min(x^2, y)", 0.49),
+    "max": ("max(x, y^2)", 1.69),
     "sigmoid": ("sigmoid(x)", special.expit(0.7)),
     "lgamma": ("lgamma(x)", special.gammaln(0.7)),
     "erf": ("erf(x)", special.erf(0.7)),

@@ -1,3 +1,4 @@
+import mpmath
 import numpy as np
 import pytest
 from pytest import approx
@@ -100,3 +101,39 @@ def test_an_invalid_kernel_is_named_shown_and_not_sampled(formula, why):
 @pytest.mark.parametrize("formula", ["1e9*exp(-(x - x')^2)", "(1 + x*x')^8", "sin(9*(x - x'))/(x - x')", "0*x"])
 def test_rounding_does_not_make_a_kernel_invalid(formula):
     assert kernels(kernel=formula)[0].fault is None
+
+
+@pytest.mark.parametrize(("span", "n"), [((1990, 2020), 5), ((0, 100), 9), ((0, 3), 21)])
+def test_the_equivalent_kernel_of_ill_conditioned_powers(span, n):
+    kernel = prmlfig.kernel(basis="polynomial", n=n, range=span, grid=5).kernels[0]
+    with mpmath.workdps(120):
+
+        def powers(xs):
+            return mpmath.matrix([[mpmath.mpf(x) ** i for i in range(1, n + 1)] for x in xs])
+
+        design = powers(np.linspace(*span, 40))
+        exact = 25 * powers(kernel.x) * (0.01 * mpmath.eye(n) + 25 * design.T * design) ** -1 * powers(kernel.x).T
+    assert kernel.equivalent(0.01, 25, 40).gram == approx(np.array(exact.tolist(), float), abs=1e-5)
+
+
+def test_an_equivalent_kernel_that_rounding_would_decide_is_refused():
+    with pytest.raises(prmlfig.InputError, match="rounding"):
+        prmlfig.kernel(basis="polynomial", n=40, range=[0, 100]).figure("equivalent")
+
+
+def test_the_equivalent_kernel_of_more_functions_than_inputs():
+    kernel = prmlfig.kernel(basis="gaussian", n=600, grid=9).kernels[0]
+    design = kernel.features(np.linspace(-1, 1, 7))
+    exact = 25 * kernel.phi @ np.linalg.solve(np.eye(600) + 25 * design.T @ design, kernel.phi.T)
+    assert kernel.equivalent(1, 25, 7).gram == approx(exact, abs=1e-5)
+
+
+def test_an_invalid_kernel_has_no_draws():
+    with pytest.raises(prmlfig.InputError, match="no valid kernel"):
+        prmlfig.kernel(kernel="-abs(x - x')").kernels[0].draws(2, 0)
+
+
+def test_the_default_xprime_is_not_where_the_kernel_is_flat():
+    kernel = prmlfig.kernel(kernel="x*x'").kernels[0]
+    assert kernel.slices == approx(kernel.at(0.5))
+    assert kernel.at([2]) == approx(2 * kernel.x[None])

@@ -194,6 +194,29 @@ def test_a_nearly_gaussian_posterior_on_many_rows_is_checked_precisely():
     assert np.diag(check.covariance) == approx(shapes / 20_000**2, rel=0.02)
 
 
+def test_a_heavy_tail_along_one_axis_of_a_correlated_peak():
+    """x has Cauchy tails. Far out, y follows x no further, and is defined only near 0."""
+    check = fit(log_density="-log1p(x^2) + beta_lpdf(y + 0.5 - 0.3*tanh(x), 20, 20)").check
+    assert check.log_z == approx(np.log(np.pi), abs=1e-4)
+    assert check.mean is None
+
+
+def test_a_division_by_zero_is_no_place_to_start():
+    y = stats.genextreme.rvs(-0.1, 3.9, 0.2, size=60, random_state=0)
+    run = fit(
+        log_density="sum(-log(s) - (1 + 1/xi)*log(1 + xi*(y - mu)/s) - (1 + xi*(y - mu)/s)^(-1/xi))", data={"y": y}
+    )
+    shape, *place = stats.genextreme.fit(y, -0.1, loc=3.9, scale=0.2)
+    assert run.mode == approx([*place, -shape], abs=1e-3)
+
+
+def test_a_funnel_is_not_told_to_use_the_transform_that_it_has():
+    funnel = "".join(f"normal_lpdf({y}, t{y}, 9) + normal_lpdf(t{y}, m, s) + " for y in (1, 2, 3)) + "0"
+    with pytest.raises(prmlfig.NoApproximation, match="spike") as error:
+        fit(log_density=funnel, variables={"s": {"transform": "log"}})
+    assert error.value.status == "no_maximum"
+
+
 def test_what_cannot_be_trusted_is_none_with_a_reason():
     cauchy = fit(density="1/(1 + x^2)").check
     assert cauchy.log_z == approx(np.log(np.pi))

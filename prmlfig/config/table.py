@@ -25,15 +25,25 @@ _SPELLINGS = {
 
 
 def match_names(headings: Sequence[str], names: Collection[str]) -> dict[str, list[int]]:
-    """The columns that each name may mean: those spelt exactly, or else those that differ in case or spacing."""
+    """The columns that each name may mean: spelt exactly; or but for case and punctuation; or but for a unit."""
     spelt = [plain(heading).strip() for heading in headings]
-    loose = ["" if heading in names else re.sub(r"[\s_-]", "", heading).casefold() for heading in spelt]
+    unclaimed = ["" if heading in names else heading for heading in spelt]
+    loose = [_letters(heading) for heading in unclaimed]
+    bare = [_letters(re.split(r"[(\[【]", heading)[0]) for heading in unclaimed]
     matches = {
-        name: [i for i, heading in enumerate(spelt) if heading == name]
-        or [i for i, heading in enumerate(loose) if heading and heading == name.replace("_", "").casefold()]
+        name: _indices(spelt, name) or _indices(loose, _letters(name)) or _indices(bare, _letters(name))
         for name in sorted(names)
     }
     return {name: indices for name, indices in matches.items() if indices}
+
+
+def _letters(name: str) -> str:
+    # Signs that change the meaning stay, so that the heading x^2 is not x2, nor x' x.
+    return re.sub(r"[\s_\-.()\[\]【】]", "", name).casefold()
+
+
+def _indices(headings: Sequence[str], name: str) -> list[int]:
+    return [i for i, heading in enumerate(headings) if heading and heading == name]
 
 
 def read_columns(path: Path, names: Collection[str]) -> tuple[dict[str, Array], list[str]]:

@@ -45,9 +45,7 @@ def diagnose(found: Search) -> Verdict:
     if walled := [i for i, line in axes.items() if line.hits_wall]:
         return _boundary(end, walled, any(abs(end.gradient[i]) * axes[i].reach.min() > 1e-3 for i in walled))
     if spikes := [i for i, line in axes.items() if line.first_rise > 0.05]:
-        advice = "Add a prior that keeps widths away from zero, or reparametrise."
-        message = f"f has no maximum: it grows without bound in an ever narrower spike at {_where(end, spikes)}."
-        return Verdict("no_maximum", f"{message} {advice}", _names(end, spikes), is_summit=False)
+        return _spike(end, spikes)
     slanted = [_Line(end, way) for way in [*doubtful_directions(end)[-3:], travel, end.u] if way.any()]
     for line in [*axes.values(), *slanted]:
         if line.reach.max() > 1e3 * line.reach.min() and line.reach.min() < 1e3 * np.abs([travel, end.u]).max():
@@ -128,16 +126,33 @@ def _bad_start(start: Point) -> Verdict:
     log_f = start.target.log_f(start.u[None])[0]
     what = "negative or undefined" if np.isnan(log_f) else "zero" if log_f < 0 else "infinite"
     message = f"f is {what} at the start ({_where(start, everything)}). Give a start where f is positive and finite."
+    if any(variable.start is None for variable in start.target.variables):
+        message = (
+            f"f is {what} at every start that was tried, such as {_where(start, everything)}. Check that the data suit "
+            "the formula and that a logarithm is given as log_density, or give a start where f is positive."
+        )
     return Verdict("bad_start", message, _names(start, everything), is_summit=False)
 
 
 def _boundary(end: Point, indices: list[int], unbounded: bool) -> Verdict:
+    x = end.target.to_x(end.u)
+    transformed = [(x[i], end.target.variables[i]) for i in indices if end.target.variables[i].transform != "none"]
+    if any(np.isclose(at, variable.support).any() for at, variable in transformed):  # the wall is floating point's
+        return _spike(end, indices)
     what = "grows without bound at" if unbounded else "is highest on"
     message = (
         f"f {what} the boundary of its support ({_where(end, indices)}), so there is no peak to fit. "
         "Try `transform: log` or `logit`, or a prior that vanishes there."
     )
     return Verdict("boundary", message, _names(end, indices), is_summit=not unbounded)
+
+
+def _spike(end: Point, indices: list[int]) -> Verdict:
+    message = (
+        f"f has no maximum: it grows without bound in an ever narrower spike at {_where(end, indices)}. "
+        "Add a prior that keeps widths away from zero, or reparametrise."
+    )
+    return Verdict("no_maximum", message, _names(end, indices), is_summit=False)
 
 
 def _kink(end: Point, indices: list[int]) -> Verdict:

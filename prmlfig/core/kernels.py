@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from prmlfig.core import Array
+from prmlfig.errors import InputError
 
 ROUNDING = 1e-10  # relative to the largest eigenvalue, or entry
 FEWEST_POINTS, MOST_POINTS = 201, 2001  # for the eigenvalues, and so for validity, whatever the grid
@@ -21,9 +23,9 @@ class Kernel:
     xprimes: Array
     function: Callable[[Array, Array], Array]  # the matrix of k for every pair
 
-    def at(self, xprimes: Array) -> Array:
+    def at(self, xprimes: ArrayLike) -> Array:
         """k(x, x′), one row for each x′."""
-        return self.function(self.x, xprimes).T
+        return self.function(self.x, np.ravel(xprimes).astype(float)).T
 
     def on(self, x: Array) -> "Kernel":
         return Kernel(self.name, x, self.xprimes, self.function)
@@ -98,6 +100,8 @@ class Kernel:
 
     def draws(self, count: int, seed: int) -> Array:
         """Rows y(`fine_x`) = Σ √λᵢ wᵢ ψᵢ with w ~ N(0, I), whose covariance is k."""
+        if self.fault:
+            raise InputError(f"this is no valid kernel, so it has no draws: {self.fault}")
         values, functions = self.spectrum
         weights = np.random.default_rng(seed).standard_normal((count, len(values)))
         return np.asarray(weights * np.sqrt(np.maximum(values, 0)) @ functions.T)
@@ -155,18 +159,30 @@ class BasisKernel(Kernel):
         return np.cumsum([weights[:, a:b] @ self.phi[:, a:b].T for a, b in zip(starts, counts)], axis=0)
 
     def equivalent(self, alpha: float, beta: float, inputs: int) -> "BasisKernel":
-        """k(x, x′) = β φ(x)ᵀ S φ(x′) with S⁻¹ = αI + βΦᵀΦ (PRML 3.62), for evenly spaced inputs.
+        """k(x, x′) = β φ(x)ᵀ S φ(x′) with S⁻¹ = αI + βΦᵀΦ (PRML 3.62), for evenly spaced inputs."""
+        design = self.features(np.linspace(self.x[0], self.x[-1], inputs))
+        whiten = _whitener(design, alpha / beta)
+        # Rounding errors of another pattern must lead to the same kernel.
+        shaken = _whitener(design * (1 + 4e-16 * np.random.default_rng(0).uniform(-1, 1, design.shape)), alpha / beta)
+        phi = self.features(np.linspace(self.x[0], self.x[-1], 37))
+        one, other = (psi @ psi.T for psi in (whiten(phi), shaken(phi)))
+        if not (np.abs(one - other) <= 2e-3 * np.sqrt(np.outer(np.diag(one), np.diag(one))) + 1e-12).all():
+            reason = f"the {self.name} basis is so nearly dependent here that rounding would decide the kernel"
+            raise InputError(f"{reason}; lower n, or use a range nearer to [-1, 1]", ("equivalent",))
+        return BasisKernel.of(self.name, self.x, self.xprimes, lambda points: whiten(self.features(points)))
 
-        It is the kernel of the features (βS)^½ φ, taken from Φ's singular values so that ΦᵀΦ is never formed.
-        """
-        _, singular, rows = np.linalg.svd(
-            self.features(np.linspace(self.x[0], self.x[-1], inputs)), full_matrices=False
-        )
 
-        def features(points: Array) -> Array:
-            phi = self.features(points)
-            seen = phi @ rows.T
-            unseen = [(phi - seen @ rows) * np.sqrt(beta / alpha)] if phi.shape[1] > inputs else []
-            return np.hstack([seen / np.hypot(np.sqrt(alpha / beta), singular), *unseen])
+def _whitener(design: Array, ridge: float) -> Callable[[Array], Array]:
+    """φ → ψ such that ψᵀψ′ = φᵀ(ΦᵀΦ + ridge·I)⁻¹φ′, without forming ΦᵀΦ."""
+    inputs, n = design.shape
+    if n <= max(inputs, 500):  # QR is not upset by columns of very different sizes, such as powers have
+        triangle = np.asarray(np.linalg.qr(np.vstack([design, np.sqrt(ridge) * np.eye(n)]), mode="r"))
+        # Reversed, Rᵀ is upper triangular, so solving is plain substitution.
+        return lambda phi: np.asarray(np.linalg.solve(triangle.T[::-1, ::-1], phi.T[::-1]).T)
+    _, singular, rows = np.linalg.svd(design, full_matrices=False)
 
-        return BasisKernel.of(self.name, self.x, self.xprimes, features)
+    def whiten(phi: Array) -> Array:
+        seen = phi @ rows.T
+        return np.hstack([seen / np.hypot(np.sqrt(ridge), singular), (phi - seen @ rows) / np.sqrt(ridge)])
+
+    return whiten

@@ -47,7 +47,30 @@ class Landscape:
         for x, variable in zip(self.axes, self.attempt.target.variables):
             inwards = 1.0 * (x == variable.support[0]) - (x == variable.support[1])
             axes.append(x + inwards * 1e-9 * (x[-1] - x[0]))
-        return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+        x = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+        if self._across_ridge is None:
+            return x
+        cell = np.ptp(self.window, axis=0) / (len(x) - 1)
+        distance = (x - self.attempt.peaks[0].q.mean) / cell @ self._across_ridge
+        return np.asarray(x - distance.clip(-1.5, 1.5)[..., None] * self._across_ridge * cell)
+
+    @cached_property
+    def _across_ridge(self) -> Array | None:
+        """The direction, in cells, across a ridge so thin that the finest grid would draw it as a row of teeth.
+
+        The grid's points then move a pixel or so towards the crest, which gives it its true height all along.
+        """
+        variables = self.attempt.target.variables
+        if len(variables) != 2 or self.grid or self.is_windowed or any(v.transform != "none" for v in variables):
+            return None
+        cell = np.ptp(self.window, axis=0) / (len(self.axes[0]) - 1)
+        directions, widths, _ = np.linalg.svd(self.attempt.peaks[0].q.root / cell[:, None])
+        return directions[:, 1] if widths[1] < 1.5 and widths[0] > 15 else None
+
+    @property
+    def coordinates(self) -> list[Array]:
+        """Where the values are: the axes, or else each point's own x and y."""
+        return self.axes if self._across_ridge is None else [self._x[..., 0], self._x[..., 1]]
 
     @cached_property
     def u(self) -> Array:

@@ -1,6 +1,8 @@
 """Marginals of p from weighted draws."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +16,24 @@ from prmlfig.core.target import inside
 REACH = 7.0  # in standard deviations
 
 
+class _Patch(NamedTuple):
+    """A density in u, on a square grid in the coordinates of `frame`."""
+
+    frame: Gaussian
+    density: Array
+
+    @property
+    def grid(self) -> Array:
+        return self.frame.to_u(_standard(len(self.density), self.density.ndim))
+
+
 class Marginals:
     """Of p and q, on the original scale."""
 
     def __init__(self, fit: Fit) -> None:
         self.fit, self.q, self.box = fit, fit.peaks[0].q, fit.truth.box
-        truth = fit.truth
+        truth, heaviest = fit.truth, max(peak.log_z for peak in fit.peaks)
+        self.peaks = [peak for peak in fit.peaks if peak.log_z > heaviest - 6]
         draws = (
             truth if isinstance(truth, Sampling) else Sampling(fit.target, truth.peaks, self.box, truth.domain)
         ).draws
@@ -34,35 +48,54 @@ class Marginals:
 
     def single(self, which: str, i: int) -> tuple[Array, Array]:
         """x, and there the density of `which`, "p" or "q"."""
-        variable, x = self.fit.target.variables[i], np.linspace(self.fit.window[0, i], self.fit.window[1, i], 241)
-        u, (grid, density) = variable.to_u(x), self._density(which, [i], bins=400)
+        variable, (low, high) = self.fit.target.variables[i], self.fit.window[:, i]
+        patches = self._patches(which, [i], bins=400)
+        tops = [variable.to_x(patch.frame.to_u(np.linspace(-4, 4, 41)[:, None])[:, 0]) for patch in patches]
+        x = np.unique(np.clip(np.concatenate([np.linspace(low, high, 241), *tops]), low, high))
+        u = variable.to_u(x)
+        density = sum(np.interp(u, patch.grid[:, 0], patch.density, 0, 0) for patch in patches)
         within = (u >= self.box[0, i]) & (u <= self.box[1, i]) | (which not in self.weights)
-        return x, np.nan_to_num(within * np.interp(u, grid[:, 0], density, 0, 0) / np.exp(variable.log_jacobian(x)))
+        return x, np.nan_to_num(within * density / np.exp(variable.log_jacobian(x)))
 
     def pair(self, which: str, i: int, j: int, shares: Sequence[float]) -> tuple[Array, Array, Array]:
         """A grid, the density on it, and the levels that enclose `shares` of it."""
-        grid, density = self._density(which, [i, j], bins=130)
+        patches = self._patches(which, [i, j], bins=130)
+        grid, density, areas = _joined(patches) if len(patches) > 1 else (patches[0].grid, patches[0].density, 1.0)
         within = inside(grid, self.box[:, [i, j]]) | (which not in self.weights)
         x = np.stack([self.fit.target.variables[k].to_x(grid[..., n]) for n, k in enumerate((i, j))], axis=-1)
-        levels = enclosing_levels(density, density * within, shares)
+        levels = enclosing_levels(density, density * areas * within, shares)
         return x, np.where(within, density, np.nan), levels
 
-    def _density(self, which: str, indices: list[int], bins: int) -> tuple[Array, Array]:
-        """On a grid in u: q exactly where it can be, else a kernel estimate from the draws."""
-        q, edges = self.q.marginal(*indices), np.linspace(-REACH, REACH, bins + 1)
-        centres = (edges[1:] + edges[:-1]) / 2
-        standard = np.stack(np.meshgrid(*[centres] * len(indices), indexing="ij"), axis=-1)
+    def _patches(self, which: str, indices: list[int], bins: int) -> list[_Patch]:
+        """q exactly where it can be; else an estimate for each peak, since one kernel for all would smear them."""
+        q = self.q.marginal(*indices)
         if which not in self.weights:
-            return q.to_u(standard), np.exp(q.log_pdf(q.to_u(standard)))
-        weights, z = self.weights[which], q.to_z(self.points[:, indices])
+            return [_Patch(q, np.exp(q.log_pdf(q.to_u(_standard(bins, len(indices))))))]
+        weights = self.weights[which]
+        if which == "q" or self.control:
+            return [self._estimate(weights, self.q, indices, bins)]
+        parts = [(weights * (self._nearest_peak == k), peak.q) for k, peak in enumerate(self.peaks)]
+        sampled = [(part, near) for part, near in parts if part.sum() ** 2 > 30 * (part**2).sum()]
+        return [self._estimate(part, near, indices, bins) for part, near in sampled or [(weights, self.q)]]
+
+    @cached_property
+    def _nearest_peak(self) -> Array:
+        return np.asarray(np.argmax([peak.log_z + peak.q.log_pdf(self.points) for peak in self.peaks], axis=0))
+
+    def _estimate(self, weights: Array, near: Gaussian, indices: list[int], bins: int) -> _Patch:
+        """A kernel estimate from draws that lie about the Gaussian `near`."""
+        q, edges, standard = (
+            near.marginal(*indices),
+            np.linspace(-REACH, REACH, bins + 1),
+            _standard(bins, len(indices)),
+        )
+        z = q.to_z(self.points[:, indices])
         core = weights * (np.abs(z).max(axis=1) < 300)
         mean = core @ z / core.sum()
-        own = Gaussian(mean, np.linalg.cholesky((core * (z - mean).T) @ (z - mean) / core.sum()))
-        grid = q.to_u(own.to_u(standard))
-        width = float(
-            np.clip((0.5 + 0.6 * len(indices)) * (weights**2).sum() ** (1 / (4 + len(indices))), 2 * REACH / bins, 0.6)
-        )
-        kernel = np.exp(-0.5 * ((centres - centres[:, None]) / width) ** 2) / (np.sqrt(2 * np.pi) * width)
+        frame = Gaussian(q.to_u(mean), q.root @ np.linalg.cholesky((core * (z - mean).T) @ (z - mean) / core.sum()))
+        grid, effective = frame.to_u(standard), weights.sum() ** 2 / (weights**2).sum()
+        width = np.clip((0.5 + 0.6 * len(indices)) * effective ** (-1 / (4 + len(indices))), 2 * REACH / bins, 0.6)
+        kernel = np.exp(-0.5 * ((edges[1:] - edges[1:, None]) / width) ** 2) / (np.sqrt(2 * np.pi) * width)
 
         def blurred(values: Array) -> Array:
             return np.asarray(kernel @ values @ kernel if values.ndim == 2 else kernel @ values)
@@ -74,6 +107,25 @@ class Marginals:
         # With a control, only p − q is estimated, and q is added exactly.
         exact = np.exp(q.log_pdf(grid)) if self.control else 0.0
         weights = weights - self.control.weights if self.control else weights
-        counts = np.histogramdd(own.to_z(z) * pull, [edges] * len(indices), weights=weights)[0]
+        counts = np.histogramdd(frame.to_z(self.points[:, indices]) * pull, [edges] * len(indices), weights=weights)[0]
         kept = np.maximum(blurred(within * (edges[1] - edges[0]) ** len(indices)), 0.1)
-        return grid, np.maximum(exact + blurred(counts) / kept / np.exp(own.log_volume + q.log_volume), 0)
+        return _Patch(frame, np.maximum(exact + blurred(counts) / kept / np.exp(frame.log_volume), 0))
+
+
+def _standard(bins: int, dimensions: int) -> Array:
+    centres = REACH * ((2 * np.arange(bins) + 1) / bins - 1)
+    return np.stack(np.meshgrid(*[centres] * dimensions, indexing="ij"), axis=-1)
+
+
+def _joined(patches: list[_Patch]) -> tuple[Array, Array, Array]:
+    """One grid that is fine wherever a patch lies, the patches' sum on it, and the areas of its cells."""
+    from scipy.ndimage import map_coordinates
+
+    steps = np.linspace(-5, 5, max(40, 240 // len(patches)))
+    axes = [np.unique([patch.frame.mean[k] + steps * patch.frame.sd[k] for patch in patches]) for k in range(2)]
+    grid = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+    density = np.zeros(grid.shape[:2])
+    for patch in patches:
+        cells = (patch.frame.to_z(grid) / REACH + 1) * len(patch.density) / 2 - 0.5
+        density += map_coordinates(patch.density, np.moveaxis(cells, -1, 0), order=1)
+    return grid, density, np.outer(*map(np.gradient, axes))

@@ -71,9 +71,13 @@ class Region:
             spread = 4 * np.linalg.norm(q.whitener[axis] @ peak.root)
             marks += [q.to_z(peak.mean)[axis] - spread, q.to_z(peak.mean)[axis] + spread]
         centre = q.mean[axis] + fixed @ q.root[axis, :axis]
+        edges = np.tile(marks, (len(fixed), 1))
+        if axis:  # A heavy tail often runs along a variable's own axis, which far out is off q's ridge.
+            level = (q.mean[axis] + np.array([-9, -2, 2, 9]) * q.sd[axis] - centre[:, None]) / q.root[axis, axis]
+            edges = np.hstack([edges, np.where(np.abs(fixed) > SHELLS[2], level, 0)])
         half = np.sqrt(np.maximum(radius**2 - (fixed**2).sum(axis=1), 0)).clip(max=SHELLS[-1])
         low, high = (np.clip((bound - centre) / q.root[axis, axis], -half, half) for bound in self.box[:, axis])
-        return np.asarray(np.arcsinh(np.clip(np.sort(marks), low[:, None], high[:, None])))
+        return np.asarray(np.arcsinh(np.clip(np.sort(edges), low[:, None], high[:, None])))
 
 
 class _Panels(NamedTuple):

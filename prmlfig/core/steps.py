@@ -1,6 +1,6 @@
 """The step rules. Each returns the next point, or None when it has no further step to take."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -101,7 +101,7 @@ def _safeguarded(here: Point) -> Point | None:
 
 def _escape(here: Point) -> Point | None:
     """Leave a saddle, an inflection or a crease, where the slope shows no way down."""
-    return _lowest(_along(here, side * direction) for direction in doubtful_directions(here) for side in (1, -1))
+    return _along(here, *(side * direction for direction in doubtful_directions(here) for side in (1, -1)))
 
 
 def doubtful_directions(here: Point) -> list[Array]:
@@ -113,21 +113,31 @@ def doubtful_directions(here: Point) -> list[Array]:
     return [*np.diag(lengths)[steep], *(axis / np.abs(axis / lengths).max() for axis in weak[:3])]
 
 
-def _lowest(points: Iterable[Point | None]) -> Point | None:
-    return min(filter(None, points), key=lambda point: point.energy, default=None)
-
-
-def _along(here: Point, direction: Array) -> Point | None:
-    """The first minimum of E along a ray bent to stay in the support. The first keeps the search in its basin."""
-    lengths = np.concatenate([[0], LADDER])
+def _along(here: Point, *directions: Array) -> Point | None:
+    """The lowest of the first minima of E along rays bent to stay in the support. The first is in the same basin."""
+    if not directions:
+        return None
+    lengths = [np.concatenate([[0], LADDER])] * len(directions)
     for _ in range(3):
-        points = np.clip(here.u + lengths[:, None] * direction, *here.target.support)
-        energy, noise = here.target.energies(points)
-        rising = energy - 4 * noise > np.minimum.accumulate(energy + 4 * noise)
-        end = int(rising.argmax()) if rising.any() else len(lengths)
-        best = int(np.argmin((energy + 4 * noise)[:end]))
-        if best == len(lengths) - 1:  # still falling
-            lengths = lengths[best] * 16.0 ** np.arange(-1, 40)
-        else:
-            lengths = np.unique([*np.linspace(lengths[max(best - 1, 0)], lengths[best + 1], 13), lengths[best]])
-    return here.target.at(points[best]) if energy[best] + 4 * noise[best] < here.energy - 4 * here.noise else None
+        rays = [np.clip(here.u + np.outer(*ray), *here.target.support) for ray in zip(lengths, directions)]
+        splits = np.cumsum([len(ray) for ray in rays])[:-1]
+        energies, noises = (np.split(part, splits) for part in here.target.energies(np.concatenate(rays)))
+        bests = list(map(_first_minimum, energies, noises))
+        lengths = list(map(_closer, lengths, bests))
+    found = [
+        (energy[best], ray[best])
+        for ray, energy, noise, best in zip(rays, energies, noises, bests)
+        if energy[best] + 4 * noise[best] < here.energy - 4 * here.noise
+    ]
+    return here.target.at(min(found, key=lambda pair: pair[0])[1]) if found else None
+
+
+def _first_minimum(energy: Array, noise: Array) -> int:
+    rising = energy - 4 * noise > np.minimum.accumulate(energy + 4 * noise)
+    return int(np.argmin((energy + 4 * noise)[: rising.argmax() if rising.any() else None]))
+
+
+def _closer(lengths: Array, best: int) -> Array:
+    if best == len(lengths) - 1:  # still falling
+        return np.asarray(lengths[best] * 16.0 ** np.arange(-1, 40))
+    return np.unique([*np.linspace(lengths[max(best - 1, 0)], lengths[best + 1], 13), lengths[best]])

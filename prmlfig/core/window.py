@@ -23,15 +23,14 @@ def around_peaks(target: Target, peaks: list[Peak], bulk: Array | None = None) -
         probes = q.to_u(np.stack(np.meshgrid(*[np.sinh(steps)] * len(q.mean)), axis=-1).reshape(-1, len(q.mean)))
         heights = target.log_f(probes) + peaks[0].energy
         points += list(probes[heights > -4.5])
-        bulk = np.minimum(_hull(probes[heights > -3]), q.mean + WIDTH * q.sd)
-    bulk = np.array([q.mean]) if bulk is None else bulk
-    box = target.to_x(np.clip(_hull(np.array([*points, *bulk])), *target.support))
+    box = target.to_x(np.clip(_hull(np.array([*points, *([] if bulk is None else bulk)])), *target.support))
     for i, variable in enumerate(target.variables):
         if variable.transform == "log":
-            # On the original scale a far tail in u is long and holds next to nothing.
-            box[1, i] = min(
-                box[1, i], variable.to_x(max(bulk[-1, i], *(peak.mean[i] + 2.3 * peak.sd[i] for peak in shown)))
-            )
+            # On the original scale a far tail in u is long and low: stop where q, and p, fall to a few per cent.
+            ends = [peak.mean[i] + peak.sd[i] * max(1.2, 3 - peak.sd[i]) for peak in shown]
+            if len(q.mean) <= 2:
+                ends += [probes[heights - (probes[:, i] - q.mean[i]) > -3.5, i].max()]
+            box[1, i] = min(box[1, i], variable.to_x(max([*ends, *([] if bulk is None else bulk[:, i])])))
         if variable.transform != "none":
             width = box[1, i] - box[0, i]
             box[:, i] = np.where(np.abs(box[:, i] - variable.support) < 0.25 * width, variable.support, box[:, i])

@@ -11,8 +11,11 @@ from prmlfig.figures.fonts import JAPANESE, families
 from prmlfig.figures.numerals import Numerals, locator, ticks
 from prmlfig.figures.presets import Preset
 
-# A line may break after a Japanese character or a space, but not inside $…$.
-_PIECES = re.compile(rf"[{JAPANESE}][、。）」]* *|(?:\\\$|\$(?:\\\$|[^$])*\$|[^ \n{JAPANESE}]){{1,40}} *|[ \n]")
+# A line may break after a space, or after a Japanese word with its particles, but not inside $…$.
+_WORD = "[（「]?(?:[ァ-ー]{1,10}|[一-鿿々]{1,6})[ぁ-ん]{0,6}"
+_PIECES = re.compile(
+    rf"(?:{_WORD}|[{JAPANESE}])[、。：）」]* *|(?:\\\$|\$(?:\\\$|[^$])*\$|[^ \n{JAPANESE}]){{1,40}} *|[ \n]"
+)
 
 
 def fit_text(text: Text, room: float, preset: Preset) -> bool:
@@ -30,6 +33,8 @@ def fit_text(text: Text, room: float, preset: Preset) -> bool:
         text.set_fontsize(size := 0.9 * size)
         even = min(room, 1.15 * 0.9 * whole / ceil(0.9 * whole / room))  # so that no line is left with one word
         lines = [""]
+        if re.search(f"[{JAPANESE}]", words):  # its font leaves no gap between lines
+            text.set_linespacing(1.3)
         for piece in _PIECES.findall(words):
             if piece == "\n" or (lines[-1] and length(lines[-1] + piece.rstrip()) > even):
                 lines.append("")

@@ -24,6 +24,7 @@ JAPANESE = {
     "The Laplace approximation": "ラプラス近似",
     "The Laplace approximation is {grade}": "ラプラス近似の精度：{grade}",
     "{method}: the Laplace approximation at each step": "{method}：各ステップでのラプラス近似",
+    "{title}, in {names}": "{title}（{names}）",
     "The methods, from one start": "同じ初期値からの各手法の比較",
     "{method}: {ending}": "{method}：{ending}",
     "A taller $q$ is cut off.": "これより高い $q$ は上を切って表示。",

@@ -16,7 +16,12 @@ FUNCTIONS: dict[str, tuple[str, str | None]] = {
     **dict.fromkeys(
         ["exp", "log", "log1p", "abs", "sin", "cos", "tan", "tanh", "sigmoid", "lgamma", "erf"], ("x", None)
     ),
-    "sum": ("x", None),
+    **dict.fromkeys(["asin", "atan", "sum"], ("x", None)),
+    "max": ("a, b", None),
+    "min": ("a, b", "-max(-a, -b)"),
+    "acos": ("x", "pi/2 - asin(x)"),
+    "sinh": ("x", "(exp(x) - exp(-x))/2"),
+    "cosh": ("x", "(exp(x) + exp(-x))/2"),
     "sqrt": ("x", "x^0.5"),
     "lbeta": ("a, b", "lgamma(a) + lgamma(b) - lgamma(a + b)"),
     "logaddexp": ("a, b", "log(exp(a) + exp(b))"),
@@ -45,11 +50,18 @@ class Primitive:
 
 def times(a: Any, b: Any) -> Any:
     """a·b with 0·∞ = 0, as in 0·ln 0."""
+    if isinstance(b, float) and 0 < abs(b) < math.inf:
+        return a * b
     try:
         with np.errstate(invalid="raise"):
             return np.multiply(a, b)
     except FloatingPointError:
         return np.where((a == 0) & np.isinf(b) | np.isinf(a) & (b == 0), 0.0, np.multiply(a, b))
+
+
+def _divide(a: Any, b: Any) -> Any:
+    """a/0 is undefined. As ∞ it would meet the rule above, and make (1/ξ)·ln(1 + ξ) zero at ξ = 0."""
+    return np.divide(a, b if np.all(b) else np.where(b == 0, np.nan, b))
 
 
 def _unary(value: Callable[[Array], Any], derivatives: Callable[[Array, Array], tuple[Any, Any]]) -> Primitive:
@@ -95,20 +107,32 @@ _ORDERS = np.array([7, 5, 3, 1])
 
 def _stirling(x: Array) -> Any:
     """What Stirling's formula leaves over: ln Γ(x) − (x − ½) ln x + x − ½ ln 2π."""
-    direct = _lgamma(x) - (x - 0.5) * np.log(x) + x - math.log(2 * math.pi) / 2
-    return np.where(x > 25, np.polyval(_STIRLING, x**-2.0) / x, direct)
+    return _by_size(
+        x,
+        lambda x: _lgamma(x) - (x - 0.5) * np.log(x) + x - math.log(2 * math.pi) / 2,
+        lambda x: np.polyval(_STIRLING, 1 / (x * x)) / x,
+    )
 
 
 def _stirling_derivatives(_: Array, x: Array) -> tuple[Any, Any]:
-    r = x**-2.0
-    return (
-        np.where(x > 25, -np.polyval(_STIRLING * _ORDERS, r) * r, _special().digamma(x) - np.log(x) + 0.5 / x),
-        np.where(
-            x > 25,
-            np.polyval(_STIRLING * _ORDERS * (_ORDERS + 1), r) * r / x,
-            _trigamma(x) - 1 / x - 0.5 * r,
-        ),
+    first = _by_size(
+        x,
+        lambda x: _special().digamma(x) - np.log(x) + 0.5 / x,
+        lambda x: -np.polyval(_STIRLING * _ORDERS, 1 / (x * x)) / (x * x),
     )
+    second = _by_size(
+        x,
+        lambda x: _trigamma(x) - 1 / x - 0.5 / (x * x),
+        lambda x: np.polyval(_STIRLING * _ORDERS * (_ORDERS + 1), 1 / (x * x)) / (x * x * x),
+    )
+    return first, second
+
+
+def _by_size(x: Array, directly: Callable[[Array], Any], by_series: Callable[[Array], Any]) -> Array:
+    x = np.asarray(x)
+    values, is_small = np.asarray(by_series(x)), x <= 25
+    values[is_small] = directly(x[is_small])
+    return values
 
 
 def _power_partials(y: Array, a: Array, b: Array) -> Partials:
@@ -126,7 +150,7 @@ PRIMITIVES: dict[str, Primitive] = {
     "add": Primitive(lambda *terms: reduce(np.add, terms), lambda y, *terms: ((1.0,) * len(terms), {})),
     "neg": Primitive(np.negative, lambda y, x: ((-1.0,), {})),
     "mul": Primitive(times, lambda y, a, b: ((b, a), {(0, 1): 1.0})),
-    "div": Primitive(np.divide, lambda y, a, b: ((1 / b, -y / b), {(0, 1): -1 / b / b, (1, 1): 2 * y / b / b})),
+    "div": Primitive(_divide, lambda y, a, b: ((1 / b, -y / b), {(0, 1): -1 / b / b, (1, 1): 2 * y / b / b})),
     "pow": Primitive(np.power, _power_partials),
     "max": Primitive(np.maximum, lambda y, a, b: ((1.0 * (a >= b), 1.0 * (a < b)), {})),
     "abs": Primitive(np.abs, lambda y, x: ((_sign(x),), {})),
@@ -137,6 +161,8 @@ PRIMITIVES: dict[str, Primitive] = {
     "sin": _unary(np.sin, lambda y, x: (np.cos(x), -y)),
     "cos": _unary(np.cos, lambda y, x: (-np.sin(x), -y)),
     "tan": _unary(np.tan, lambda y, x: (1 + y * y, 2 * y * (1 + y * y))),
+    "asin": _unary(np.arcsin, lambda y, x: ((1 - x * x) ** -0.5, x * (1 - x * x) ** -1.5)),
+    "atan": _unary(np.arctan, lambda y, x: (1 / (1 + x * x), -2 * x / (1 + x * x) ** 2)),
     "tanh": _unary(np.tanh, lambda y, x: (np.cosh(x) ** -2, -2 * y * np.cosh(x) ** -2)),
     "sigmoid": _unary(_sigmoid, lambda y, x: (y * _sigmoid(-x), -y * _sigmoid(-x) * np.tanh(x / 2))),
     "log_sigmoid": _unary(

@@ -23,7 +23,16 @@ _SUPERSCRIPTS = re.compile("[⁺⁻]?[⁰¹²³⁴-⁹]+")
 _TOKEN = re.compile(
     r"(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)|(?P<name>[^\W\d]\w*'?)|(?P<mark>\*\*|[-+*/^(),])|(?P<other>\S)"
 )
-_OTHER_SPELLINGS = {"ln": "log", "expit": "sigmoid", "inv_logit": "sigmoid", "gammaln": "lgamma", "gamma": "lgamma"}
+_OTHER_SPELLINGS = {
+    "arcsin": "asin",
+    "arccos": "acos",
+    "arctan": "atan",
+    "ln": "log",
+    "expit": "sigmoid",
+    "inv_logit": "sigmoid",
+    "gammaln": "lgamma",
+    "gamma": "lgamma",
+}
 
 
 def plain(text: str) -> str:

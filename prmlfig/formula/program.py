@@ -62,7 +62,7 @@ class Program:
                     gradient[:, self.index[here.name]] = _per_point(adjoint, block)
                 else:
                     share = np.abs(times(adjoint, values[here]))
-                    size += _per_point(self._row_total(share) if here in self.by_row else share, block)
+                    size += (self._row_total(share) if here in self.by_row else share).ravel()
             parts.append((_per_point(values[self.root], block), gradient, np.finfo(float).eps * size))
         value, gradient, rounding = map(np.concatenate, zip(*parts))
         return value, gradient, rounding

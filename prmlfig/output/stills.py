@@ -26,7 +26,7 @@ def _table(sheet: Sheet) -> bytes:
     """One row a point. Curves are named by us and from identifiers, so no cell needs quoting."""
     lines = ["curve,x,y,z"]
     for name, columns in sheet.curves:
-        if columns[-1].ndim == 2:
+        if columns[-1].ndim > columns[0].ndim:
             columns = (*np.meshgrid(*columns[:2], indexing="ij"), columns[2])
         cells = [[f"{value:.12g}" if abs(value) < np.inf else "" for value in np.ravel(c).tolist()] for c in columns]
         lines += [",".join([name, *row, ""][:4]) for row in zip(*cells)]

@@ -35,6 +35,8 @@ def _to_column(name: str, cells: Any) -> Array:
     """An inline column as numbers. Only those that the formula uses are asked for, so others may hold text."""
     if isinstance(cells, str | Mapping) or not hasattr(cells, "__len__") or not len(cells):
         raise InputError(f"expected a list of numbers, got {quoted(cells)}", ("data", name))
+    if isinstance(cells, np.ndarray) and hasattr(cells, "mask"):
+        cells = cells.tolist()  # what is masked becomes None
     if getattr(cells, "ndim", 0) == 1 and np.asarray(cells).dtype.kind in "fiub" and np.isfinite(cells).all():
         return np.array(cells, dtype=float)
     column = np.empty(len(cells))

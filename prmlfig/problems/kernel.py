@@ -1,7 +1,7 @@
 """From a kernel config to its kernels."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -53,6 +53,10 @@ def pose(config: KernelConfig) -> list[Column]:
                 kernel: Kernel = BasisKernel.of(entry.type, x, xprimes, features)
             else:
                 kernel = Kernel("kernel", x, xprimes, function)
+            if entry.xprime is None and entry.formula is not None:
+                # Seen from the origin, a kernel such as x·x′ is flat.
+                aside = replace(kernel, xprimes=x[:1] + 0.75 * (x[-1] - x[0]))
+                kernel = aside if np.ptp(kernel.slices) < 1e-9 * np.ptp(aside.slices) else kernel
             columns.append(Column(entry, kernel, config.grid is None))
     return columns
 

@@ -97,12 +97,12 @@ class LaplaceRun(Run):
     @property
     def _obstacles(self) -> dict[str, str]:
         count = len(self.variables)
+        if self.failure:
+            return {name: "" if name == "search" else "needs an approximation" for name in LAPLACE_FIGURES}
+        listed = ", ".join(self.variables[:8] + ["…"] * (count > 8))
+        obstacle = f"cannot show {count} variable{'s' * (count > 1)} ({listed})"
         return {
-            name: "needs an approximation"
-            if self.failure and name != "search"
-            else ""
-            if entry.variables[0] <= count <= entry.variables[1]
-            else f"cannot show {count} variable{'s' * (count > 1)}"
+            name: "" if entry.variables[0] <= count <= entry.variables[1] else obstacle
             for name, entry in LAPLACE_FIGURES.items()
         }
 

@@ -75,7 +75,7 @@ def _two_variables(subject: Subject) -> tuple[Sheet, Any]:
     contours.set_title(say("50, 80 and 95% regions"))
 
     gap = land.p - land.q(q)
-    sheet.record("p minus q", *land.axes, gap)
+    sheet.record("p minus q", *land.coordinates, gap)
     # Where p = q, the scale must not blow rounding errors up into a pattern.
     most = max(land.summit(np.abs(gap)) if gap.any() else 0, 0.01 * land.summit(land.p))
     Stage(sheet, difference, land.axes, (0, 1), subject.labels)

@@ -26,7 +26,7 @@ class _Drawing(NamedTuple):
 
 def approximation(subject: Subject) -> Sheet:
     scene = _scene(subject, subject.land, [len(subject.path) - 1], subject.look.say("The Laplace approximation"))
-    scene.sheet.record("q", *subject.land.axes, subject.land.q(subject.fit.peaks[0].q))
+    scene.sheet.record("q", *subject.land.coordinates, subject.land.q(subject.fit.peaks[0].q))
     return scene.sheet
 
 
@@ -50,6 +50,8 @@ def _scene(subject: Subject, land: Landscape, steps: list[int], title: str, is_m
     if subject.config.view.type == "contour" and subject.dimensions == 2:
         caption += f" {subject.look.say('Their contours are at the same heights.')}"
     drawing = (_curves if subject.dimensions == 1 else _surfaces)(subject, sheet, land, top, is_moving)
+    if subject.transforms:  # μ and Σ are not in the axes' units
+        title = subject.look.say("{title}, in {names}", title=title, names=subject.transforms)
     aside = sheet.is_wide and subject.dimensions == 2
     readout = Readout(sheet, iterates, subject.fit.peaks[0].q.sd, with_step=is_moving, stacked=aside)
     sheet.finish(title, drawing.legend, caption, readout.box, aside)
@@ -69,7 +71,7 @@ def _surfaces(subject: Subject, sheet: Sheet, land: Landscape, top: float, is_mo
     show_q, moving, handles = stage.overlay(land.p)
     if is_moving and isinstance(surface := moving[0], Relief):
         surface.is_moving = True
-    sheet.record("p", *land.axes, land.p)
+    sheet.record("p", *land.coordinates, land.p)
     ring, spot = {"color": sheet.colours.q, "linewidth": 2 * sheet.unit}, dot(sheet, "o", 8, sheet.colours.q)
     ring["color"] = ring["color"] if isinstance(stage, Solid) else sheet.colours.ink
     ellipse = stage.floor_lines("ellipse", ring)

@@ -14,16 +14,30 @@ from prmlfig.figures.numerals import beside
 from prmlfig.figures.sheet import Sheet
 
 
+def _width(words: str) -> float:
+    """Roughly, in digits."""
+    return sum(1.3 if char in "−×" else 0.5 if char == "." else 0.7 if char in "⁻⁰¹²³⁴⁵⁶⁷⁸⁹" else 1 for char in words)
+
+
 class Readout:
     def __init__(self, sheet: Sheet, iterates: Sequence[Iterate], sd: Array, with_step: bool, stacked: bool) -> None:
         self.sheet, self.size = sheet, sheet.font
-        self.cells: list[Text] = []
         self.frames = [self._words(iterate, sd, iterates[-1].step)[0 if with_step else 2 :] for iterate in iterates]
-        widest = [max(column, key=lambda words: len(words) + 0.6 * words.count("−")) for column in zip(*self.frames)]
+        widest = [max(column, key=_width) for column in zip(*self.frames)]
+        self.box = self._laid_out(widest, len(sd), with_step, stacked)
+        room = (0.4 if stacked else 0.94) * sheet.bbox.width
+        self.box.set_figure(sheet)
+        if (width := self.box.get_window_extent().width) > room:
+            self.size *= room / width
+            self.box = self._laid_out(widest, len(sd), with_step, stacked)
+        self.show(len(iterates) - 1)
+
+    def _laid_out(self, widest: list[str], rows: int, with_step: bool, stacked: bool) -> OffsetBox:
+        self.cells: list[Text] = []
         parts: list[OffsetBox] = [self._block(widest[:2], 2, "center", bracketed=False)] if with_step else []
         if with_step:
-            self.cells[1].set_color(sheet.colours.q)
-        numbers, rows = widest[2 * with_step :], len(sd)
+            self.cells[1].set_color(self.sheet.colours.q)
+        numbers = widest[2 * with_step :]
         for label, words in zip(
             (r"$\mu$ =", r"$\Sigma$ =" if rows > 1 else r"$\sigma^2$ ="), (numbers[:rows], numbers[rows:])
         ):
@@ -31,8 +45,7 @@ class Readout:
             name = TextArea(label, textprops={"fontsize": 1.1 * self.size})
             parts.append(HPacker(children=[name, block], align="center", pad=0, sep=0.35 * self.size))
         packer = VPacker if stacked else HPacker
-        self.box = packer(children=[*parts], align="center", pad=0, sep=(0.9 if stacked else 1.6) * self.size)
-        self.show(len(iterates) - 1)
+        return packer(children=[*parts], align="center", pad=0, sep=(0.9 if stacked else 1.6) * self.size)
 
     def show(self, frame: int) -> None:
         for cell, words in zip(self.cells, self.frames[frame]):
@@ -42,8 +55,11 @@ class Readout:
         say, q = self.sheet.look.say, iterate.q
         status = [say("step {step} of {last}", step=iterate.step, last=last), "" if q else say("no Gaussian yet")]
         mean = [beside(value, min(scale, 1.0) if scale < 100 else scale) for value, scale in zip(iterate.u, sd)]
-        spread = list(map(beside, q.covariance.ravel(), np.outer(q.sd, q.sd).ravel())) if q else ["–"] * len(sd) ** 2
-        return status + mean + spread
+        if q is None:
+            return status + mean + ["–"] * len(sd) ** 2
+        # Strongly correlated variables need more digits, or the matrix as printed would not be positive definite.
+        slack = np.clip(30 * (q.root[-1, -1] / q.sd[-1]) ** 2, 1e-4, 1)
+        return status + mean + list(map(beside, q.covariance.ravel(), slack * np.outer(q.sd, q.sd).ravel()))
 
     def _block(self, widest: Sequence[str], rows: int, align: str, bracketed: bool) -> DrawingArea:
         """Cells in reading order, each column as wide as the widest that it will ever hold."""

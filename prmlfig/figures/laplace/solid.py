@@ -66,7 +66,13 @@ class Solid(Stage):
         """An axis from ends[0] to ends[1], with its ticks and label on the side that `normal` points to."""
         sheet, (low, high) = self.sheet, span
         room = np.hypot(*np.diff(ends, axis=0)[0]) * 0.5 * min(sheet.get_size_inches()) * 72 / sheet.font
-        values, numerals = ticks(locator(low, high, room, abs(normal[1]) > 0.5), low, high)
+        # The floor's two scales meet at the front, where there is room for one numeral.
+        front = self.camera.project(CORNERS[np.argmax(CORNERS @ self.camera.lower)], 0)
+        yields = (normal[0] > 0) & (np.hypot(*(ends - front).T) < 1e-9)
+        first, last = np.array(span) + yields * (1, -1) * 0.04 * (high - low) / np.hypot(*(ends[1] - ends[0]))
+        values, numerals = ticks(
+            locator(first, last, room * (last - first) / (high - low), abs(normal[1]) > 0.5), first, last
+        )
         points = ends[0] + np.outer((values - low) / (high - low), ends[1] - ends[0])
         marks = [row for point in points for row in ([np.nan] * 2, point, point + 0.014 * normal)]
         style = {"color": sheet.colours.faint, "linewidth": 0.8 * sheet.unit, "zorder": 1}
@@ -81,11 +87,8 @@ class Solid(Stage):
             note.set(ha=ha, va=va, fontsize=size * sheet.font, annotation_clip=False, zorder=7)
             return note
 
-        front = self.camera.project(CORNERS[np.argmax(CORNERS @ self.camera.lower)], 0)
         for numeral, point in zip(numerals, points):
-            # The floor's two scales meet at the front, where there is room for one numeral.
-            if normal[0] <= 0 or np.hypot(*(point - front)) > 0.04:
-                write(numeral, point, 0.6, 0.88)
+            write(numeral, point, 0.6, 0.88)
         widest = 0.56 * max(map(len, numerals), default=0)
         name = write(label, ends.mean(axis=0), 1.15 + abs(normal[0]) * widest + abs(normal[1]), 1.1)
         if sheet.fit(name, 0.35 * min(sheet.bbox.size)).get_window_extent().width > 2.5 * sheet.font * sheet.dpi / 72:

@@ -130,7 +130,7 @@ def _positive(subject: Subject, axis: str, values: Array, label: str) -> Sheet:
         draw_p(sheet, ax, axis, land.axes[0], values)
     else:
         stage_for(subject, sheet, land, axis, (0, land.summit(values)), label).field(values)
-        sheet.record(axis, *land.axes, values)
+        sheet.record(axis, *land.coordinates, values)
     return sheet
 
 
@@ -147,7 +147,7 @@ def _energy(subject: Subject, land: Landscape, path: Array | None) -> tuple[Shee
         return sheet, ax, " ".join(notes)
     stage = stage_for(subject, sheet, land, "energy", span, label)
     stage.field(land.energy)
-    sheet.record("energy", *land.axes, land.energy)
+    sheet.record("energy", *land.coordinates, land.energy)
     if (land.energy > stage.span[1]).any():
         notes.append(say("$E$ is cut off above {top}.", top=short(stage.span[1])))
     return sheet, stage, " ".join(notes)
