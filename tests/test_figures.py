@@ -179,6 +179,12 @@ def test_a_thin_ridge_keeps_its_height_and_a_covariance_that_can_be_inverted():
     assert blemishes(figure) == []
 
 
+def test_a_far_peak_is_left_out_and_the_caption_says_how_much():
+    run = prmlfig.laplace(density="3*exp(-(x^2 + y^2)/2) + exp(-((x - 1000)^2 + y^2)/2)")
+    assert run.result["window"][0][1] < 10
+    assert all("25% of $p$ lies outside" in words(run.figure(name)) for name in ("approximation", "pairs"))
+
+
 def test_figure_6_1_has_the_books_layout():
     figure = prmlfig.kernel("prml-6.1").figure("overview")
     assert [ax.get_ylim() for ax in figure.axes] == [(-1, 1), (0, 1), (0, 1), (-0.4, 1), (0, 2), (0, 6)]

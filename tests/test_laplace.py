@@ -217,6 +217,51 @@ def test_a_funnel_is_not_told_to_use_the_transform_that_it_has():
     assert error.value.status == "no_maximum"
 
 
+@pytest.mark.parametrize(
+    ("centres", "width"), [([8] * 3, 0.2), ([3] * 10, 1), (range(-9, 11), 0.3), (["(9/3)", "(-8/3)"] * 4, 1)]
+)
+def test_a_second_component_is_found_in_many_variables(centres, width):
+    first = " + ".join(f"normal_lpdf(x{i}, 0, 1)" for i in range(len(centres)))
+    second = " + ".join(f"normal_lpdf(x{i}, {centre}, {width})" for i, centre in enumerate(centres))
+    check = fit(log_density=f"logaddexp({first}, {second})").check
+    assert (check.log_z, check.total_variation) == approx((np.log(2), 0.5), abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("formula", "domain"),
+    [
+        ("50*cos(x) - y^2 - z^2", "window"),
+        ("-log1p(x^2)/2", "window"),
+        ("normal_lpdf(log(x), 0, 5) - log(x)", "support"),
+        ("-1.001*log(x) - 0.001/x", "support"),
+    ],
+)
+def test_only_an_infinite_integral_leads_to_the_window(formula, domain):
+    assert fit(log_density=formula).check.domain == domain
+
+
+@pytest.mark.parametrize(
+    ("formula", "mode"),
+    [
+        (" + ".join(f"log({name})" for name in "abcdfghk") + " + log(1 - a - b - c - d - f - g - h - k)", 1 / 9),
+        ("-3.5*log(x - 1e6) - 7/(x - 1e6)", 1e6 + 2),
+    ],
+)
+def test_a_start_is_found_in_a_support_that_only_the_formula_knows(formula, mode):
+    assert fit(log_density=formula).mode == approx(mode, abs=1e-6)
+
+
+def test_a_local_peak_of_an_unbounded_density_must_be_asked_for_and_is_called_local():
+    with pytest.raises(prmlfig.NoApproximation, match="no maximum"):
+        fit(log_density="-x^2/2 + x^3/100")
+    assert "only a local one" in fit(log_density="-x^2/2 + x^3/100", start=1).report()
+
+
+def test_a_gap_at_the_peak_is_named():
+    with pytest.raises(prmlfig.NoApproximation, match="0/0"):
+        fit(density="x/sinh(x)")
+
+
 def test_what_cannot_be_trusted_is_none_with_a_reason():
     cauchy = fit(density="1/(1 + x^2)").check
     assert cauchy.log_z == approx(np.log(np.pi))

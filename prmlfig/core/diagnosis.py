@@ -50,6 +50,13 @@ def diagnose(found: Search) -> Verdict:
     for line in [*axes.values(), *slanted]:
         if line.reach.max() > 1e3 * line.reach.min() and line.reach.min() < 1e3 * np.abs([travel, end.u]).max():
             return _no_maximum(end, line.direction * (1 if line.reach.argmax() == 0 else -1), "only levels off")
+    tidy = end.target.at(np.round(end.u, 5))
+    if all(1.95 < line.order < 2.05 for line in axes.values()) and not (tidy.energy < np.inf and tidy.curvature.finite):
+        message = (
+            f"the formula or its derivative is 0/0 at the peak ({_where(end, list(axes))}), so the curvature there "
+            "cannot be computed. Rewrite it, or avoid the gap: sqrt(x^2 + 1e-6) in place of x, for instance."
+        )
+        return Verdict("kink", message, _names(end, list(axes)))
     if kinked := [i for i, line in axes.items() if line.order < 1.95]:
         return _kink(end, kinked)
     if not end.stationary and not end.curvature.definite and end.decrement > 0.01:

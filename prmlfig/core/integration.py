@@ -1,7 +1,7 @@
 """The check in one or two variables, by quadrature."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -45,7 +45,23 @@ class Integration:
         _, values = Region(self.q, self.box, budget=0).integrate(self._moments)
         if not values[2] > 0.1 * values[0]:
             values = self._totals[1]
-        return bool(values[2] > max(0.7 * values[5], 1e-13 * values[0]))
+        return bool(values[2] > max(0.7 * values[5], 1e-13 * values[0])) and not self._falls_at_last()
+
+    def _falls_at_last(self) -> bool:
+        """Whether, in one variable, each tail falls faster than 1/x far beyond the shells, as a wide lognormal's."""
+        if len(self.q.mean) > 1:
+            return False
+        offsets = np.array([1e11 * self.q.sd[0], 1e60, 1e100, 1e140])
+        sides = [self.target.sure_log_f(self.q.mean + side * offsets[:, None]) for side in (-1, 1)]
+        return all(
+            logs[0] + self.peaks[0].energy < -100 or (np.diff(logs[1:]) < -1.0005 * np.log(1e40)).all()
+            for logs in sides
+        )
+
+    def share_in(self, box: Array) -> float:
+        """p's mass in a box in u."""
+        scale, values = replace(self._region(), box=box).integrate(self._mass)
+        return float(np.exp(scale - self._totals[0]) * values[0] / self._totals[1][0])
 
     def check(self) -> Check:
         q, (scale, values) = self.q, self._totals

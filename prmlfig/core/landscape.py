@@ -171,12 +171,27 @@ class Landscape:
         )
         return x, np.nan_to_num(p), np.nan_to_num(np.exp(log_q - self.log_mass(q) - log_jacobian))
 
-    def summit(self, density: Array) -> float:
-        """The height to draw a density up to: its maximum, unless that is a pole on a bound."""
+    @cached_property
+    def share_outside(self) -> float:
+        """Of p, if that is over a tenth; else 0."""
+        seen = np.nan_to_num(self.p, posinf=0)
+        for x in reversed(self.axes):
+            seen = np.trapezoid(seen, x)
+        if self.is_windowed or seen > 0.92 or not self.integration.is_feasible:
+            return 0.0
+        share = 1 - self.integration.share_in(self.attempt.target.box_in_u(self.window))
+        return share if share > 0.1 else 0.0
+
+    @cached_property
+    def _clear_of_bounds(self) -> Array:
         bounds = np.array([variable.support for variable in self.attempt.target.variables]).T
         gaps = np.abs(self._x[..., None, :] - bounds) / (self.window[1] - self.window[0])
+        return np.asarray(gaps.min(axis=(-1, -2)) > 0.005)
+
+    def summit(self, density: Array) -> float:
+        """The height to draw a density up to: its maximum, unless that is a pole on a bound."""
         finite = np.where(np.isfinite(density), density, 0)
-        clear = finite[gaps.min(axis=(-1, -2)) > 0.005].max(initial=0)
+        clear = finite[self._clear_of_bounds].max(initial=0)
         tops = finite[np.abs(self.energy - np.nanmin(self.energy, initial=np.inf)) < 0.1].min(initial=finite.max())
         return float(min(finite.max(), 1.5 * max(clear, tops))) or 1.0
 
@@ -186,6 +201,8 @@ class Landscape:
         if not len(finite):
             return 0.0, 1.0
         low, high = float(finite.min()), float(finite.max())
+        if len(self.axes) == 1 and len(clear := self.energy[self._clear_of_bounds & (np.abs(self.energy) < 1e150)]):
+            reach = min(reach, 1.5 * (clear.max() - low))  # E's pole on a bound would flatten the rest
         if path is not None and len(path := path[np.abs(path) < 1e150]):
             low = max(min(low, path.min()), low - 0.1 * (high - low))
             reach = max(reach, 1.2 * (path.max() - low))

@@ -30,6 +30,14 @@ class Attempt:
 class Fit(Attempt):
     truth: Integration | Sampling
     check: Check
+    elsewhere: Verdict | None  # on a place where f is higher, but has no Gaussian
+
+    @property
+    def summary(self) -> str:
+        if self.elsewhere is None:
+            return self.check.summary
+        why = f"{self.elsewhere.status} in {', '.join(self.elsewhere.variables)}"
+        return f"This peak is only a local one: f is higher elsewhere, with no Gaussian ({why}). {self.check.summary}"
 
 
 @np.errstate(all="ignore")
@@ -39,6 +47,11 @@ def approximate(target: Target, optimizer: Optimizer) -> Attempt:
     is_free = all(variable.start is None for variable in target.variables)
     attempt = _from(target, optimizer, highest(climbs) if is_free else climbs[0], climbs)
     if is_free and isinstance(attempt, Fit) and attempt.check.domain == "window":
+        runaways = [one for one in climbs if one.verdict.status == "no_maximum" and one.search.end.runaway]
+        if runaways and not all(
+            variable.range for variable in target.variables
+        ):  # nothing says that a local peak is meant
+            return _from(target, optimizer, runaways[0], climbs)
         # p lives on the window alone, so its mode must be one of those in the window.
         framed = tuple(replace(v, support=(low, high)) for v, (low, high) in zip(target.variables, attempt.window.T))
         if all(variable.transform == "none" for variable in framed):
@@ -71,9 +84,13 @@ def _from(target: Target, optimizer: Optimizer, reference: Climb, climbs: list[C
         box = target.box_in_u(frame)
         peaks = [peaks[0], *(peak for peak in peaks[1:] if inside(peak.q.mean, box))]
         truth = _truth(target, peaks, box, "window")
+        check = truth.check()
     else:
-        frame = window.around_peaks(target, peaks, truth.bulk() if isinstance(truth, Sampling) else None)
-    return Fit(target, optimizer, found, verdict, peaks, frame, truth, truth.check())
+        check = truth.check()
+        frame = window.around_peaks(target, peaks, check, truth.bulk() if isinstance(truth, Sampling) else None)
+    higher = (one.verdict for one in climbs if one.search.end.energy < found.end.energy - 1e-3)
+    elsewhere = next((other for other in higher if other.status in ("boundary", "kink", "flat", "no_maximum")), None)
+    return Fit(target, optimizer, found, verdict, peaks, frame, truth, check, elsewhere)
 
 
 def _truth(target: Target, peaks: list[Peak], box: Array, domain: str) -> Integration | Sampling:

@@ -66,6 +66,12 @@ class Marginals:
         levels = enclosing_levels(density, density * areas * within, shares)
         return x, np.where(within, density, np.nan), levels
 
+    def share_outside(self, shown: list[int]) -> float:
+        """Of p, beyond the window in the variables `shown`, if that is over a tenth; else 0."""
+        box = self.fit.target.box_in_u(self.fit.window)[:, shown]
+        share = float(self.weights["p"] @ ~inside(self.points[:, shown], box)) if "p" in self.weights else 0.0
+        return share if share > 0.1 else 0.0
+
     def _patches(self, which: str, indices: list[int], bins: int) -> list[_Patch]:
         """q exactly where it can be; else an estimate for each peak, since one kernel for all would smear them."""
         q = self.q.marginal(*indices)

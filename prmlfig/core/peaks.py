@@ -74,6 +74,11 @@ def explore(target: Target, first: Climb) -> list[Climb]:
         climbs.append(climb(target, points[pick], max_iter=60))
         misses += len(peaks_of(climbs)) == known
         points = np.delete(points, pick, axis=0)
+    if first.verdict.status == "ok" and len(end.u) > 2 and target.function.cost < 1e4:
+        # In many variables a straight line misses a second peak, but one of two opposite directions leads to it.
+        away = 100 * Peak.at(end).q.root @ np.random.default_rng(0).normal(size=len(end.u))
+        starts = np.array([end.u + away, end.u - away])
+        climbs += [climb(target, start, max_iter=30) for start in starts[np.isfinite(target.log_f(starts))]]
     return climbs
 
 
@@ -104,8 +109,13 @@ def _scatter(target: Target, centre: Array, widths: Array | float) -> Array:
     marked = target.to_u(rng.choice(landmarks, shape))
     between = target.to_u((rng.choice(landmarks, shape) + rng.choice(landmarks, shape)) / 2)
     anywhere = rng.normal(size=shape) * 10 ** rng.uniform(-2, 4, (shape[0], 1))
+    # With all variables alike or in order, a point lies in a simplex or among ordered values.
+    alike = np.outer([1 / (len(centre) + 1), *rng.permutation(landmarks)], np.ones(len(centre)))
+    ordered = np.linspace(0.1, 0.9, len(centre))
+    hinted = [target.centres, alike[:1], ordered, ordered[::-1], target.centres + 0.5, target.centres - 0.5, alike]
     points = np.concatenate(
         [
+            target.to_u(np.vstack(hinted)[: shape[0]]),
             centre + widths * rng.normal(size=shape) * 10 ** rng.uniform(0, 2, (shape[0], 1)),
             np.where(np.isfinite(high - low), low + (high - low) * rng.random(shape), anywhere),
             np.where(rng.random(shape) < 0.5, marked, centre),

@@ -87,8 +87,14 @@ class Sampling:
         q, rng = self.peaks[0].q, np.random.default_rng(0)
         random = rng.standard_normal((16, len(q.mean))) @ q.root.T
         rays = np.concatenate([np.diag(q.sd), -np.diag(q.sd), random])
+        # The highest of several points, so that a periodic f is not caught in a trough.
+        spread = 1 + rng.random((int(np.clip(1e6 / self.target.function.cost / len(rays), 1, 100)), 1, 1))
         near, far = (
-            self.target.sure_log_f(q.mean + distance * rays) + self.peaks[0].energy for distance in (1e5, 1e11)
+            self.target.sure_log_f((q.mean + distance * spread * rays).reshape(-1, len(q.mean)))
+            .reshape(-1, len(rays))
+            .max(axis=0)
+            + self.peaks[0].energy
+            for distance in (1e5, 1e11)
         )
         decay = np.where(far > -30 - len(q.mean) * np.log(1e11), (near - far) / np.log(1e6), np.inf)
         return bool(((decay < 1.01) & (far > -60)).any() or np.median(decay[-16:]) < len(q.mean) + 0.01)

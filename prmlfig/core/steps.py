@@ -9,6 +9,7 @@ from prmlfig.core import Array
 from prmlfig.core.target import Curvature, Point
 
 SETTLED = 1e-9  # standard deviations from the stationary point
+HAIRS = 10.0 ** np.arange(-7, -1)  # in units of E
 LADDER = 4.0 ** np.arange(-20, 25)
 
 
@@ -91,17 +92,25 @@ def _safeguarded(here: Point) -> Point | None:
     for _ in range(len(gradient) + 1):
         direction = Curvature(matrix, gradient).descent(gradient)
         gain = -gradient @ direction
-        hair = direction * min(1.0, max(1e-7, 1e3 * here.noise) / gain)
-        jump = here.target.at(here.u + hair).gradient - gradient
-        if not jump @ hair > -0.5 * gradient @ hair + hair @ matrix @ hair:
+        # The nearest of a few short steps at which the slope turns far faster than the matrix allows marks a kink.
+        hairs = np.outer(np.minimum(1.0, np.maximum(HAIRS, 1e3 * here.noise) / gain), direction)
+        jumps = -here.target.function.slopes(here.u + hairs)[1] - gradient
+        turns = np.einsum("ij,ij->i", jumps, hairs)
+        is_kink = turns > -0.5 * hairs @ gradient + np.einsum("ij,ij->i", hairs @ matrix, hairs)
+        if not is_kink.any():
             break
-        matrix = matrix + np.outer(jump, jump) / (jump @ hair)
+        nearest = is_kink.argmax()
+        matrix = matrix + np.outer(jumps[nearest], jumps[nearest]) / turns[nearest]
     return _along(here, direction * min(1.0, max(1.0, 1e6 * here.noise) / gain))
 
 
 def _escape(here: Point) -> Point | None:
     """Leave a saddle, an inflection or a crease, where the slope shows no way down."""
-    return _along(here, *(side * direction for direction in doubtful_directions(here) for side in (1, -1)))
+    ways = np.reshape([side * way for way in doubtful_directions(here) for side in (1, -1)], (-1, len(here.u)))
+    # Values alone, at a fraction of the cost, rule out most of them.
+    points = np.clip(here.u + LADDER[:, None, None] * ways, *here.target.support)
+    energies = -here.target.log_f(points.reshape(-1, len(here.u))).reshape(len(LADDER), len(ways))
+    return _along(here, *ways[(energies < here.energy - here.noise).any(axis=0)])
 
 
 def doubtful_directions(here: Point) -> list[Array]:

@@ -1,6 +1,6 @@
 """The density to approximate, and its energy E = −ln f around one point."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -63,7 +63,8 @@ class Target:
 
     function: Function
     variables: tuple[Variable, ...]
-    landmarks: Array = field(default_factory=lambda: np.empty(0))  # numbers near which a peak may hide
+    landmarks: Array  # numbers near which a peak may hide
+    centres: Array  # and whole points, on the original scale
 
     @cached_property
     def support(self) -> Array:

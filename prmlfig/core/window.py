@@ -3,21 +3,30 @@
 import numpy as np
 
 from prmlfig.core import Array
+from prmlfig.core.check import Check
 from prmlfig.core.peaks import Peak
 from prmlfig.core.target import Target
 
 WIDTH = 3.5  # standard deviations
+FURTHEST = {1: 300, 2: 60}  # of those, by the variables on one panel: any wider, and q would be a speck
 
 
-def around_peaks(target: Target, peaks: list[Peak], bulk: Array | None = None) -> Array:
+def around_peaks(target: Target, peaks: list[Peak], check: Check, bulk: Array | None = None) -> Array:
     """Wide enough for q, for every other peak that matters, and for a tail of p that is longer than q's.
 
     `bulk` is a box in u that is known to hold nearly all of p.
     """
     q = peaks[0].q
     heaviest = max(peak.log_z for peak in peaks)
-    shown = [q, *(peak.q for peak in peaks[1:] if peak.log_z > heaviest - 5)]
+
+    def is_near(point: Array) -> bool:
+        return bool((np.abs(point - q.mean) < FURTHEST[min(2, len(q.mean))] * q.sd).all())
+
+    shown = [q, *(peak.q for peak in peaks[1:] if peak.log_z > heaviest - 5 and is_near(peak.q.mean))]
     points = [peak.mean + side * WIDTH * peak.sd for peak in shown for side in (-1, 1)]
+    if check.mean is not None and check.covariance is not None:
+        reach = check.mean + np.outer([-2, 2], np.sqrt(np.diag(check.covariance)))
+        points += list(reach) if all(map(is_near, reach)) else []
     if len(q.mean) <= 2:
         steps = np.linspace(-3.0, 3.0, 201 if len(q.mean) == 1 else 41 if target.function.cost < 1e4 else 13)
         probes = q.to_u(np.stack(np.meshgrid(*[np.sinh(steps)] * len(q.mean)), axis=-1).reshape(-1, len(q.mean)))

@@ -10,7 +10,6 @@ import numpy as np
 from prmlfig import limits
 from prmlfig.config import schema
 from prmlfig.config.schema import LaplaceConfig
-from prmlfig.core import Array
 from prmlfig.core.target import Target, Variable
 from prmlfig.errors import InputError, blaming
 from prmlfig.formula.graph import Node, add, node, number, postorder, substitute, symbol
@@ -18,6 +17,7 @@ from prmlfig.formula.lower import PI
 from prmlfig.formula.parse import Formula, parse
 from prmlfig.formula.program import Program
 from prmlfig.problems.data import columns_of
+from prmlfig.problems.hints import centres, landmarks
 
 
 @dataclass(frozen=True)
@@ -61,10 +61,10 @@ def pose(config: LaplaceConfig, start: Sequence[float] | None = None) -> Problem
 
     values |= {name: node("column", name=name) for name in columns}
     tree = substitute(formula.tree, values)
-    landmarks = _landmarks(tree, columns)
+    hints = landmarks(tree, columns), centres(tree, names)
     tree = _transformed(node("log", tree) if key == "density" else tree, variables)
     with blaming(key):
-        target = Target(Program(tree, names, columns), variables, landmarks)
+        target = Target(Program(tree, names, columns), variables, *hints)
     return Problem(config.model_copy(update={"variables": entries, "data": columns or None}), formula, target)
 
 
@@ -109,9 +109,3 @@ def _transformed(log_f: Node, variables: Sequence[Variable]) -> Node:
             originals[variable.name] = number(low) + number(high - low) * node("sigmoid", u)
             jacobians.append(node("log", number(high - low) * node("sigmoid", u) * node("sigmoid", -u)))
     return add(substitute(log_f, originals), *jacobians)
-
-
-def _landmarks(tree: Node, columns: dict[str, Array]) -> Array:
-    numbers = [here.number for here in postorder(tree) if here.op == "number"]
-    spread = [np.sort(column)[np.linspace(0, len(column) - 1, 9).astype(int)] for column in columns.values()]
-    return np.unique(np.concatenate([numbers, *spread]))

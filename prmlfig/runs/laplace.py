@@ -128,7 +128,7 @@ class LaplaceRun(Run):
         numbers |= dict.fromkeys(["mode", "precision", "covariance", "log_z_laplace", "check"])
         if isinstance(attempt, Fit):
             numbers |= {name: getattr(self, name) for name in ("mode", "precision", "covariance", "log_z_laplace")}
-            numbers |= {"message": self.check.summary, "check": asdict(self.check) | {"grade": self.check.grade}}
+            numbers |= {"message": attempt.summary, "check": asdict(self.check) | {"grade": self.check.grade}}
         else:
             numbers["involved"] = verdict.variables
         others = attempt.peaks[isinstance(attempt, Fit) :]

@@ -50,7 +50,7 @@ def report(attempt: Attempt) -> str:
         notes.append(f"{len(others) - MOST_PEAKS} more peaks are listed in result.json.")
     heading = f"Laplace approximation ({searched}), checked by {check.method.replace('_', ' ')}"
     moments = table([["", "mode", "sd", "true mean", "true sd"], *rows])
-    return "\n\n".join([heading, moments, table(scores), "\n".join([*notes, check.summary])])
+    return "\n\n".join([heading, moments, table(scores), "\n".join([*notes, attempt.summary])])
 
 
 def _logarithm(log_z: float | None) -> str | None:

@@ -13,7 +13,7 @@ from prmlfig.core import Array
 from prmlfig.figures.laplace.stage import Stage, contour_lines
 from prmlfig.figures.laplace.subject import Subject, draw_p, handle, headroom, p_line, padded, q_line
 from prmlfig.figures.laplace.terrain import ENERGY_REACH, panel
-from prmlfig.figures.numerals import to_place
+from prmlfig.figures.numerals import beside, to_place
 from prmlfig.figures.sheet import Sheet, two_panels
 
 SHARES = (0.5, 0.8, 0.95)
@@ -22,13 +22,14 @@ SHARES = (0.5, 0.8, 0.95)
 def comparison(subject: Subject) -> Sheet:
     sheet, p = (_one_variable if subject.dimensions == 1 else _two_variables)(subject)
     legend = [(p, "$p$"), (handle(q_line(sheet)), "$q$")]
-    return sheet.finish(
-        verdict(subject), legend, f"{scores(subject)}\n{subject.domain_caption(subject.land.is_windowed)}"
-    )
+    domain = subject.domain_caption(subject.land.is_windowed, subject.land.share_outside)
+    return sheet.finish(verdict(subject), legend, f"{scores(subject)}\n{domain}")
 
 
 def verdict(subject: Subject) -> str:
     say, grade = subject.look.say, subject.fit.check.grade
+    if grade and subject.fit.check.domain == "window":
+        return say("On this window, the Laplace approximation is {grade}", grade=say(grade))
     return say("The Laplace approximation is {grade}", grade=say(grade)) if grade else say("The Laplace approximation")
 
 
@@ -40,7 +41,12 @@ def scores(subject: Subject) -> str:
         (r"KL($p\,\Vert\,q$)", check.kl),
         (say("total variation"), check.total_variation),
     ]
-    parts = [f"{name} = {to_place(value, -3)}" for name, value in numbers if value is not None]
+    parts = [
+        f"{name} = {to_place(value, -3) if abs(value) < 1e8 else beside(value, abs(value))}"
+        for name, value in numbers
+        if value is not None
+    ]
+    parts += [say("the true values could not be trusted")] * (check.log_z is None)
     return ",   ".join(part.replace(" ", "\u00a0") for part in parts)
 
 

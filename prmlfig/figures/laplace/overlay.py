@@ -46,7 +46,10 @@ def _scene(subject: Subject, land: Landscape, steps: list[int], title: str, is_m
     tallest = max(land.height_at_mean(here.q) for here in iterates if here.q)
     top = float(np.clip(tallest, top, 2 * top))
     is_cut = tallest > 1.04 * top and subject.config.view.type == "surface" and subject.dimensions == 2
-    caption = subject.domain_caption(land.is_windowed) + f" {subject.look.say('A taller $q$ is cut off.')}" * is_cut
+    caption = (
+        subject.domain_caption(land.is_windowed, land.share_outside)
+        + f" {subject.look.say('A taller $q$ is cut off.')}" * is_cut
+    )
     if subject.config.view.type == "contour" and subject.dimensions == 2:
         caption += f" {subject.look.say('Their contours are at the same heights.')}"
     drawing = (_curves if subject.dimensions == 1 else _surfaces)(subject, sheet, land, top, is_moving)

@@ -34,7 +34,7 @@ def pairs(subject: Subject) -> Sheet:
         notes.append(say("$p$ is too unlike $q$ to be sampled, so it is not drawn."))
     if len(shown) < len(names):
         notes.append(say("{shown} of {count} variables.", shown=len(shown), count=len(names)))
-    notes.append(subject.domain_caption(fit.check.domain == "window"))
+    notes.append(subject.domain_caption(fit.check.domain == "window", marginals.share_outside(shown)))
     return sheet.finish(verdict(subject), legend, f"{scores(subject)}\n{' '.join(notes)}")
 
 

@@ -88,12 +88,14 @@ class Subject:
         shown = [(v, label) for v, label in zip(variables, self.labels) if v.transform != "none" or len(variables) <= 2]
         return ", ".join(kinds[variable.transform] + label for variable, label in shown[:6]) + " …" * (len(shown) > 6)
 
-    def domain_caption(self, is_windowed: bool) -> str:
+    def domain_caption(self, is_windowed: bool, share_outside: float) -> str:
         say = self.look.say
         if is_windowed:
             caption = say("$p$ and $q$ are both normalised on the window shown.")
         else:
             caption = say("$p$ and $q$ are both normalised on the whole space.")
+        if share_outside:
+            caption += " " + say("{share:.0%} of $p$ lies outside the picture.", share=share_outside)
         return f"{caption} {say('$q$ is Gaussian in {names}.', names=self.transforms)}" if self.transforms else caption
 
 
