@@ -8,7 +8,7 @@ from prmlfig.core.peaks import Peak
 from prmlfig.core.target import Target
 
 WIDTH = 3.5  # standard deviations
-FURTHEST = {1: 300, 2: 60}  # of those, by the variables on one panel: any wider, and q would be a speck
+FURTHEST = {1: 300, 2: 80}  # of those, by the variables on one panel: any wider, and q would be a speck
 
 
 def around_peaks(target: Target, peaks: list[Peak], check: Check, bulk: Array | None = None) -> Array:
