@@ -23,6 +23,7 @@ benchmark: .venv/.installed
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable .
+	$(BIN)/python -m compileall -q prmlfig
 	touch $@
 
 .venv/.installed-dev: .venv/.installed
