@@ -58,3 +58,8 @@ def test_no_row_is_dropped_or_guessed_at(tmp_path, content, message):
 def test_a_masked_value_is_not_data():
     with pytest.raises(InputError, match="row 3"):
         prmlfig.laplace(log_density="sum(-(y - m)^2)", data={"y": np.ma.array([1, 2, -999], mask=[0, 0, 1])})
+
+
+def test_inline_columns_that_differ_only_in_their_unit_are_ambiguous():
+    with pytest.raises(InputError, match="both named 'y'"):
+        prmlfig.laplace(log_density="sum(-(y - m)^2)", data={"y (g)": [1000], "y (kg)": [1]})

@@ -257,6 +257,12 @@ def test_a_local_peak_of_an_unbounded_density_must_be_asked_for_and_is_called_lo
     assert "only a local one" in fit(log_density="-x^2/2 + x^3/100", start=1).report()
 
 
+def test_a_flat_ridge_at_a_tiny_scale_is_no_gap():
+    with pytest.raises(prmlfig.NoApproximation) as error:
+        fit(log_density="3*log(a + b) - 1e7*(a + b)", start=[1e-7, 1e-7])
+    assert error.value.status == "flat"
+
+
 def test_a_gap_at_the_peak_is_named():
     with pytest.raises(prmlfig.NoApproximation, match="0/0"):
         fit(density="x/sinh(x)")

@@ -24,7 +24,17 @@ _SPELLINGS = {
 }
 
 
-def match_names(headings: Sequence[str], names: Collection[str]) -> dict[str, list[int]]:
+def choose_columns(headings: Sequence[str], names: Collection[str], place: str = "") -> dict[str, int]:
+    """The one column that each name means, for the names that mean any."""
+    matches = _match_names(headings, names)
+    for name, indices in matches.items():
+        if len(indices) > 1:
+            which = " and ".join(str(index + 1) for index in indices)
+            raise InputError(f"columns {which} are both named '{name}'", place=place)
+    return {name: indices[0] for name, indices in matches.items()}
+
+
+def _match_names(headings: Sequence[str], names: Collection[str]) -> dict[str, list[int]]:
     """The columns that each name may mean: spelt exactly; or but for case and punctuation; or but for a unit."""
     spelt = [plain(heading).strip() for heading in headings]
     unclaimed = ["" if heading in names else heading for heading in spelt]
@@ -54,12 +64,8 @@ def read_columns(path: Path, names: Collection[str]) -> tuple[dict[str, Array], 
     if max(text.count("\n"), text.count("\r")) > limits.DATA_ROWS + HEADER_WITHIN:
         raise InputError(f"has more than {limits.DATA_ROWS:,} rows, which is the limit", place=str(path))
     delimiter, header_line, headings = _find_header(path, text, names)
-    matches = match_names(headings, names)
-    for name, indices in matches.items():
-        if len(indices) > 1:
-            which = " and ".join(str(index + 1) for index in indices)
-            raise InputError(f"columns {which} are both named '{name}'", place=f"{path}:{header_line}")
-    table = _Table(path, delimiter, headings, [indices[0] for indices in matches.values()])
+    matches = choose_columns(headings, names, f"{path}:{header_line}")
+    table = _Table(path, delimiter, headings, list(matches.values()))
     rows = ((line, row) for line, row in _rows(path, text, delimiter) if line > header_line)
     blocks = []
     while block := list(islice(rows, 5000)):
@@ -96,8 +102,8 @@ def _find_header(path: Path, text: str, names: Collection[str]) -> tuple[str, in
                 raise
     if not candidates:
         raise InputError("the file is empty", place=str(path))
-    best = max(candidates, key=lambda candidate: (len(match_names(candidate[2], names)), len(candidate[2])))
-    if not match_names(best[2], names):
+    best = max(candidates, key=lambda candidate: (len(_match_names(candidate[2], names)), len(candidate[2])))
+    if not _match_names(best[2], names):
         found = f"its columns seem to be {quoted(', '.join(best[2]))}"
         raise InputError(f"no column is named as in the formula ({', '.join(sorted(names))}); {found}", place=str(path))
     return best

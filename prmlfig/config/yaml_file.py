@@ -13,9 +13,9 @@ QUOTES_HINT = "Text that holds any of : # { } [ ] , or \\ belongs in 'single quo
 
 def read_yaml(text: str, source: str, numbered: bool = True) -> tuple[Any, dict[Key, str]]:
     """The document, and the place of each key in it."""
-    reader = _Reader(source, numbered)
+    reader, text = _Reader(source, numbered), _with_plain_spacing(text)
     try:
-        root = yaml.compose(_with_plain_spacing(text), yaml.BaseLoader)
+        root = yaml.compose(text, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         opened = error.context_mark if error.context and "block" not in error.context else None

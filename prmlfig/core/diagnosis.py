@@ -50,13 +50,8 @@ def diagnose(found: Search) -> Verdict:
     for line in [*axes.values(), *slanted]:
         if line.reach.max() > 1e3 * line.reach.min() and line.reach.min() < 1e3 * np.abs([travel, end.u]).max():
             return _no_maximum(end, line.direction * (1 if line.reach.argmax() == 0 else -1), "only levels off")
-    tidy = end.target.at(np.round(end.u, 5))
-    if all(1.95 < line.order < 2.05 for line in axes.values()) and not (tidy.energy < np.inf and tidy.curvature.finite):
-        message = (
-            f"the formula or its derivative is 0/0 at the peak ({_where(end, list(axes))}), so the curvature there "
-            "cannot be computed. Rewrite it, or avoid the gap: sqrt(x^2 + 1e-6) in place of x, for instance."
-        )
-        return Verdict("kink", message, _names(end, list(axes)))
+    if axes and _is_beside_gap(end, axes):
+        return _gap(end, list(axes))
     if kinked := [i for i, line in axes.items() if line.order < 1.95]:
         return _kink(end, kinked)
     if not end.stationary and not end.curvature.definite and end.decrement > 0.01:
@@ -107,6 +102,15 @@ class _Line:
         bend = rise.sum(axis=0)
         clear = max(1, int((bend > 1e-9 + 1e4 * noise.sum(axis=0)).argmax()))
         self.order = float(np.log(bend[clear] / bend[clear - 1]) / np.log(RATIO))
+
+
+def _is_beside_gap(end: Point, axes: dict[int, _Line]) -> bool:
+    """Whether E is a parabola here, but undefined at a round point too near to tell from this one."""
+    tidy = np.round(end.u, 5)
+    if not all(1.95 < line.order < 2.05 and abs(tidy[i] - end.u[i]) < line.reach.min() for i, line in axes.items()):
+        return False
+    there = end.target.at(tidy)
+    return not (there.energy < np.inf and there.curvature.finite)
 
 
 def _names(here: Point, indices: list[int]) -> tuple[str, ...]:
@@ -160,6 +164,14 @@ def _spike(end: Point, indices: list[int]) -> Verdict:
         "Add a prior that keeps widths away from zero, or reparametrise."
     )
     return Verdict("no_maximum", message, _names(end, indices), is_summit=False)
+
+
+def _gap(end: Point, indices: list[int]) -> Verdict:
+    message = (
+        f"the formula or its derivative is 0/0 at the peak ({_where(end, indices)}), so the curvature there "
+        "cannot be computed. Rewrite it, or avoid the gap: sqrt(x^2 + 1e-6) in place of x, for instance."
+    )
+    return Verdict("kink", message, _names(end, indices))
 
 
 def _kink(end: Point, indices: list[int]) -> Verdict:

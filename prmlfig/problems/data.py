@@ -8,7 +8,7 @@ import numpy as np
 
 from prmlfig.config.fields import to_number
 from prmlfig.config.schema import LaplaceConfig
-from prmlfig.config.table import match_names, read_columns
+from prmlfig.config.table import choose_columns, read_columns
 from prmlfig.core import Array
 from prmlfig.errors import InputError, blaming, quoted
 
@@ -21,7 +21,8 @@ def columns_of(config: LaplaceConfig, names: frozenset[str]) -> tuple[dict[str, 
         with blaming("data"):
             return read_columns(Path(config.data), names)
     headings = list(config.data)
-    found = {name: headings[indices[0]] for name, indices in match_names(headings, names).items()}
+    with blaming("data"):
+        found = {name: headings[index] for name, index in choose_columns(headings, names).items()}
     if not found:
         raise InputError(f"the formula uses none of its columns ({', '.join(headings)})", ("data",))
     columns = {name: _to_column(heading, config.data[heading]) for name, heading in found.items()}
