@@ -46,7 +46,7 @@ def each(work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int) -> It
             yield waiting.pop(future), future.result()
 
 
-def beside(work: Callable[[], Result], chore: Callable[[], object], shared: object) -> Result:
+def overlapped(work: Callable[[], Result], chore: Callable[[], object], shared: object) -> Result:
     """`work()`, done in a fork while this process does `chore()`. Both have `shared`, so it is not sent back."""
 
     class Sender(pickle.Pickler):

@@ -50,9 +50,12 @@ class Landscape:
         x = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
         if self._across_ridge is None:
             return x
-        cell = np.ptp(self.window, axis=0) / (len(x) - 1)
-        distance = (x - self.attempt.peaks[0].q.mean) / cell @ self._across_ridge
-        return np.asarray(x - distance.clip(-1.5, 1.5)[..., None] * self._across_ridge * cell)
+        distance = (x - self.attempt.peaks[0].q.mean) / self._cell @ self._across_ridge
+        return np.asarray(x - distance.clip(-1.5, 1.5)[..., None] * self._across_ridge * self._cell)
+
+    @property
+    def _cell(self) -> Array:
+        return np.asarray(np.ptp(self.window, axis=0) / (len(self.axes[0]) - 1))
 
     @cached_property
     def _across_ridge(self) -> Array | None:
@@ -63,8 +66,7 @@ class Landscape:
         variables = self.attempt.target.variables
         if len(variables) != 2 or self.grid or self.is_windowed or any(v.transform != "none" for v in variables):
             return None
-        cell = np.ptp(self.window, axis=0) / (len(self.axes[0]) - 1)
-        directions, widths, _ = np.linalg.svd(self.attempt.peaks[0].q.root / cell[:, None])
+        directions, widths, _ = np.linalg.svd(self.attempt.peaks[0].q.root / self._cell[:, None])
         return directions[:, 1] if widths[1] < 1.5 and widths[0] > 15 else None
 
     @property
@@ -112,10 +114,7 @@ class Landscape:
         if self._known_log_z is not None:
             return self._known_log_z
         top = self.log_f[np.isfinite(self.log_f)].max(initial=-1e300)
-        total = np.exp(np.minimum(self.log_f - top, 0))
-        for x in reversed(self.axes):
-            total = np.trapezoid(total, x)
-        return float(top + np.log(total))
+        return float(top + np.log(self._summed(np.exp(np.minimum(self.log_f - top, 0)))))
 
     @cached_property
     def p(self) -> Array:
@@ -173,14 +172,16 @@ class Landscape:
 
     @cached_property
     def share_outside(self) -> float:
-        """Of p, if that is over a tenth; else 0."""
-        seen = np.nan_to_num(self.p, posinf=0)
-        for x in reversed(self.axes):
-            seen = np.trapezoid(seen, x)
-        if self.is_windowed or seen > 0.92 or not self.integration.is_feasible:
+        """Of p. The grid shows when it is too small to matter, and it is then 0."""
+        if self.is_windowed or self._summed(np.nan_to_num(self.p, posinf=0)) > 0.92 or not self.integration.is_feasible:
             return 0.0
-        share = 1 - self.integration.share_in(self.attempt.target.box_in_u(self.window))
-        return share if share > 0.1 else 0.0
+        return 1 - self.integration.share_in(self.attempt.target.box_in_u(self.window))
+
+    def _summed(self, values: Array) -> float:
+        """The integral over the window, by the trapezoid rule."""
+        for x in reversed(self.axes):
+            values = np.asarray(np.trapezoid(values, x))
+        return float(values)
 
     @cached_property
     def _clear_of_bounds(self) -> Array:

@@ -48,9 +48,8 @@ def approximate(target: Target, optimizer: Optimizer) -> Attempt:
     attempt = _from(target, optimizer, highest(climbs) if is_free else climbs[0], climbs)
     if is_free and isinstance(attempt, Fit) and attempt.check.domain == "window":
         runaways = [one for one in climbs if one.verdict.status == "no_maximum" and one.search.end.runaway]
-        if runaways and not all(
-            variable.range for variable in target.variables
-        ):  # nothing says that a local peak is meant
+        is_framed = all(variable.range for variable in target.variables)  # which says that a local peak is meant
+        if runaways and not is_framed:
             return _from(target, optimizer, runaways[0], climbs)
         # p lives on the window alone, so its mode must be one of those in the window.
         framed = tuple(replace(v, support=(low, high)) for v, (low, high) in zip(target.variables, attempt.window.T))

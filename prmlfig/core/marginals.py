@@ -40,8 +40,7 @@ class Marginals:
         self.points = draws.points
         self.weights = {"p": draws.weights} if fit.check.log_z is not None else {}
         if truth.domain == "window":  # q, cut down to the window, has no closed form either
-            log_q = np.where(inside(draws.points, self.box), self.q.log_pdf(draws.points), -np.inf)
-            self.weights["q"] = draws._replace(log_f=log_q).weights
+            self.weights["q"] = draws.of(self.q).within(self.box).weights
         is_whole = (fit.check.q_mass_outside or 0) < 1e-3
         self.control = draws.control(self.q) if truth.domain == "support" and is_whole else None
         self.known = ["p", "q"] if "p" in self.weights else ["q"]
@@ -67,10 +66,9 @@ class Marginals:
         return x, np.where(within, density, np.nan), levels
 
     def share_outside(self, shown: list[int]) -> float:
-        """Of p, beyond the window in the variables `shown`, if that is over a tenth; else 0."""
+        """Of p, beyond the window in the variables `shown`; 0 if p is not known."""
         box = self.fit.target.box_in_u(self.fit.window)[:, shown]
-        share = float(self.weights["p"] @ ~inside(self.points[:, shown], box)) if "p" in self.weights else 0.0
-        return share if share > 0.1 else 0.0
+        return float(self.weights["p"] @ ~inside(self.points[:, shown], box)) if "p" in self.weights else 0.0
 
     def _patches(self, which: str, indices: list[int], bins: int) -> list[_Patch]:
         """q exactly where it can be; else an estimate for each peak, since one kernel for all would smear them."""
@@ -90,12 +88,9 @@ class Marginals:
 
     def _estimate(self, weights: Array, near: Gaussian, indices: list[int], bins: int) -> _Patch:
         """A kernel estimate from draws that lie about the Gaussian `near`."""
-        q, edges, standard = (
-            near.marginal(*indices),
-            np.linspace(-REACH, REACH, bins + 1),
-            _standard(bins, len(indices)),
-        )
-        z = q.to_z(self.points[:, indices])
+        q, points = near.marginal(*indices), self.points[:, indices]
+        edges, standard = np.linspace(-REACH, REACH, bins + 1), _standard(bins, len(indices))
+        z = q.to_z(points)
         core = weights * (np.abs(z).max(axis=1) < 300)
         mean = core @ z / core.sum()
         frame = Gaussian(q.to_u(mean), q.root @ np.linalg.cholesky((core * (z - mean).T) @ (z - mean) / core.sum()))
@@ -113,7 +108,7 @@ class Marginals:
         # With a control, only p − q is estimated, and q is added exactly.
         exact = np.exp(q.log_pdf(grid)) if self.control else 0.0
         weights = weights - self.control.weights if self.control else weights
-        counts = np.histogramdd(frame.to_z(self.points[:, indices]) * pull, [edges] * len(indices), weights=weights)[0]
+        counts = np.histogramdd(frame.to_z(points) * pull, [edges] * len(indices), weights=weights)[0]
         kept = np.maximum(blurred(within * (edges[1] - edges[0]) ** len(indices)), 0.1)
         return _Patch(frame, np.maximum(exact + blurred(counts) / kept / np.exp(frame.log_volume), 0))
 

@@ -63,6 +63,9 @@ class Draws(NamedTuple):
         """The same points, weighted for q."""
         return self._replace(log_f=q.log_pdf(self.points))
 
+    def within(self, box: Array) -> "Draws":
+        return self._replace(log_f=np.where(inside(self.points, box), self.log_f, -np.inf))
+
     def control(self, q: Gaussian) -> "Draws | None":
         """If p is close to q, the draws miss both in the same way, and by how much they miss q is known."""
         control = self.of(q)
@@ -89,13 +92,12 @@ class Sampling:
         rays = np.concatenate([np.diag(q.sd), -np.diag(q.sd), random])
         # The highest of several points, so that a periodic f is not caught in a trough.
         spread = 1 + rng.random((int(np.clip(1e6 / self.target.function.cost / len(rays), 1, 100)), 1, 1))
-        near, far = (
-            self.target.sure_log_f((q.mean + distance * spread * rays).reshape(-1, len(q.mean)))
-            .reshape(-1, len(rays))
-            .max(axis=0)
-            + self.peaks[0].energy
-            for distance in (1e5, 1e11)
-        )
+
+        def highest(distance: float) -> Array:
+            points = (q.mean + distance * spread * rays).reshape(-1, len(q.mean))
+            return np.asarray(self.target.sure_log_f(points).reshape(-1, len(rays)).max(axis=0) + self.peaks[0].energy)
+
+        near, far = highest(1e5), highest(1e11)
         decay = np.where(far > -30 - len(q.mean) * np.log(1e11), (near - far) / np.log(1e6), np.inf)
         return bool(((decay < 1.01) & (far > -60)).any() or np.median(decay[-16:]) < len(q.mean) + 0.01)
 
@@ -131,8 +133,7 @@ class Sampling:
         points = np.concatenate([part.draw(n, rng) for part, n in zip(proposal, counts)])
         terms = [np.log(n / len(points)) + part.log_pdf(points) for part, n in zip(proposal, counts)]
         log_f = self.target.log_f(points)
-        log_f = np.where(np.isfinite(log_f) & inside(points, self.box), log_f, -np.inf)
-        return Draws(points, log_f, np.logaddexp.reduce(terms))
+        return Draws(points, np.where(np.isfinite(log_f), log_f, -np.inf), np.logaddexp.reduce(terms)).within(self.box)
 
     def bulk(self) -> Array | None:
         """A box that leaves out 0.3% of p on each side, within reason; None if too few draws count."""
@@ -148,14 +149,13 @@ class Sampling:
     def check(self) -> Check:
         q, draws = self.peaks[0].q, self.draws
         weights, count = draws.weights, len(draws.points)
-        log_q, radii = q.log_pdf(draws.points), q.radius_squared(draws.points)
-        q_weights = draws.of(q).weights
+        of_q, radii = draws.of(q), q.radius_squared(draws.points)
+        q_weights = of_q.weights
         outside = float(q_weights[draws.log_f == -np.inf].sum())
         if not (np.isfinite(weights).all() and outside < 1 - 1e-6):
             return Check("importance_sampling", self.domain).without("no draw fell inside the domain")
         if self.domain == "window":
-            q_weights = q_weights * inside(draws.points, self.box)
-            q_weights /= q_weights.sum()
+            q_weights = of_q.within(self.box).weights
         is_central = radii < enclosing_radius(0.95, len(q.mean)) ** 2
         log_z, (mean, covariance), central = draws.log_z, draws.moments(), float(weights[is_central].sum())
         error, k = float(np.sqrt(count) * weights.std()), pareto_k(weights)
@@ -169,7 +169,7 @@ class Sampling:
             self.domain,
             log_z=log_z,
             log_z_error=error,
-            kl=_kl(weights, draws.log_f - log_z - log_q, q_weights),
+            kl=_kl(weights, draws.log_f - log_z - of_q.log_f, q_weights),
             total_variation=min(1.0, float(np.abs(weights - q_weights).sum() / 2)),
             mean=mean,
             covariance=covariance,

@@ -27,19 +27,21 @@ def around_peaks(target: Target, peaks: list[Peak], check: Check, bulk: Array | 
     if check.mean is not None and check.covariance is not None:
         reach = check.mean + np.outer([-2, 2], np.sqrt(np.diag(check.covariance)))
         points += list(reach) if all(map(is_near, reach)) else []
+    tail = np.empty((0, len(q.mean))) if bulk is None else bulk
+    points += list(tail)
+    probes, heights = q.mean[None], np.zeros(1)
     if len(q.mean) <= 2:
         steps = np.linspace(-3.0, 3.0, 201 if len(q.mean) == 1 else 41 if target.function.cost < 1e4 else 13)
         probes = q.to_u(np.stack(np.meshgrid(*[np.sinh(steps)] * len(q.mean)), axis=-1).reshape(-1, len(q.mean)))
         heights = target.log_f(probes) + peaks[0].energy
         points += list(probes[heights > -4.5])
-    box = target.to_x(np.clip(_hull(np.array([*points, *([] if bulk is None else bulk)])), *target.support))
+    box = target.to_x(np.clip(_hull(np.array(points)), *target.support))
     for i, variable in enumerate(target.variables):
         if variable.transform == "log":
             # On the original scale a far tail in u is long and low: stop where q, and p, fall to a few per cent.
             ends = [peak.mean[i] + peak.sd[i] * max(1.2, 3 - peak.sd[i]) for peak in shown]
-            if len(q.mean) <= 2:
-                ends += [probes[heights - (probes[:, i] - q.mean[i]) > -3.5, i].max()]
-            box[1, i] = min(box[1, i], variable.to_x(max([*ends, *([] if bulk is None else bulk[:, i])])))
+            ends += [*probes[heights - (probes[:, i] - q.mean[i]) > -3.5, i], *tail[:, i]]
+            box[1, i] = min(box[1, i], variable.to_x(max(ends)))
         if variable.transform != "none":
             width = box[1, i] - box[0, i]
             box[:, i] = np.where(np.abs(box[:, i] - variable.support) < 0.25 * width, variable.support, box[:, i])

@@ -13,10 +13,8 @@ from prmlfig.core import Array
 
 # A definition is a formula in the parameters; None marks a primitive.
 FUNCTIONS: dict[str, tuple[str, str | None]] = {
-    **dict.fromkeys(
-        ["exp", "log", "log1p", "abs", "sin", "cos", "tan", "tanh", "sigmoid", "lgamma", "erf"], ("x", None)
-    ),
-    **dict.fromkeys(["asin", "atan", "sum"], ("x", None)),
+    **dict.fromkeys(["exp", "log", "log1p", "abs", "sigmoid", "lgamma", "erf", "sum"], ("x", None)),
+    **dict.fromkeys(["sin", "cos", "tan", "tanh", "asin", "atan"], ("x", None)),
     "max": ("a, b", None),
     "min": ("a, b", "-max(-a, -b)"),
     "acos": ("x", "pi/2 - asin(x)"),

@@ -42,7 +42,7 @@ class LaplaceRun(Run):
         target = self._problem.target
         fit = partial(approximate, target, Optimizer(**self.config.optimizer.model_dump()))
         may_overlap = self.figures and jobs > 1 and parallel.forks()
-        self.attempt = parallel.beside(fit, warm_up, target.function) if may_overlap else fit()
+        self.attempt = parallel.overlapped(fit, warm_up, target.function) if may_overlap else fit()
         self.status = self.attempt.verdict.status
         if self.status != "ok":
             self.failure, self.figures = self.report(), ["search"] if self.figures else []

@@ -16,7 +16,7 @@ from PIL import Image
 from prmlfig.core import Array
 
 LIGHT = (-0.55, 0.35, 0.76)  # from the viewer's left, front and above
-STRIP = 400_000  # the most rays cast at once, which bounds the memory that a large picture takes
+STRIP = 400_000  # bounds the rays cast at once, and so the memory that a large picture takes
 
 
 @dataclass(frozen=True)

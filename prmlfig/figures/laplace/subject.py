@@ -94,7 +94,7 @@ class Subject:
             caption = say("$p$ and $q$ are both normalised on the window shown.")
         else:
             caption = say("$p$ and $q$ are both normalised on the whole space.")
-        if share_outside:
+        if share_outside > 0.1:
             caption += " " + say("{share:.0%} of $p$ lies outside the picture.", share=share_outside)
         return f"{caption} {say('$q$ is Gaussian in {names}.', names=self.transforms)}" if self.transforms else caption
 
