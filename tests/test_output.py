@@ -123,6 +123,12 @@ def test_a_result_stored_in_format_1_opens_whole(kind, key):
     assert again[key] == approx(stored[key])
 
 
+def test_panels_stand_in_exactly_the_same_places_every_time():
+    run = prmlfig.laplace(log_density="-x^2 - y^2 - z^2 - x^4/9")
+    figures = [run.figure("pairs") for _ in range(5)]  # kept, so that the solver's variables get new addresses
+    assert len({tuple(ax.get_position().bounds for ax in figure.axes) for figure in figures}) == 1
+
+
 def test_the_same_bytes_whatever_the_folder_its_matplotlibrc_or_the_workers(cli, tmp_path):
     (elsewhere := tmp_path / "elsewhere").mkdir()
     (elsewhere / "matplotlibrc").write_text(

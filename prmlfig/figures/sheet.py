@@ -17,6 +17,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.legend import Legend
 from matplotlib.offsetbox import AnchoredOffsetbox, OffsetBox
 from matplotlib.text import Text
+from matplotlib.transforms import Bbox
 
 from prmlfig import limits
 from prmlfig.core import Array
@@ -158,6 +159,9 @@ class Sheet(Figure):
             if not self._fit_panels(em, margin=0):
                 break
             engine.execute(self)
+        for panel in self.axes:  # the solver's last digits differ from run to run, and would reach the bytes
+            panel.set_position(Bbox(panel.get_position(original=True).get_points().round(6)))
+            panel.set_in_layout(True)
 
     def _fit_panels(self, em: float, margin: float) -> bool:
         changed = False
