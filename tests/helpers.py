@@ -2,6 +2,8 @@ import numpy as np
 from matplotlib.text import Text
 from PIL import Image, ImageSequence
 
+from prmlfig.figures.catalogue import draw
+
 
 def lines(figure, gid):
     return [line for ax in figure.axes for line in ax.lines if line.get_gid() == gid]
@@ -45,3 +47,27 @@ def frames_of(path):
     with Image.open(path) as image:
         pairs = [(np.array(frame.convert("RGB")), frame.info["duration"]) for frame in ImageSequence.Iterator(image)]
     return [pixels for pixels, _ in pairs], [duration for _, duration in pairs]
+
+
+def frame(run, name, index):
+    """An animation's figure, showing the frame `index`."""
+    scene = draw(name, run._subject)
+    scene.show(index)
+    return scene.sheet
+
+
+def points(line):
+    """A line's points, without the gaps between its pieces."""
+    xy = line.get_xydata()
+    return xy[np.isfinite(xy).all(axis=1)]
+
+
+def pixels(figure):
+    """RGB, with rows running upwards as the figure's own coordinates do."""
+    figure.canvas.draw()
+    return np.array(figure.canvas.buffer_rgba())[::-1, :, :3].astype(int)
+
+
+def colour_at(picture, ax, point):
+    x, y = ax.transData.transform(point).astype(int)
+    return picture[y, x]

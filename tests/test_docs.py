@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -60,14 +61,16 @@ def test_a_page_runs_from_top_to_bottom(page, tmp_path):
 def test_the_gallery_is_small_and_comes_from_its_commands(tmp_path):
     runpy.run_path(str(DOCS / "make_gallery.py"))["make_gallery"](tmp_path)
 
-    def shapes(folder):
-        found = {}
-        for path in folder.iterdir():
-            with Image.open(path) as image:
-                found[path.name] = image.size, getattr(image, "n_frames", 1) > 1
-        return found
+    def thumbnail(path):
+        """Blurred, so that another machine's fonts do not count; of an animation, the middle frame."""
+        with Image.open(path) as image:
+            image.seek(getattr(image, "n_frames", 1) // 2)
+            return np.array(image.convert("RGB").reduce(16), dtype=int)
 
-    assert shapes(tmp_path) == shapes(DOCS / "gallery")
+    assert sorted(os.listdir(tmp_path)) == sorted(os.listdir(DOCS / "gallery"))
+    for path in tmp_path.iterdir():
+        gaps = np.abs(thumbnail(path) - thumbnail(DOCS / "gallery" / path.name))
+        assert np.quantile(gaps, 0.995) < 16, f"{path.name} is out of date; run `make gallery`"
     assert {path.stem.rpartition("-")[2] for path in tmp_path.iterdir()} == set(FIGURES)
     assert sum(path.stat().st_size for path in (DOCS / "gallery").iterdir()) < 5_000_000
 

@@ -8,7 +8,7 @@ from scipy import special, stats
 
 from prmlfig.errors import InputError
 from prmlfig.formula.functions import FUNCTIONS
-from prmlfig.formula.graph import substitute
+from prmlfig.formula.graph import node, substitute
 from prmlfig.formula.latex import to_latex
 from prmlfig.formula.lower import PI
 from prmlfig.formula.parse import parse
@@ -89,6 +89,9 @@ def test_every_function_matches_scipy_and_its_own_differences(name):
             45,
             lambda x: mpmath.log(mpmath.ncdf(-x) - mpmath.ncdf(-x - 1)),
         ),
+        ("log(1 - exp(-x))", 1e-12, lambda x: mpmath.log(-mpmath.expm1(-x))),
+        ("log(1 - exp(-x))", 3, lambda x: mpmath.log(-mpmath.expm1(-x))),
+        ("log(exp(x) - 1)", 900, lambda x: mpmath.log(mpmath.expm1(x))),
         ("lgamma(x + 3) - lgamma(x)", 1e12, lambda x: mpmath.log(x * (x + 1) * (x + 2))),
         ("log(x^3000*(1 - x)^7000)", 0.4, lambda x: 3000 * mpmath.log(x) + 7000 * mpmath.log(1 - x)),
         ("log((x - 1)*(x - 2))", -1, lambda x: mpmath.log((x - 1) * (x - 2))),
@@ -122,6 +125,16 @@ def test_errors_point_at_the_place(text, message, column):
     reason, _, caret = str(error.value).splitlines()
     assert message in reason
     assert caret.index("^") - 2 == column
+
+
+def test_derivatives_through_a_sum_inside_a_function():
+    """ln Σ exp(xc + y c²) has the mean and the covariance of (c, c²) under its softmax."""
+    c, at = np.array([-1.0, 0.5, 2.0]), np.array([0.3, -0.2])
+    tree = substitute(parse("log(sum(exp(x*c + y*c^2)))").tree, {"c": node("column", name="c")})
+    function, features = Program(tree, "xy", {"c": c}), np.column_stack([c, c * c])
+    weights = special.softmax(features @ at)
+    assert function.slopes(at[None])[1][0] == pytest.approx(weights @ features)
+    assert function.hessian(at) == pytest.approx(np.cov(features.T, aweights=weights, bias=True))
 
 
 def grown(rng, depth):

@@ -278,6 +278,23 @@ def test_what_cannot_be_trusted_is_none_with_a_reason():
     assert "could not be measured" in funnel.summary
 
 
+@pytest.mark.parametrize(("df", "withheld"), [(1, ["mean", "covariance", "kl"]), (2, ["covariance", "kl"]), (9, [])])
+@pytest.mark.parametrize("others", ["", " - y^2 - z^2"])
+def test_a_moment_that_does_not_exist_is_withheld(df, withheld, others):
+    check = fit(log_density=f"student_t_lpdf(x, {df}, 0, 1){others}").check
+    missing = [name for name in ("mean", "covariance", "kl") if getattr(check, name) is None]
+    assert missing == withheld or (others and set(withheld) < set(missing) and df < 9)
+
+
+def test_a_periodic_f_is_approximated_at_a_peak_inside_its_window():
+    assert fit(density="2 + cos(x)", variables={"x": {"range": [97, 104]}}).mode == approx([32 * np.pi])
+
+
+def test_a_pole_inside_the_support_is_a_spike():
+    error = refusal(log_density="-log(abs(x^2 - 2))/2 - x^2/50", start=1)
+    assert (error.status, "spike" in str(error)) == ("no_maximum", True)
+
+
 def test_rounding_noise_far_out_is_not_taken_for_a_tail():
     text = "lgamma(r + 3) + lgamma(r + 30) - 2*lgamma(r) + 2*r*log(r/(r + 10)) - 33*log(r + 10) - 2*log1p(r)"
     check = fit(log_density=text, variables={"r": {"transform": "log"}}).check

@@ -2,10 +2,12 @@
 
 import csv
 import json
+import re
 import shutil
 import subprocess
 import sys
 import xml.etree.ElementTree as ElementTree
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -80,7 +82,12 @@ def test_mp4_without_ffmpeg_is_a_clear_error(monkeypatch):
         prmlfig.laplace(animation={"format": "mp4"})
 
 
-def test_vector_formats_embed_fonts_and_keep_text_as_text():
+def streams(pdf):
+    for packed in re.findall(rb"stream\n(x.*?)\nendstream", pdf, re.DOTALL):
+        yield zlib.decompress(packed)
+
+
+def test_a_pdf_has_searchable_text_and_an_svg_escapes_markup():
     settings = {
         "figures": "approximation",
         "formats": "pdf,svg",
@@ -90,6 +97,9 @@ def test_vector_formats_embed_fonts_and_keep_text_as_text():
     files = prmlfig.laplace(**settings).files()
     assert b"/FontFile2" in files["approximation.pdf"]
     assert b"/Type3" not in files["approximation.pdf"]
+    svg = files["approximation.svg"].decode()
+    assert "<!-- &lt;b&gt;ラプラス&lt;/b&gt; - -&gt; &amp; $q$ -->" in svg
+    assert re.search(rb"<%04X>" % ord("ラ"), b"".join(streams(files["approximation.pdf"])), re.IGNORECASE)
     tags = {element.tag.rpartition("}")[2] for element in ElementTree.fromstring(files["approximation.svg"]).iter()}
     assert "image" in tags
     assert "b" not in tags
