@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 import prmlfig
 from prmlfig.config import examples
-from prmlfig.figures.catalogue import FIGURES, LAPLACE_FIGURES
+from prmlfig.config.figures import FIGURES, LAPLACE_FIGURES
 
 BASELINES = Path(__file__).resolve().parent / "baselines"
 TRIVIAL_PNG = "from matplotlib.figure import Figure; f = Figure(); f.subplots().plot([0, 1]); f.savefig('trivial.png')"

@@ -7,9 +7,9 @@ from prmlfig.errors import InputError, NoApproximation, PrmlfigError
 
 if TYPE_CHECKING:
     from prmlfig.api import kernel, laplace
-    from prmlfig.runs.kernel import KernelRun
-    from prmlfig.runs.laplace import LaplaceRun
-    from prmlfig.runs.run import Animation
+    from prmlfig.kernels.run import KernelRun
+    from prmlfig.laplace.run import LaplaceRun
+    from prmlfig.run import Animation
 
 __version__ = "0.1.0"
 __all__ = ["Animation", "InputError", "KernelRun", "LaplaceRun", "NoApproximation", "PrmlfigError", "kernel", "laplace"]
@@ -18,6 +18,11 @@ __all__ = ["Animation", "InputError", "KernelRun", "LaplaceRun", "NoApproximatio
 def __getattr__(name: str) -> object:
     # The API loads on first use, so that `--help` and an up-to-date `build` do not pay for it.
     if name in __all__:
-        module = {"Animation": "runs.run", "KernelRun": "runs.kernel", "LaplaceRun": "runs.laplace"}.get(name, "api")
+        module = {"Animation": "run", "KernelRun": "kernels.run", "LaplaceRun": "laplace.run"}.get(name, "api")
         return getattr(import_module(f"prmlfig.{module}"), name)
     raise AttributeError(f"module 'prmlfig' has no attribute {name!r}")
+
+
+# `prmlfig.laplace` is the function. Python binds a subpackage's name only as it first loads it, so that is done here.
+import_module("prmlfig.laplace")
+del globals()["laplace"]

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from prmlfig.config.fields import to_numbers
 from prmlfig.config.flags import settings_from
-from prmlfig.config.schema import LaplaceConfig, validate
+from prmlfig.config.schema import KernelConfig, LaplaceConfig, validate
 from prmlfig.config.settings import Settings
 
 if TYPE_CHECKING:
-    from prmlfig.runs.kernel import KernelRun
-    from prmlfig.runs.laplace import LaplaceRun
+    from prmlfig.kernels.run import KernelRun
+    from prmlfig.laplace.run import LaplaceRun
 
 Source = str | os.PathLike[str] | None
 SHORTCUTS = {
@@ -26,7 +26,7 @@ def laplace(config: Source = None, *, start: Sequence[float] | float | None = No
     `config` is a file or an example's name. Keywords are config keys, or `method`, `learning_rate`, `max_iter` and
     `frames`. Raises `InputError` for bad settings, and `NoApproximation` where there is no Gaussian to find.
     """
-    run: LaplaceRun = compute(_settings("laplace", config, settings), start)
+    run = _laplace_run(_settings("laplace", config, settings), start)
     run.require_approximation()
     return run
 
@@ -36,19 +36,25 @@ def kernel(config: Source = None, **settings: Any) -> "KernelRun":
 
     `config` is a file or an example's name. Keywords are config keys, or `xprime`, `n`, `sigma`, `slope` and `frames`.
     """
-    run: KernelRun = compute(_settings("kernel", config, settings))
-    return run
+    return _kernel_run(_settings("kernel", config, settings))
 
 
-def compute(settings: Settings, start: Any = None, jobs: int = 1) -> Any:
-    """A LaplaceRun or a KernelRun, by the settings' kind."""
+def compute(settings: Settings, start: object = None, jobs: int = 1) -> "LaplaceRun | KernelRun":
+    return _laplace_run(settings, start, jobs) if settings.tree["kind"] == "laplace" else _kernel_run(settings)
+
+
+def _laplace_run(settings: Settings, start: object, jobs: int = 1) -> "LaplaceRun":
     with settings.locating():
-        config = validate(settings.tree["kind"], settings.tree)
-        if isinstance(config, LaplaceConfig):
-            from prmlfig.runs.laplace import LaplaceRun
+        config = validate(LaplaceConfig, settings.tree)
+        from prmlfig.laplace.run import LaplaceRun
 
-            return LaplaceRun(config, None if start is None else to_numbers(start, "--start"), jobs)
-        from prmlfig.runs.kernel import KernelRun
+        return LaplaceRun(config, None if start is None else to_numbers(start, "--start"), jobs)
+
+
+def _kernel_run(settings: Settings) -> "KernelRun":
+    with settings.locating():
+        config = validate(KernelConfig, settings.tree)
+        from prmlfig.kernels.run import KernelRun
 
         return KernelRun(config)
 

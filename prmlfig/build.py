@@ -122,9 +122,9 @@ def _unchanged(digests: Digests) -> bool:
 
 def _load_for_workers() -> None:
     import prmlfig.api
-    import prmlfig.runs.kernel
-    import prmlfig.runs.laplace  # noqa: F401
-    from prmlfig.runs.run import warm_up
+    import prmlfig.kernels.run
+    import prmlfig.laplace.run  # noqa: F401
+    from prmlfig.run import warm_up
 
     warm_up()
 

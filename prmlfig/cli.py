@@ -4,16 +4,19 @@ import json
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from prmlfig import __version__, parallel
 from prmlfig.config import examples as bundled
+from prmlfig.config.figures import KERNEL_FIGURES, LAPLACE_FIGURES
+from prmlfig.config.formats import ANIMATION_FORMATS, STILL_FORMATS
+from prmlfig.config.presets import PRESETS
 from prmlfig.errors import NoApproximation
-from prmlfig.figures.catalogue import KERNEL_FIGURES, LAPLACE_FIGURES
-from prmlfig.figures.presets import PRESETS
-from prmlfig.output.formats import ANIMATION_FORMATS, STILL_FORMATS
+
+if TYPE_CHECKING:
+    from prmlfig.config.schema import KernelConfig, LaplaceConfig
 
 app = typer.Typer(
     add_completion=False,
@@ -144,17 +147,19 @@ def _run(kind: str, flags: dict[str, Any]) -> None:
     write_all(folder, files, run.inputs)
     if not flags["quiet"]:
         names = list(files) if len(files) <= 40 else [*list(files)[:12], f"… ({len(files)} files)"]
-        print(f"{run.report()}\n\n" * (not run.failure) + f"Wrote to {folder}: {', '.join(names)}")
+        if not run.failure:
+            print(run.report(), end="\n\n")
+        print(f"Wrote to {folder}: {', '.join(names)}")
     if run.failure:
         raise NoApproximation(run.failure)
 
 
-def _folder_name(config: Any, flags: dict[str, Any]) -> str:
+def _folder_name(config: "LaplaceConfig | KernelConfig", flags: dict[str, Any]) -> str:
     if flags["config"]:
         path = Path(flags["config"])
         is_file = path.suffix.lower() in (".yaml", ".yml", ".json")
         name = path.absolute().parent.name if path.name == "result.json" else path.stem if is_file else path.name
-        return name if name.strip(".") else str(config.kind)
+        return name if name.strip(".") else config.kind
     if config.kind == "laplace":
         return f"laplace-{config.optimizer.method}"
     chosen = flags["basis"] or flags["phi"] or flags["kernel"]

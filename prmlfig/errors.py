@@ -1,9 +1,12 @@
 """The errors that users see, each with its exit code."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from prmlfig.laplace.run import LaplaceRun
 
 Key = tuple[str | int, ...]
 
@@ -35,7 +38,7 @@ class NoApproximation(PrmlfigError):
 
     exit_code = 3
 
-    def __init__(self, message: str, status: str = "", run: Any = None) -> None:
+    def __init__(self, message: str, status: str = "", run: "LaplaceRun | None" = None) -> None:
         super().__init__(message)
         self.status, self.run = status, run
 
@@ -63,3 +66,11 @@ def quoted(value: object) -> str:
     """A user's value, short and with control characters made visible."""
     text = repr(value)
     return text if len(text) <= 60 else text[:57] + "..."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def abridged(items: Sequence[str], most: int, separator: str = ", ") -> str:
+    return separator.join([*items[:most], "…"] if len(items) > most else items)

@@ -2,8 +2,6 @@ import numpy as np
 from matplotlib.text import Text
 from PIL import Image, ImageSequence
 
-from prmlfig.figures.catalogue import draw
-
 
 def lines(figure, gid):
     return [line for ax in figure.axes for line in ax.lines if line.get_gid() == gid]
@@ -51,9 +49,9 @@ def frames_of(path):
 
 def frame(run, name, index):
     """An animation's figure, showing the frame `index`."""
-    scene = draw(name, run._subject)
-    scene.show(index)
-    return scene.sheet
+    page = run.draw(name)
+    page.scene.show(index)
+    return page.figure
 
 
 def points(line):

@@ -9,7 +9,7 @@ import prmlfig
 from prmlfig.config import examples
 from prmlfig.config.flags import assignment, settings_from
 from prmlfig.config.load import load
-from prmlfig.config.schema import validate
+from prmlfig.config.schema import KINDS, validate
 from prmlfig.errors import InputError
 
 CLEAN = """kind: laplace
@@ -26,7 +26,7 @@ def read(tmp_path, content):
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     settings = load(path)
     with settings.locating():
-        return validate(settings.tree["kind"], settings.tree)
+        return validate(KINDS[settings.tree["kind"]], settings.tree)
 
 
 @pytest.mark.parametrize(
@@ -82,14 +82,16 @@ def test_errors_name_the_place_and_the_cause(tmp_path, content, parts):
 
 def test_flags_override_the_config_which_overrides_the_defaults():
     sets = [assignment("style.language=ja"), assignment("variables.x0.range=[0, 2]"), assignment("title=a: b")]
-    config = validate("laplace", settings_from("laplace", {"config": "laplace-gd", "learning_rate": "0.1"}, sets).tree)
+    config = validate(
+        KINDS["laplace"], settings_from("laplace", {"config": "laplace-gd", "learning_rate": "0.1"}, sets).tree
+    )
     assert (config.optimizer.method, config.optimizer.learning_rate, config.optimizer.max_iter) == ("gd", 0.1, 1000)
     assert (config.style.language, config.title) == ("ja", "a: b")
     assert (config.variables["x0"].range, config.variables["x0"].start) == ((0, 2), -1)
 
 
 def test_a_formula_of_ones_own_inherits_nothing():
-    config = validate("laplace", settings_from("laplace", {"log_density": "-x0^2"}, []).tree)
+    config = validate(KINDS["laplace"], settings_from("laplace", {"log_density": "-x0^2"}, []).tree)
     assert (config.variables, config.grid, config.density) == ({}, None, None)
 
 

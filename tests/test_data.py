@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import prmlfig
-from prmlfig.config.table import read_columns
+from prmlfig.data.csv_file import read_columns
 from prmlfig.errors import InputError
 
 CLEAN = "dose,y,メモ\n-0.86,0,対照\n0.5,3,高い\n1200,5,\n"

@@ -12,8 +12,8 @@ import pytest
 from PIL import Image
 
 from prmlfig import limits
+from prmlfig.config.figures import FIGURES
 from prmlfig.config.schema import json_schema
-from prmlfig.figures.catalogue import FIGURES
 from prmlfig.formula.functions import FUNCTIONS
 
 ROOT = Path(__file__).parents[1]

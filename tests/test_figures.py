@@ -10,16 +10,18 @@ from pytest import approx
 from scipy import stats
 
 import prmlfig
-from prmlfig.figures.laplace.relief import Camera, Rays
-from prmlfig.figures.numerals import Numerals, beside, locator, ticks
-from prmlfig.figures.presets import PRESETS
-from prmlfig.figures.words import JAPANESE
+from prmlfig.config.presets import PRESETS
+from prmlfig.kernels.bases import BASES
+from prmlfig.laplace.steps import METHODS
+from prmlfig.plotting.ticks import Numerals, beside, locator, ticks
+from prmlfig.plotting.translations import JAPANESE
+from prmlfig.plotting.views.rays import Camera, Rays
 
 SMALL = {"size": [3, 3], "dpi": 60}
 
 
-def recorded(figure, name):
-    return dict(figure.curves)[name]
+def recorded(run, figure, curve):
+    return dict(run.draw(figure).curves)[curve]
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -60,11 +62,11 @@ def test_long_labels_fit_from_any_angle(view):
 
 
 def test_p_and_q_are_normalised_on_the_same_domain_and_the_figure_says_which():
-    figure = prmlfig.laplace(style={"dpi": 40}).figure("approximation")
+    run = prmlfig.laplace(style={"dpi": 40})
     for name in "pq":
-        x, y, z = recorded(figure, name)
+        x, y, z = recorded(run, "approximation", name)
         assert np.trapezoid(np.trapezoid(z, y), x) == approx(1, abs=1e-3)
-    shown = words(figure)
+    shown = words(run.figure("approximation"))
     assert "normalised on the window" in shown
     assert all(number in shown for number in ("1.57", "−3.14", "3.80", "4.75"))
     assert "−0.00" not in shown
@@ -95,7 +97,7 @@ def test_each_pixel_sees_the_nearest_point_of_a_surface(elevation, azimuth):
 def test_the_higher_surface_hides_the_lower(azimuth):
     """From above: q is higher at the peak that it fits, and p at the other."""
     run = prmlfig.laplace("mixture", view={"elevation": 89, "azimuth": azimuth}, style={"dpi": 50})
-    figure, (low, high) = run.figure("approximation"), run.attempt.window
+    figure, (low, high) = run.figure("approximation"), run.search.window
     figure.canvas.draw()
     pixels, camera = np.array(figure.canvas.buffer_rgba())[::-1].astype(int), Camera(*np.radians([89, azimuth]))
 
@@ -129,7 +131,7 @@ def test_the_parabola_touches_the_energy():
 def test_comparison_has_true_marginals_and_contours_of_equal_mass():
     figure = prmlfig.laplace("banana").figure("comparison")
     for name, sd in (("p(x)", 1), ("q(y)", 0.5)):
-        x, density = recorded(figure, name)
+        x, density = lines(figure, name)[0].get_data()
         assert density == approx(stats.norm(0, sd).pdf(x), abs=1e-5)
     for name, bend in (("p", 0.5), ("q", 0)):
         for line, share in zip(lines(figure, name), (0.5, 0.8, 0.95), strict=True):
@@ -143,7 +145,7 @@ def test_pairs_has_true_marginals_even_at_a_bound():
         "pairs"
     )
     for name, family in (("a", stats.truncnorm(-1, 9)), ("b", stats.norm(3, 2)), ("c", stats.gamma(4))):
-        x, density = recorded(figure, f"p({name})")
+        x, density = lines(figure, f"p({name})")[0].get_data()
         assert density == approx(family.pdf(x), abs=0.03)
 
 
@@ -162,7 +164,7 @@ def test_pairs_does_not_smear_one_peak_into_another():
     density = "2*exp(-(a^2 + b^2 + c^2)/2) + exp(-((a - 30)^2 + (b + 30)^2 + c^2)/2)"
     run = prmlfig.laplace(density=density)
     figure = run.figure("pairs")
-    x, p = recorded(figure, "p(a)")
+    x, p = lines(figure, "p(a)")[0].get_data()
     assert p == approx((2 * stats.norm.pdf(x) + stats.norm.pdf(x, 30)) / 3, abs=0.015)
     a, b = lines(figure, "p")[0].get_data()
     assert np.nanmax(np.fmin(np.hypot(a, b), np.hypot(a - 30, b + 30))) < 2.9
@@ -171,7 +173,7 @@ def test_pairs_does_not_smear_one_peak_into_another():
 def test_a_thin_ridge_keeps_its_height_and_a_covariance_that_can_be_inverted():
     run = prmlfig.laplace(log_density="-(y - 0.7*x)^2/(2*0.002^2) - x^2/2", style=SMALL)
     figure = run.figure("approximation")
-    x, y, p = recorded(figure, "p")
+    x, y, p = recorded(run, "approximation", "p")
     assert p == approx(stats.norm.pdf(x) * stats.norm.pdf(y, 0.7 * x, 0.002), abs=0.01)
     crest = p.argmax(axis=1)[50:-50], np.arange(len(p))[50:-50]
     assert p.T[crest] == approx(stats.norm.pdf(x.T[crest]) * stats.norm.pdf(0, 0, 0.002), rel=0.01)
@@ -218,9 +220,10 @@ def test_numerals():
 
 def test_every_phrase_has_its_japanese_and_every_translation_is_used():
     folder = Path(prmlfig.__file__).parent
-    sources = [path for path in folder.rglob("*.py") if path.name != "words.py"]
+    sources = [path for path in folder.rglob("*.py") if path.name != "translations.py"]
     nodes = [node for path in sources for node in ast.walk(ast.parse(path.read_text("utf-8")))]
-    calls = [node for node in nodes if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("say")]
+    calls = [node for node in nodes if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("translate")]
     phrases = {call.args[0].value for call in calls if isinstance(call.args[0], ast.Constant)}
-    assert phrases - {"Watching for changes; Ctrl-C stops."} <= JAPANESE.keys()
+    phrases |= {row.title for row in [*METHODS.values(), *BASES.values()]}
+    assert phrases <= JAPANESE.keys()
     assert JAPANESE.keys() <= {node.value for node in nodes if isinstance(node, ast.Constant)}

@@ -68,9 +68,11 @@ def test_every_function_matches_scipy_and_its_own_differences(name):
     text, expected = REFERENCES[name]
     function, at, h = program(text), np.array([0.7, 1.3]), 1e-6 * np.eye(2)
     assert function(at[None])[0] == pytest.approx(expected, rel=1e-12)
-    assert function.slopes(at[None])[1][0] == pytest.approx((function(at + h) - function(at - h)) / 2e-6, abs=1e-7)
+    assert function.value_and_grad(at[None])[1][0] == pytest.approx(
+        (function(at + h) - function(at - h)) / 2e-6, abs=1e-7
+    )
     assert function.hessian(at) == pytest.approx(
-        (function.slopes(at + h)[1] - function.slopes(at - h)[1]) / 2e-6, abs=1e-6
+        (function.value_and_grad(at + h)[1] - function.value_and_grad(at - h)[1]) / 2e-6, abs=1e-6
     )
 
 
@@ -101,7 +103,7 @@ def test_stable_where_the_plain_formula_is_not(text, x, exact):
     function, at = program(text, "x"), np.array([float(x)])
     with mpmath.workdps(60):
         expected = [float(mpmath.diff(exact, mpmath.mpf(x), n)) for n in range(3)]
-    found = [function(at[None])[0], function.slopes(at[None])[1][0, 0], function.hessian(at)[0, 0]]
+    found = [function(at[None])[0], function.value_and_grad(at[None])[1][0, 0], function.hessian(at)[0, 0]]
     assert found[0] == pytest.approx(expected[0], rel=1e-10)
     assert found[1:] == pytest.approx(expected[1:], rel=1e-6, abs=1e-15)
 
@@ -133,7 +135,7 @@ def test_derivatives_through_a_sum_inside_a_function():
     tree = substitute(parse("log(sum(exp(x*c + y*c^2)))").tree, {"c": node("column", name="c")})
     function, features = Program(tree, "xy", {"c": c}), np.column_stack([c, c * c])
     weights = special.softmax(features @ at)
-    assert function.slopes(at[None])[1][0] == pytest.approx(weights @ features)
+    assert function.value_and_grad(at[None])[1][0] == pytest.approx(weights @ features)
     assert function.hessian(at) == pytest.approx(np.cov(features.T, aweights=weights, bias=True))
 
 
@@ -166,7 +168,7 @@ def test_random_formulas_have_the_right_derivatives_and_can_be_typeset(seed):
         expected = [
             float(mpmath.diff(exact, at.tolist(), order)) for order in [(0, 0), (1, 0), (0, 1), (2, 0), (1, 1), (0, 2)]
         ]
-    found = [*function(at[None]), *function.slopes(at[None])[1][0], *function.hessian(at)[np.triu_indices(2)]]
+    found = [*function(at[None]), *function.value_and_grad(at[None])[1][0], *function.hessian(at)[np.triu_indices(2)]]
     assert found == pytest.approx(expected, rel=1e-9, abs=1e-10)
     assert MathTextParser("path").parse(f"${to_latex(parse(text).tree)}$").width > 0
 

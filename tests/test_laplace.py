@@ -9,7 +9,7 @@ from pytest import approx
 from scipy import special, stats
 
 import prmlfig
-from prmlfig.core.journey import iterate, thinned
+from prmlfig.laplace.iterates import iterate, thinned
 
 CASES = json.loads((Path(__file__).parent / "cases" / "laplace.json").read_text())
 
@@ -42,9 +42,9 @@ def test_the_articles_gradient_descent():
     assert len(run.trace) == 161
     assert run.trace[0].tolist() == [-1, -0.5]
     assert run.trace[50] == approx([1.5694646072, -3.1320541271], abs=1e-9)
-    assert np.linalg.eigvalsh(iterate(run.attempt, 0).hessian) == approx([-1.65, 0.38], abs=0.005)
-    assert [iterate(run.attempt, step).q is not None for step in range(5)] == [False] * 4 + [True]
-    steps = thinned(run.trace, run.attempt.window, 60)
+    assert np.linalg.eigvalsh(iterate(run.search.trace, 0).hessian) == approx([-1.65, 0.38], abs=0.005)
+    assert [iterate(run.search.trace, step).q is not None for step in range(5)] == [False] * 4 + [True]
+    steps = thinned(run.trace, run.search.window, 60)
     assert len(set(steps)) == 60
     assert steps[:20] == list(range(20))
     assert steps[-1] == 160

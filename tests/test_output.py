@@ -17,8 +17,7 @@ from PIL import Image
 from pytest import approx
 
 import prmlfig
-from prmlfig.figures.catalogue import draw
-from prmlfig.output.film import Film
+from prmlfig.output.frames import FrameRenderer
 
 TINY = {"dpi": 30}
 
@@ -29,18 +28,18 @@ def test_the_gif_is_true_to_its_frames_and_what_is_static_stands_still(tmp_path)
     frames, durations = frames_of(tmp_path / "animation.gif")
     assert (len(frames), frames[0].shape, durations[-1]) == (14, (800, 800, 3), 1500)
     assert (tmp_path / "animation.gif").stat().st_size < 14 * 30_000
-    scene = draw("animation", run._subject)
-    film = Film(scene)
-    with scene.sheet.styled():
-        exact = np.array([film.frame(index)[..., None].view(np.uint8)[..., :3] for index in range(14)])
+    page = run.draw("animation")
+    renderer = FrameRenderer(page)
+    with page.figure.styled():
+        exact = np.array([renderer.frame(index)[..., None].view(np.uint8)[..., :3] for index in range(14)])
     errors = np.abs(exact.astype(int) - frames)
     assert errors.mean() < 0.5
     assert np.quantile(errors, 0.999) < 16
     is_static = (exact == exact[0]).all(axis=(0, 3))
     assert all((frame == frames[0])[is_static].all() for frame in frames)
     assert frames[5][0, 0].tolist() == [255, 255, 255]
-    scene.show(0)
-    assert "step 0 of 160 | no Gaussian yet" in words(scene.sheet)
+    page.scene.show(0)
+    assert "step 0 of 160 | no Gaussian yet" in words(page.figure)
 
 
 def test_a_short_search_plays_slowly(tmp_path):

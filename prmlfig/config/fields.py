@@ -23,7 +23,7 @@ from prmlfig import limits
 from prmlfig.errors import InputError, quoted, suggestion
 from prmlfig.formula.graph import substitute
 from prmlfig.formula.lower import PI
-from prmlfig.formula.parse import parse, plain
+from prmlfig.formula.parse import normalize_text, parse
 from prmlfig.formula.program import Program
 
 
@@ -42,7 +42,7 @@ class Section(BaseModel):
             return {} if given is None else given
         for key in given:
             if key not in cls.model_fields:
-                if ":" in plain(str(key)) or ")" in str(key):
+                if ":" in normalize_text(str(key)) or ")" in str(key):
                     raise fault("unknown key; write 'key: value' with a space, and quote a formula inside {...}", key)
                 raise fault(f"unknown key{suggestion(key, cls.model_fields)}", key)
         return {key: value for key, value in given.items() if value is not None}
@@ -54,7 +54,7 @@ def to_number(value: Any) -> Any:
         raise fault(f"expected a number, got {value}")
     if not isinstance(value, str):
         return value
-    text = plain(value).strip()
+    text = normalize_text(value).strip()
     try:
         return float(text.lower().replace(".inf", "inf").replace("∞", "inf"))
     except ValueError:
@@ -70,7 +70,7 @@ def to_number(value: Any) -> Any:
 
 def _to_list(value: Any) -> Any:
     if isinstance(value, str):
-        return [item.strip() for item in plain(value).strip("[] ").split(",")]
+        return [item.strip() for item in normalize_text(value).strip("[] ").split(",")]
     if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str):  # full-width commas
         return _to_list(value[0])
     return list(value) if isinstance(value, Iterable) and not isinstance(value, Mapping) else [value]
@@ -117,7 +117,7 @@ def _printable(text: str) -> str:
 
 def pick(value: Any, names: Collection[str]) -> str:
     """The one of `names` that `value` spells, in any letter case."""
-    name = plain(str(value)).strip().lower().replace("_", "-")
+    name = normalize_text(str(value)).strip().lower().replace("_", "-")
     if name not in names:
         raise fault(f"unknown value {quoted(value)}{suggestion(name, names)}")
     return name
@@ -145,5 +145,5 @@ Inches = Annotated[float, Field(ge=2, le=100), BeforeValidator(to_number)]
 Size = Annotated[tuple[Inches, Inches], _PAIR]
 Text = Annotated[str, Field(max_length=limits.TEXT_LENGTH), AfterValidator(_printable)]
 FormulaText = Annotated[str, Field(coerce_numbers_to_str=True)]
-Name = Annotated[str, AfterValidator(plain)]
+Name = Annotated[str, AfterValidator(normalize_text)]
 NUMERIC = BeforeValidator(to_number)

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from prmlfig.config.formats import ANIMATION_FORMATS
 from prmlfig.config.load import starting_point
 from prmlfig.config.schema import takes
 from prmlfig.config.settings import LISTS, Settings
 from prmlfig.config.yaml_file import read_yaml
 from prmlfig.errors import InputError, Key, quoted
-from prmlfig.formula.parse import plain
-from prmlfig.output.formats import ANIMATION_FORMATS
+from prmlfig.formula.parse import normalize_text
 
 KEYS: dict[str, Key] = {
     "method": ("optimizer", "method"),
@@ -64,14 +64,14 @@ def _flag(name: str) -> str:
 
 
 def _word(value: Any) -> str:
-    return plain(str(value)).replace(" ", "").lower()
+    return normalize_text(str(value)).replace(" ", "").lower()
 
 
 def assignment(text: str) -> tuple[Key, Any]:
     path, equals, value = (part.strip() for part in text.replace("＝", "=", "=" not in text).partition("="))
     if not (equals and path) or len(path) > 200:
         raise InputError(f"expected key.path=value, such as style.language=ja; got {quoted(text)}", place="--set")
-    key = tuple(int(step) if step.isdecimal() else step for step in plain(path).split("."))
+    key = tuple(int(step) if step.isdecimal() else step for step in normalize_text(path).split("."))
     # Bare text is taken as it stands, so that a title or a formula needs no second layer of quotes.
     is_yaml = value in ("null", "~") or value[:1] + value[-1:] in ("[]", "{}", "''", '""')
     return key, read_yaml(value, f"--set {path}", numbered=False)[0] if is_yaml else value
@@ -86,7 +86,8 @@ def _keep_only(settings: Settings, basis: str | None, phi: str | None) -> None:
     ]
     places = settings.places
     settings.set(("kernel",), [], "--basis")
-    settings.set(("basis",), [item for _, item in kept] or [{"type": wanted}] * bool(basis or phi), "--basis")
+    fresh = [{"type": wanted}] if basis or phi else []
+    settings.set(("basis",), [item for _, item in kept] or fresh, "--basis")
     for new, (old, _) in enumerate(kept):
         settings.places |= {("basis", new, *key[2:]): at for key, at in places.items() if key[:2] == ("basis", old)}
     if phi is not None:

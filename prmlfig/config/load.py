@@ -8,10 +8,10 @@ from typing import Any
 from prmlfig import limits
 from prmlfig.config import examples
 from prmlfig.config.settings import Settings
-from prmlfig.config.text import read_text
 from prmlfig.config.yaml_file import read_yaml
+from prmlfig.data.text import read_text
 from prmlfig.errors import InputError, Key, quoted, suggestion
-from prmlfig.formula.parse import plain
+from prmlfig.formula.parse import normalize_text
 
 KINDS = ("laplace", "kernel")
 RESULT_FORMAT = 1
@@ -35,7 +35,7 @@ def load(path: Path, kind: str | None = None) -> Settings:
         raise InputError(f"expected lines of 'key: value', such as 'kind: laplace'; {found}", place=str(path))
     settings = Settings(tree, places)
     with settings.locating():
-        tree["kind"] = stated = plain(str(tree.get("kind") or kind or "")).strip().lower()
+        tree["kind"] = stated = normalize_text(str(tree.get("kind") or kind or "")).strip().lower()
         if stated not in KINDS:
             what = f"unknown value {quoted(stated)}" if stated else "is needed"
             raise InputError(what + suggestion(stated, KINDS), ("kind",))

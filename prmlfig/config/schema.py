@@ -1,7 +1,7 @@
 """Every setting, with its type, default and meaning. The JSON Schema for editors is derived from here."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import numpy as np
 from pydantic import Field, PlainValidator, TypeAdapter, ValidationError, model_validator
@@ -22,14 +22,15 @@ from prmlfig.config.fields import (
     listed,
     one_of,
 )
+from prmlfig.config.figures import KERNEL_FIGURES, LAPLACE_FIGURES
+from prmlfig.config.formats import ANIMATION_FORMATS, STILL_FORMATS
+from prmlfig.config.presets import PRESETS
 from prmlfig.config.settings import LISTS, SHORTHANDS
-from prmlfig.core.bases import BASES
-from prmlfig.core.search import Optimizer
-from prmlfig.core.steps import METHODS
 from prmlfig.errors import InputError, quoted
-from prmlfig.figures.catalogue import KERNEL_FIGURES, LAPLACE_FIGURES
-from prmlfig.figures.presets import PRESETS
-from prmlfig.output.formats import ANIMATION_FORMATS, STILL_FORMATS
+from prmlfig.kernels.bases import BASES
+from prmlfig.laplace.optimize import Optimizer
+from prmlfig.laplace.steps import METHODS
+from prmlfig.laplace.transforms import TRANSFORMS
 
 BASIS_TYPES = [*BASES, "formula"]
 VIEWS = ["surface", "contour"]
@@ -76,7 +77,7 @@ class Variable(Section):
     start: Number | None = None
     range: Range | None = Field(default=None, description="What the picture shows.")
     support: Support = Field(default=(-np.inf, np.inf), description="Where the density lives.")
-    transform: Annotated[str, one_of(["none", "log", "logit"])] = "none"
+    transform: Annotated[str, one_of(TRANSFORMS)] = "none"
     label: Text | None = None
 
 
@@ -103,7 +104,7 @@ def _path_or_columns(data: Any) -> Any:
 
 
 class LaplaceConfig(Config):
-    kind: Annotated[str, one_of(["laplace"])] = "laplace"
+    kind: Annotated[Literal["laplace"], one_of(["laplace"])] = "laplace"
     density: FormulaText | None = Field(default=None, description="f, not necessarily normalised.")
     log_density: FormulaText | None = Field(default=None, description="ln f, instead of density.")
     data: Annotated[Any, PlainValidator(_path_or_columns, json_schema_input_type=str | dict[str, list[Any]])] = Field(
@@ -130,8 +131,8 @@ class LaplaceConfig(Config):
         return self
 
 
-class Column(Section):
-    """What a basis and a kernel share: each is one column of panels."""
+class KernelSettings(Section):
+    """What a basis and a kernel share."""
 
     xprime: Annotated[list[Number], Field(min_length=1, max_length=most.XPRIMES), listed(Number)] | None = None
     constants: dict[Name, Number] = {}
@@ -139,7 +140,7 @@ class Column(Section):
     limits: dict[KernelAxis, Range] = Field(default={}, description="Limits of its vertical axes.")
 
 
-class Basis(Column):
+class Basis(KernelSettings):
     type: Annotated[str, one_of(BASIS_TYPES)]
     n: Annotated[int, Field(ge=1, le=most.BASIS_FUNCTIONS), NUMERIC] | None = Field(
         default=None, description="21 if absent."
@@ -192,7 +193,7 @@ def takes(basis_type: str, setting: str) -> bool:
     return not is_parameter or (family is not None and setting in family.parameters)
 
 
-class DirectKernel(Column):
+class DirectKernel(KernelSettings):
     formula: FormulaText = Field(description="k in x and x'.")
 
 
@@ -209,7 +210,7 @@ class Samples(Section):
 
 
 class KernelConfig(Config):
-    kind: Annotated[str, one_of(["kernel"])] = "kernel"
+    kind: Annotated[Literal["kernel"], one_of(["kernel"])] = "kernel"
     range: Range = (-1.0, 1.0)
     grid: Annotated[int, Field(ge=2, le=most.GRID), NUMERIC] | None = Field(default=None, description="201 if absent.")
     basis: Annotated[list[Basis], listed(Basis | str)] = []
@@ -230,9 +231,12 @@ class KernelConfig(Config):
 KINDS: dict[str, type[LaplaceConfig | KernelConfig]] = {"laplace": LaplaceConfig, "kernel": KernelConfig}
 
 
-def validate(kind: str, tree: dict[str, Any]) -> LaplaceConfig | KernelConfig:
+Kind = TypeVar("Kind", bound=Config)
+
+
+def validate(kind: type[Kind], tree: dict[str, Any]) -> Kind:
     try:
-        return KINDS[kind].model_validate(tree)
+        return kind.model_validate(tree)
     except ValidationError as errors:
         error = errors.errors()[0]
     key = (*(step for step in error["loc"] if step != "[key]"), *error.get("ctx", {}).get("key", ()))

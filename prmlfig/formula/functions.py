@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from prmlfig.core import Array
+from prmlfig.numerics import Array
 
 # A definition is a formula in the parameters; None marks a primitive.
 FUNCTIONS: dict[str, tuple[str, str | None]] = {

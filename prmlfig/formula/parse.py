@@ -35,7 +35,7 @@ _OTHER_SPELLINGS = {
 }
 
 
-def plain(text: str) -> str:
+def normalize_text(text: str) -> str:
     """Pasted and full-width characters as their ASCII twins, with x² kept a power."""
     text = _SUPERSCRIPTS.sub(lambda match: f"^({match[0]})", text)
     return unicodedata.normalize("NFKC", text).translate(_LOOKALIKES)
@@ -55,7 +55,7 @@ class Formula:
 def parse(text: str, internal: Collection[str] = ()) -> Formula:
     """Parse a formula. `internal` names further functions, for the definitions in our own table."""
     limits.require(len(text), limits.FORMULA_LENGTH, "the formula's length in characters")
-    parser = _Parser(plain(text).strip(), internal)
+    parser = _Parser(normalize_text(text).strip(), internal)
     tree = parser.sum()
     parser.expect("")
     return Formula(parser.text, tree, parser.positions, parser.outside_sum)

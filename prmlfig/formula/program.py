@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from prmlfig import limits
-from prmlfig.core import Array
 from prmlfig.formula.functions import PRIMITIVES, Partials, times
 from prmlfig.formula.graph import Node, postorder
 from prmlfig.formula.lower import lower
+from prmlfig.numerics import Array
 
 BLOCK = 16_000  # numbers in one temporary array: small enough to stay in the cache
 Values = dict[Node, Any]  # each broadcasts to (points, rows)
@@ -50,7 +50,7 @@ class Program:
         )
 
     @np.errstate(all="ignore")
-    def slopes(self, points: Array) -> tuple[Array, Array, Array]:
+    def value_and_grad(self, points: Array) -> tuple[Array, Array, Array]:
         """Values, gradients, and each value's rounding error ε Σ |node · ∂root/∂node|."""
         parts = []
         for block in self._blocks(points):

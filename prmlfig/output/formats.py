@@ -1,4 +1,128 @@
-"""The formats by name."""
+"""Each format's encoder. The same figure gives the same bytes on every run."""
 
-STILL_FORMATS = ["png", "svg", "pdf", "csv"]
-ANIMATION_FORMATS = ["gif", "webp", "apng", "frames", "mp4"]
+import logging
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from prmlfig import limits
+from prmlfig.config.schema import Animation
+from prmlfig.errors import InputError, PrmlfigError
+from prmlfig.numerics import Array
+from prmlfig.output import gif
+from prmlfig.plotting.page import Page
+
+# Embedding Computer Modern in a PDF would otherwise print warnings about the dates in its header.
+logging.getLogger("fontTools.ttLib.tables._h_e_a_d").setLevel(logging.ERROR)
+
+
+def _png(page: Page) -> bytes:
+    page.figure.savefig(file := BytesIO(), format="png", pil_kwargs={"compress_level": 4})
+    return file.getvalue()
+
+
+def _vector(format: str, date_key: str, page: Page) -> bytes:
+    page.figure.savefig(file := BytesIO(), format=format, metadata={date_key: None}, dpi=max(page.figure.dpi, 300))
+    return file.getvalue()
+
+
+def _csv(page: Page) -> bytes:
+    """One row a point. Curves are named by us and from identifiers, so no cell needs quoting."""
+    lines = ["curve,x,y,z"]
+    for name, columns in page.curves:
+        if columns[-1].ndim > columns[0].ndim:
+            columns = (*np.meshgrid(*columns[:2], indexing="ij"), columns[2])
+        cells = [[f"{value:.12g}" if abs(value) < np.inf else "" for value in np.ravel(c).tolist()] for c in columns]
+        lines += [",".join([name, *row, ""][:4]) for row in zip(*cells)]
+    is_ascii = all(name.isascii() for name, _ in page.curves)
+    return "\n".join([*lines, ""]).encode("utf-8" if is_ascii else "utf-8-sig")
+
+
+@dataclass(frozen=True)
+class Movie:
+    """An animation's encoded frames, and when each is shown."""
+
+    name: str
+    frames: Sequence[bytes]
+    settings: Animation
+
+    @property
+    def fps(self) -> float:
+        """Unless it is given, a short animation is slowed to last about 4 s."""
+        return self.settings.fps or 1 / float(np.clip(round(4 / len(self.frames), 1), 0.1, 0.7))
+
+    @property
+    def times(self) -> Array:
+        """In seconds: 0, and then when each frame ends."""
+        times = np.arange(len(self.frames) + 1) / self.fps
+        times[-1] += max(0, self.settings.hold - 1 / self.fps)
+        return times
+
+    def durations(self, ticks_a_second: int) -> list[int]:
+        return [int(ticks) for ticks in np.diff(np.rint(ticks_a_second * self.times))]
+
+
+def _gif(movie: Movie) -> dict[str, bytes]:
+    return {f"{movie.name}.gif": gif.assemble(movie.frames, movie.durations(100), movie.settings.loop)}
+
+
+def _numbered(movie: Movie) -> dict[str, bytes]:
+    return {f"{movie.name}-{index:03}.png": frame for index, frame in enumerate(movie.frames)}
+
+
+def _by_pillow(format: str, movie: Movie, **options: object) -> dict[str, bytes]:
+    first, *rest = (Image.open(BytesIO(frame)) for frame in movie.frames)
+    options |= {"duration": movie.durations(1000), "loop": 0 if movie.settings.loop else 1}
+    first.save(file := BytesIO(), format, save_all=True, append_images=rest, **options)
+    return {f"{movie.name}.{movie.settings.format}": file.getvalue()}
+
+
+def require_ffmpeg() -> None:
+    if not shutil.which("ffmpeg"):
+        raise InputError("MP4 needs ffmpeg, which is not on the PATH; install it, or use gif", ("animation", "format"))
+
+
+def _mp4(movie: Movie) -> dict[str, bytes]:
+    held = [movie.frames[-1]] * round(movie.times[-1] * movie.fps - len(movie.frames))
+    reading = f"ffmpeg -loglevel error -f image2pipe -framerate {movie.fps:.6f} -i -"
+    even_sides = "-vf pad=ceil(iw/2)*2:ceil(ih/2)*2,fillborders=right=1:bottom=1:mode=smear -pix_fmt yuv420p"
+    repeatable = "-threads 1 -fflags +bitexact -flags +bitexact -crf 18 -preset veryfast -movflags +faststart"
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "animation.mp4")
+        command = [*f"{reading} {even_sides} {repeatable}".split(), str(path)]
+        done = subprocess.run(command, input=b"".join([*movie.frames, *held]), capture_output=True)
+        if done.returncode:
+            raise PrmlfigError(f"ffmpeg failed: {done.stderr.decode(errors='replace').strip()[-300:]}")
+        return {f"{movie.name}.mp4": path.read_bytes()}
+
+
+@dataclass(frozen=True)
+class AnimationFormat:
+    assemble: Callable[[Movie], dict[str, bytes]]
+    is_paletted: bool = False  # its frames are GIF image blocks, not PNG files
+    most_pixels: int = limits.ANIMATION_PIXELS
+
+
+STILLS: dict[str, Callable[[Page], bytes]] = {
+    "png": _png,
+    "svg": partial(_vector, "svg", "Date"),
+    "pdf": partial(_vector, "pdf", "CreationDate"),
+    "csv": _csv,
+}
+ANIMATIONS = {
+    "gif": AnimationFormat(_gif, is_paletted=True),
+    "webp": AnimationFormat(
+        partial(_by_pillow, "webp", lossless=True, quality=10, method=1), most_pixels=limits.BUFFERED_PIXELS
+    ),
+    "apng": AnimationFormat(partial(_by_pillow, "png"), most_pixels=limits.BUFFERED_PIXELS),
+    "frames": AnimationFormat(_numbered),
+    "mp4": AnimationFormat(_mp4),
+}

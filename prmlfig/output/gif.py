@@ -10,28 +10,29 @@ import numpy as np
 from matplotlib.colors import to_rgb
 from PIL import GifImagePlugin, Image
 
-from prmlfig.core import Array
-from prmlfig.figures.presets import Preset
-from prmlfig.output.film import Film
+from prmlfig.config.presets import Preset
+from prmlfig.numerics import Array
+from prmlfig.output.frames import FrameRenderer
 
 UNCHANGED = 0  # the transparent index
 EXACT, TEXT = 48, 20  # palette entries for the commonest colours, and for the edges of letters
+LOOP_FOR_EVER = b"!\xff\x0bNETSCAPE2.0\x03\x01\x00\x00\x00"
 RGB = np.uint32(0xFFFFFF)
 
 
 class Encoder:
-    def __init__(self, film: Film) -> None:
-        self.film = film
-        samples = sorted({0, film.count // 3, film.count - 1})
-        self.palette = _palette([film.frame(index) for index in samples], film.scene.sheet.colours)
+    def __init__(self, renderer: FrameRenderer) -> None:
+        self.renderer = renderer
+        samples = sorted({0, renderer.count // 3, renderer.count - 1})
+        self.palette = _palette([renderer.frame(index) for index in samples], renderer.page.colours)
         self.table = np.zeros(1 << 24, np.uint8)  # colour → index, filled as colours turn up
 
     def frames(self, indices: range) -> list[bytes]:
-        """The image blocks of these frames; the film's first comes after the file's header."""
+        """The image blocks of these frames; the animation's first comes after the file's header."""
         blocks = []
-        before = self.film.frame(indices[0] - 1) if indices and indices[0] else None
+        before = self.renderer.frame(indices[0] - 1) if indices and indices[0] else None
         for index in indices:
-            now = self.film.frame(index)
+            now = self.renderer.frame(index)
             blocks.append(self._block(now, before))
             before = now
         return blocks
@@ -46,7 +47,7 @@ class Encoder:
         block = b"".join(GifImagePlugin.getdata(Image.fromarray(patch, "P"), (int(columns[0]), int(rows[0]))))
         if before is not None:
             return block
-        return b"GIF89a" + struct.pack("<HHBBB", *self.film.size, 0xF7, 1, 0) + self.palette.tobytes() + block
+        return b"GIF89a" + struct.pack("<HHBBB", *self.renderer.size, 0xF7, 1, 0) + self.palette.tobytes() + block
 
     def _indices(self, colours: Array) -> Array:
         indices = self.table.take(colours)
@@ -62,7 +63,7 @@ class Encoder:
 def assemble(blocks: Sequence[bytes], delays: Sequence[int], loop: bool) -> bytes:
     """`delays` are in hundredths of a second."""
     header = 13 + 3 * 256
-    parts = [blocks[0][:header], b"!\xff\x0bNETSCAPE2.0\x03\x01\x00\x00\x00" * loop]
+    parts = [blocks[0][:header], LOOP_FOR_EVER if loop else b""]
     for index, (block, delay) in enumerate(zip(blocks, delays)):
         keep_and_see_through = 0b100 | (index > 0)
         parts += [

@@ -11,7 +11,7 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D
 
-from prmlfig.core import Array
+from prmlfig.numerics import Array
 
 
 @cache

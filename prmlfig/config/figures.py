@@ -1,0 +1,57 @@
+"""The figures that a config may ask for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from prmlfig import limits
+from prmlfig.errors import InputError
+
+
+@dataclass(frozen=True)
+class FigureSpec:
+    """A figure is drawn by the function of its name in `module`, in its subject's plots/, which loads only then."""
+
+    module: str
+    needs: tuple[str, ...]  # the attributes of its subject's numbers that are computed before it is drawn
+    is_animation: bool = False
+    is_default: bool = False
+    variables: tuple[int, int] = (1, limits.VARIABLES)  # the fewest and the most that it can show
+    needs_basis: bool = False
+
+
+LAPLACE_FIGURES = {
+    "function": FigureSpec("target", ("grid",), is_default=True, variables=(1, 2)),
+    "density": FigureSpec("target", ("grid",), is_default=True, variables=(1, 2)),
+    "energy": FigureSpec("target", ("grid",), is_default=True, variables=(1, 2)),
+    "search": FigureSpec("search", ("route",), is_default=True),
+    "approximation": FigureSpec("approximation", ("grid", "last_iterate"), is_default=True, variables=(1, 2)),
+    "animation": FigureSpec("approximation", ("iterates",), is_default=True, is_animation=True, variables=(1, 2)),
+    "comparison": FigureSpec("comparison", ("grid", "regions"), variables=(1, 2)),
+    "convergence": FigureSpec("convergence", ("convergence",)),
+    "pairs": FigureSpec("pairs", ("pairs",), variables=(2, limits.VARIABLES)),
+}
+KERNEL_FIGURES = {
+    "basis": FigureSpec("curves", ("curves",), is_default=True, needs_basis=True),
+    "kernel": FigureSpec("curves", ("curves",), is_default=True),
+    "overview": FigureSpec("curves", ("curves",), is_default=True, needs_basis=True),
+    "gram": FigureSpec("matrix", ("gram",)),
+    "spectrum": FigureSpec("spectrum", ("spectrum",)),
+    "equivalent": FigureSpec("matrix", ("equivalent",), needs_basis=True),
+    "samples": FigureSpec("curves", ("draws",)),
+    "sweep": FigureSpec("animations", ("curves", "sweep"), is_animation=True),
+    "buildup": FigureSpec("animations", ("curves", "buildup"), is_animation=True, needs_basis=True),
+}
+FIGURES = LAPLACE_FIGURES | KERNEL_FIGURES
+
+
+def choose(asked: Sequence[str] | None, usual: Sequence[str], obstacles: Mapping[str, str]) -> list[str]:
+    """The figures that `asked` means. `obstacles` has every figure of one kind, with why it cannot be drawn or ""."""
+    if asked is None or "all" in asked:
+        return [name for name in (usual if asked is None else obstacles) if not obstacles[name]]
+    if "none" in asked and len(set(asked)) > 1:
+        raise InputError("none cannot go with other figures", ("figures",))
+    for name in asked:
+        if obstacles.get(name):
+            possible = ", ".join(other for other, obstacle in obstacles.items() if not obstacle)
+            raise InputError(f"{name} {obstacles[name]}. Possible here: {possible}", ("figures",))
+    return [name for name in dict.fromkeys(asked) if name != "none"]

@@ -1,7 +1,0 @@
-"""The numerics: no matplotlib, files or printing."""
-
-from typing import Any
-
-from numpy.typing import NDArray
-
-Array = NDArray[Any]

@@ -1,0 +1,1 @@
+"""Users' data: bytes → text → a table → the columns that a formula uses."""

@@ -1,1 +1,0 @@
-"""One function a figure: no numerics, no files."""

@@ -1,0 +1,154 @@
+"""The headings, panels and marks that the kernel figures share."""
+
+from collections.abc import Sequence
+from itertools import cycle
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.lines import Line2D
+
+from prmlfig.config.schema import Basis
+from prmlfig.formula.latex import name_to_latex, to_latex
+from prmlfig.formula.parse import parse
+from prmlfig.kernels.bases import BASES
+from prmlfig.kernels.figure_numbers import Curves, FigureNumbers
+from prmlfig.kernels.run import KernelRun
+from prmlfig.numerics import Array
+from prmlfig.plotting.layout import Key
+from prmlfig.plotting.marks import Style
+from prmlfig.plotting.page import Page, handle
+from prmlfig.plotting.ticks import short
+
+SUM = r"$k(x,x')=\Sigma_i\,\phi_i(x)\,\phi_i(x')$"
+MOST_CURVES = 200
+AXIS_LABELS = {
+    "basis": r"$\phi_i(x)$",
+    "kernel": "$k(x,x')$",
+    "equivalent": "$k(x,x')$",
+    "samples": "$y(x)$",
+    "eigenfunctions": r"$\psi_i(x)$",
+}
+SYMBOLS = {"sigma": "σ", "slope": "a", "period": "T"}
+DASHES = ["-", (0, (4, 1.6)), (0, (1, 1.2)), (0, (5, 1.4, 1, 1.4))]
+
+
+def bases(run: KernelRun) -> list[FigureNumbers]:
+    return [one for one in run.numbers if one.has_basis]
+
+
+def heading(page: Page, one: FigureNumbers) -> str:
+    settings = one.settings
+    if settings.label is not None:
+        return settings.label
+    numbers: dict[str, float] = {"n": settings.size} if isinstance(settings, Basis) else {}
+    if isinstance(settings, Basis) and settings.formula is None:
+        name = page.translate(BASES[settings.type].title)
+        numbers |= {SYMBOLS[key]: value for key, value in settings.parameters.items() if key in SYMBOLS and value}
+    else:
+        latex = to_latex(parse(text).tree) if len(text := settings.formula or "") <= 48 else ""
+        name = f"${latex}$" if latex and latex.isascii() and latex.count("{") < 30 else page.translate("Your formula")
+    numbers |= dict(list(settings.constants.items())[:4])
+    return ",  ".join([name, *(f"${name_to_latex(key)}$\u00a0=\u00a0{short(value)}" for key, value in numbers.items())])
+
+
+def invalid(run: KernelRun, page: Page) -> str:
+    """A caption for the kernels that are none."""
+    return " ".join(
+        page.translate(
+            "{heading} is no valid kernel: it has a negative eigenvalue."
+            if one.kernel.is_symmetric
+            else "{heading} is no valid kernel: it is not symmetric.",
+            heading=heading(page, one),
+        )
+        for one in run.numbers
+        if one.kernel.fault
+    )
+
+
+def flowing(page: Page, count: int, panel: tuple[float, float] = (4.2, 3.5)) -> list[Axes]:
+    """`count` like panels."""
+    rows, across = page.theme.shape(count)
+    wider = {1: 1.5, 2: 1.15}.get(across, 1)
+    taller = 1 if rows > 1 and across == 1 else wider**0.7
+    size = (wider * panel[0] * across, taller * panel[1] * rows + 0.7)
+    return page.panels(size, rows, across, [divmod(index, across) for index in range(count)])
+
+
+def paired(page: Page, count: int, height: float = 3.1) -> list[tuple[Axes, Axes]]:
+    """`count` pairs of panels: one above the other, or side by side on a narrow or long page."""
+    if count > 4 or (count > 2 and page.theme.is_narrow) or (count == 1 and page.colours.size):
+        axes = page.panels((8.4, 2.9 * count + 0.8), count, 2)
+        return list(zip(axes[::2], axes[1::2]))
+    axes = page.panels((max(6.4, 4.2 * count), 2 * height + 0.8), 2, count)
+    return list(zip(axes[:count], axes[count:]))
+
+
+def frame_curves(page: Page, ax: Axes, one: FigureNumbers, axis: str, values: Array) -> None:
+    """Labels and limits for curves against x, with a dotted zero line if they cross it."""
+    config, low, high = one.config, float(min(values.min(), 0)), float(max(values.max(), 0))
+    pad = 0.05 * (high - low) if high - low > 1e-200 else 1.0
+    usual = (low - pad, high + pad) if low < -1e-6 * high else (0.0, high + 0.05 * high if high > 1e-200 else pad)
+    span = one.settings.limits.get(axis) or config.limits.get(axis) or usual
+    ax.set(xlim=config.range, ylim=span, xlabel=config.labels.get("x", "$x$"))
+    ax.set_ylabel(config.labels.get(axis, AXIS_LABELS[axis]))
+    if span[0] < 0 < span[1]:
+        zero = Line2D(config.range, (0, 0), color=page.colours.faint, linestyle=(0, (1, 2)), zorder=1, gid="zero")
+        ax.add_line(zero).set_linewidth(1.2 * ax.spines["left"].get_linewidth())
+
+
+def draw_basis(page: Page, ax: Axes, one: FigureNumbers) -> tuple[LineCollection, Array]:
+    """The curves, and which functions they are."""
+    x, phi, title = one.curves.x, one.curves.phi, heading(page, one)
+    shown = np.unique(np.linspace(0, phi.shape[1] - 1, MOST_CURVES).round().astype(int))
+    frame_curves(page, ax, one, "basis", phi)
+    if len(shown) < phi.shape[1]:
+        title = page.translate("{heading} ({shown} drawn)", heading=title, shown=len(shown))
+    ax.set_title(title)
+    return family(page, ax, f"{one.name} phi", x, phi.T[shown], shown + 1), shown
+
+
+def draw_slices(page: Page, ax: Axes, one: FigureNumbers, curves: Curves, axis: str, only: int | None = None) -> None:
+    """k(x, x′) at each x′, which is a cross on the x axis."""
+    frame_curves(page, ax, one, axis, curves.slices)
+    chosen = range(len(curves.xprimes)) if only is None else [only]
+    colours = page.theme.palette(len(chosen)) if len(chosen) > 1 else [page.colours.p]
+    for index, colour, dashes in zip(chosen, colours, cycle(DASHES)):
+        xprime = curves.xprimes[index]
+        page.plot(ax, f"{one.name} k at {xprime:g}", curves.x, curves.slices[index], color=colour, linestyle=dashes)
+        cross(page, ax, xprime).set_color(colour if len(chosen) > 1 else page.colours.cross)
+
+
+def xprime_legend(page: Page, shown: Sequence[FigureNumbers], alone: bool = False) -> Key:
+    """What the crosses are, with their values if every panel has the same. `alone`: each has its own panel."""
+    shared, *others = {tuple(one.kernel.xprimes) for one in shown}
+    alone = alone or all(len(one.kernel.xprimes) == 1 for one in shown)
+    if alone or others:
+        mark = handle(cross_style(page, color=page.colours.cross if alone else page.colours.ink))
+        return [(mark, "$x'$" if others else f"$x'$ = {', '.join(map(short, shared))}")]
+    return [
+        (handle(cross_style(page, color=colour, linestyle=dashes)), f"$x'$ = {short(xprime)}")
+        for xprime, colour, dashes in zip(shared, page.theme.palette(len(shared)), cycle(DASHES))
+    ]
+
+
+def family(page: Page, ax: Axes, name: str, x: Array, rows: Array, numbers: Array | None = None) -> LineCollection:
+    """Curves in an ordered palette, thinner the more there are."""
+    for number, row in zip(range(1, len(rows) + 1) if numbers is None else numbers, rows):
+        page.record(f"{name} {number}", x, row)
+    width = page.unit * float(np.clip(4.6 / len(rows) ** 0.45, 0.45, 1.6))
+    curves = LineCollection(np.stack(np.broadcast_arrays(x, rows), axis=-1), colors=page.theme.palette(len(rows)))  # type: ignore[arg-type]
+    curves.set(linewidth=width, gid=name, capstyle="round")
+    ax.add_collection(curves, autolim=False)
+    return curves
+
+
+def cross_style(page: Page, **changes: object) -> Style:
+    size = {"markersize": 8 * page.unit, "markeredgewidth": 2 * page.unit}
+    return {"marker": "x", "linestyle": "none", "color": page.colours.cross, "zorder": 6} | size | changes
+
+
+def cross(page: Page, ax: Axes, xprime: float) -> Line2D:
+    mark = Line2D([xprime], [0], transform=ax.get_xaxis_transform(), gid="xprime", **cross_style(page))
+    ax.add_line(mark).set(clip_on=False, in_layout=False)
+    return mark

@@ -1,0 +1,74 @@
+"""k(x, x′) as a heat map."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from prmlfig.kernels.figure_numbers import FigureNumbers, Gram
+from prmlfig.kernels.plots.common import bases, draw_slices, flowing, heading, invalid, paired, xprime_legend
+from prmlfig.kernels.run import KernelRun
+from prmlfig.plotting.page import Cell, Page
+from prmlfig.plotting.ticks import short
+
+SLICE = (0, (4, 2))
+
+
+def gram(run: KernelRun, page: Page) -> None:
+    for ax, one in zip(flowing(page, len(run.numbers), (4.5, 3.9)), run.numbers):
+        _heat_map(page, ax, one, one.gram)
+    legend = [(Line2D([], [], color=page.colours.cross, linestyle=SLICE), page.translate("the slices at $x'$"))]
+    page.finish(page.translate("The kernel $k(x,x')$"), legend, invalid(run, page))
+
+
+def equivalent(run: KernelRun, page: Page) -> None:
+    """PRML figures 3.10 and 3.11."""
+    settings, shown = run.config.equivalent, [(one, *one.equivalent) for one in run.numbers if one.equivalent]
+    first, curves, matrix = shown[0]
+    count = len(curves.xprimes)
+    is_stacked = matrix is not None and len(shown) == 1 and count <= 4
+    if matrix and is_stacked:
+        cells: list[Cell] = [(slice(None), 1), *((row, 0) for row in range(count))]
+        beside, *stack = page.panels((10, 5.6 if count > 1 else 5), count, 2, cells, width_ratios=[1, 1.15])
+        _heat_map(page, beside, first, matrix)
+        for ax, index in zip(stack, np.argsort(-curves.xprimes)):  # level with their lines on the map
+            draw_slices(page, ax, first, curves, "equivalent", only=int(index))
+        for ax in stack[:-1]:
+            ax.set_xlabel("")
+            ax.tick_params(labelbottom=False)
+    elif matrix:
+        for (above, below), (one, curves, matrix) in zip(paired(page, len(shown), 3.4), shown):
+            assert matrix
+            _heat_map(page, above, one, matrix, square=False)
+            draw_slices(page, below, one, curves, "equivalent")
+    else:
+        for ax, (one, curves, _) in zip(flowing(page, len(shown)), shown):
+            draw_slices(page, ax, one, curves, "equivalent")
+            ax.set_title(heading(page, one))
+    values = {"alpha": short(settings.alpha), "beta": short(settings.beta), "inputs": settings.inputs}
+    caption = page.translate(r"$\alpha$ = {alpha}, $\beta$ = {beta}, and {inputs} evenly spaced inputs.", **values)
+    page.finish(page.translate("The equivalent kernel"), xprime_legend(page, bases(run), alone=is_stacked), caption)
+
+
+def _heat_map(page: Page, ax: Axes, one: FigureNumbers, matrix: Gram, square: bool = True) -> None:
+    (x, values), span = matrix, one.config.range
+    page.record(f"{one.name} k", x, x, values)
+    low, high = float(values.min()), float(values.max())
+    # A spike in a corner, as the polynomial kernel has, would leave the rest of the map one colour.
+    usual = max(float(np.quantile(values[:: 1 + len(values) // 200], 0.997)), float(np.median(np.diag(values))))
+    high = usual if 0 < 2 * (usual - low) < high - low else high
+    least = float(np.quantile(values[:: 1 + len(values) // 200], 0.003))
+    low = least if 0 < 2 * (high - least) < high - low else low
+    if high - low <= 1e-9 * abs(high) + 1e-200:
+        low, high = low - abs(low) / 2 - 0.5, high + abs(high) / 2 + 0.5
+    page.heat_map(ax, values.T, np.array([span, span]).T, page.theme.cmap, (low, high))
+    for xprime in one.kernel.xprimes:
+        ax.add_line(Line2D(span, [xprime] * 2, color="white", linewidth=1.5 * page.unit))
+        ax.add_line(
+            Line2D(
+                span, [xprime] * 2, color=page.colours.cross, linestyle=SLICE, linewidth=1.5 * page.unit, gid="slice"
+            )
+        )
+    label = one.config.labels.get("x", "$x$")
+    ax.set(xlabel=label, ylabel="$x'$" if label == "$x$" else f"{label}′", title=heading(page, one))
+    if square:
+        ax.set_box_aspect(1)

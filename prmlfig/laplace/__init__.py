@@ -1,0 +1,1 @@
+"""The Laplace approximation (PRML 4.4)."""

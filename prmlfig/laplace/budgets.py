@@ -1,0 +1,31 @@
+"""How much work each stage may spend on f. Work is counted in operations, never in seconds, so results repeat."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Budget:
+    """So many operations, shared out over at least `fewest` and at most `most` points."""
+
+    operations: float
+    fewest: int
+    most: int
+
+    def points(self, cost: float) -> int:
+        """`cost` is the operations at one point."""
+        return int(min(max(self.operations / cost, self.fewest), self.most))
+
+
+# Some 10⁹ operations take a second. Stages that every run goes through get a few hundredths of that.
+STARTS = Budget(3e6, 3, 200)  # for each strategy
+TAIL_PROBES = Budget(1e6, 1, 100)  # on each ray, at each distance
+QUADRATURE = {1: Budget(1e9, 3_000, 2_000_000), 2: Budget(1e9, 100_000, 2_000_000)}  # by the number of variables
+DRAWS = Budget(4e9, 1_000, 100_000)
+DRAWS_IN_MANY_VARIABLES = Budget(4e9, 1_000, 40_000)  # there the proposal's own density is the greater cost
+DRAWS_WITH_CONTROL = Budget(2e8, 1_000, 100_000)  # enough where q is so near to p that it serves as a control
+PICTURE = Budget(4e8, 25**2, 801**2)
+
+# Thresholds on the operations at one point.
+WORTH_INTERPOLATING = 300  # below this, the formula is as quick as a polynomial that stands in for it
+COSTLY = 10_000  # from here on, optional probes and searches are cut down
+TOO_COSTLY_FOR_A_PLANE = 20_000  # quadrature with the formula itself would take minutes

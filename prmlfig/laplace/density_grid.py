@@ -1,0 +1,209 @@
+"""f, E, p and q on a grid over a window, in one or two variables."""
+
+from functools import cached_property
+
+import numpy as np
+
+from prmlfig.laplace import budgets
+from prmlfig.laplace.fit import Fit, SearchResult
+from prmlfig.laplace.reference.quadrature import QuadratureReference
+from prmlfig.laplace.target import Target
+from prmlfig.numerics import Array
+from prmlfig.numerics.chebyshev import Interpolant, interpolant
+from prmlfig.numerics.gaussian import Gaussian
+from prmlfig.numerics.regions import inside
+
+
+class DensityGrid:
+    """Arrays are indexed [x₀] or [x₀, x₁]. Densities are on the original scale. `size` is the points an axis."""
+
+    def __init__(self, target: Target, outcome: Fit | SearchResult, window: Array, size: int | None) -> None:
+        self.target, self.window, self.size = target, window, size
+        self.fit = outcome if isinstance(outcome, Fit) else None
+        self.modes = outcome.reference.modes if isinstance(outcome, Fit) else outcome.other_modes
+        log_f = self._surrogate or target.log_f
+        # What the search minimises: −ln f, less any transform's log Jacobian. NaN where f is undefined.
+        self.energy = -log_f(self.u.reshape(-1, target.dimensions)).reshape(self.u.shape[:-1])
+        self.share_outside = self._share_outside()
+
+    @cached_property
+    def axes(self) -> list[Array]:
+        target = self.target
+        if len(target.variables) == 2:
+            # Enough points for a narrow ridge, as correlated variables make, if f is cheap enough to have them.
+            peaks = self.modes[:1] if self.fit else []
+            spans = [
+                np.ptp(target.box_in_u(self.window), axis=0) * np.linalg.norm(peak.gaussian.whitener, axis=0)
+                for peak in peaks
+            ]
+            wanted = np.clip(3 * np.nan_to_num(spans, posinf=0).max(initial=0), 241, 801)
+            affordable = wanted if self._surrogate else np.sqrt(budgets.PICTURE.points(target.cost))
+            return [np.linspace(low, high, self.size or int(min(wanted, affordable))) for low, high in self.window.T]
+        # Peaks and bounds get points of their own, so that a wide window cannot miss or blunt them.
+        (variable,), (low, high) = target.variables, self.window[:, 0]
+        tops = [
+            variable.transform.to_x(peak.gaussian.mean + np.linspace(-5, 5, 81) * peak.gaussian.sd)
+            for peak in self.modes
+        ]
+        bounds = np.add.outer(variable.support, np.array([-1e-7, 1e-7]) * (high - low)).ravel()
+        x = np.unique(np.concatenate([np.linspace(low, high, self.size or 601), bounds, *tops]))
+        return [x[(x >= low) & (x <= high)]]
+
+    @cached_property
+    def _x(self) -> Array:
+        """The grid, with points on a bound moved just inside it, where f has a value."""
+        axes = []
+        for x, variable in zip(self.axes, self.target.variables):
+            inwards = 1.0 * (x == variable.support[0]) - (x == variable.support[1])
+            axes.append(x + inwards * 1e-9 * (x[-1] - x[0]))
+        x = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+        if self._across_ridge is None:
+            return x
+        distance = (x - self.modes[0].gaussian.mean) / self._cell @ self._across_ridge
+        return np.asarray(x - distance.clip(-1.5, 1.5)[..., None] * self._across_ridge * self._cell)
+
+    @property
+    def _cell(self) -> Array:
+        return np.asarray(np.ptp(self.window, axis=0) / (len(self.axes[0]) - 1))
+
+    @cached_property
+    def _across_ridge(self) -> Array | None:
+        """The direction, in cells, across a ridge so thin that the finest grid would draw it as a row of teeth.
+
+        The grid's points then move a pixel or so towards the crest, which gives it its true height all along.
+        """
+        variables = self.target.variables
+        if len(variables) != 2 or self.size or self.is_windowed or self.target.is_transformed:
+            return None
+        directions, widths, _ = np.linalg.svd(self.modes[0].gaussian.cholesky / self._cell[:, None])
+        return directions[:, 1] if widths[1] < 1.5 and widths[0] > 15 else None
+
+    @property
+    def coordinates(self) -> list[Array]:
+        """Where the values are: the axes, or else each point's own x and y."""
+        return self.axes if self._across_ridge is None else [self._x[..., 0], self._x[..., 1]]
+
+    @cached_property
+    def u(self) -> Array:
+        return self.target.to_u(self._x)
+
+    @cached_property
+    def _log_jacobian(self) -> Array:
+        return self.target.log_jacobian(self._x)
+
+    @cached_property
+    def _surrogate(self) -> Interpolant | None:
+        target = self.target
+        if len(target.variables) != 2 or target.cost < budgets.WORTH_INTERPOLATING:
+            return None
+        return interpolant(target.log_f, target.to_u(self.window), 1e-4)
+
+    @cached_property
+    def log_f(self) -> Array:
+        logs = -self.energy - self._log_jacobian
+        return np.where(np.isnan(logs), -np.inf, logs)
+
+    @property
+    def is_windowed(self) -> bool:
+        """Whether p and q are normalised on the window, for want of a known integral over the support."""
+        return not self.fit or self.fit.reference.domain == "window" or self._known_log_z is None
+
+    @property
+    def _known_log_z(self) -> float | None:
+        return self.fit.laplace.check.log_z if self.fit else None
+
+    @cached_property
+    def log_z(self) -> float:
+        if self._known_log_z is not None:
+            return self._known_log_z
+        top = self.log_f[np.isfinite(self.log_f)].max(initial=-1e300)
+        return float(top + np.log(self._summed(np.exp(np.minimum(self.log_f - top, 0)))))
+
+    @cached_property
+    def p(self) -> Array:
+        return np.exp(self.log_f - self.log_z)
+
+    def log_q(self, gaussian: Gaussian) -> Array:
+        logs = gaussian.log_pdf(self.u) - self._log_jacobian - self.log_mass(gaussian)
+        return np.where(np.isnan(logs), -np.inf, logs)
+
+    def log_mass(self, gaussian: Gaussian) -> float:
+        """ln of what `gaussian` is divided by to share p's domain."""
+        if not self.is_windowed:
+            return 0.0
+        return float(np.log(max(gaussian.mass_in(self.target.box_in_u(self.window)), 1e-300)))
+
+    def q(self, gaussian: Gaussian) -> Array:
+        return np.exp(self.log_q(gaussian))
+
+    def height_at_mean(self, gaussian: Gaussian) -> float:
+        """0 if the mean lies outside the window."""
+        x = self.target.to_x(gaussian.mean)
+        log_jacobian = self.target.log_jacobian(x)
+        return (
+            float(np.exp(gaussian.log_peak - log_jacobian - self.log_mass(gaussian))) if inside(x, self.window) else 0.0
+        )
+
+    @cached_property
+    def quadrature(self) -> QuadratureReference:
+        """Over the domain that p and q are normalised on."""
+        if self.fit and isinstance(self.fit.reference, QuadratureReference) and self._known_log_z is not None:
+            return self.fit.reference
+        if self.is_windowed:
+            return QuadratureReference(self.target, self.modes, self.target.box_in_u(self.window), "window")
+        return QuadratureReference(self.target, self.modes, self.target.support, "support")
+
+    def marginals(self, axis: int, q: Gaussian) -> tuple[Array, Array, Array]:
+        """x, and there the marginals of p and q, in two variables."""
+        variable = self.target.variables[axis]
+        low, high = self.window[:, axis]
+        tops = variable.transform.to_x(q.mean[axis] + np.linspace(-4, 4, 41) * q.sd[axis])
+        x = np.unique(
+            np.clip([*np.linspace(low, high, 161), *tops], low + 1e-9 * (high - low), high - 1e-9 * (high - low))
+        )
+        u, log_jacobian = variable.transform.to_u(x), variable.transform.log_jacobian(x)
+        if self.quadrature.is_feasible:
+            p = np.exp(self.quadrature.log_marginal(axis, u) - self.log_z - log_jacobian)
+        else:
+            p = np.interp(x, self.axes[axis], np.trapezoid(self.p, self.axes[1 - axis], axis=1 - axis))
+        log_q = self.quadrature.log_marginal(axis, u, q) if self.is_windowed else q.marginal(axis).log_pdf(u[:, None])
+        return x, np.nan_to_num(p), np.nan_to_num(np.exp(log_q - self.log_mass(q) - log_jacobian))
+
+    def _share_outside(self) -> float:
+        """Of p. The grid shows when it is too small to matter, and it is then 0."""
+        if self.is_windowed or self._summed(np.nan_to_num(self.p, posinf=0)) > 0.92 or not self.quadrature.is_feasible:
+            return 0.0
+        return 1 - self.quadrature.share_in(self.target.box_in_u(self.window))
+
+    def _summed(self, values: Array) -> float:
+        """The integral over the window, by the trapezoid rule."""
+        for x in reversed(self.axes):
+            values = np.asarray(np.trapezoid(values, x))
+        return float(values)
+
+    @cached_property
+    def _clear_of_bounds(self) -> Array:
+        bounds = np.array([variable.support for variable in self.target.variables]).T
+        gaps = np.abs(self._x[..., None, :] - bounds) / (self.window[1] - self.window[0])
+        return np.asarray(gaps.min(axis=(-1, -2)) > 0.005)
+
+    def summit(self, density: Array) -> float:
+        """The height to draw a density up to: its maximum, unless that is a pole on a bound."""
+        finite = np.where(np.isfinite(density), density, 0)
+        clear = finite[self._clear_of_bounds].max(initial=0)
+        tops = finite[np.abs(self.energy - np.nanmin(self.energy, initial=np.inf)) < 0.1].min(initial=finite.max())
+        return float(min(finite.max(), 1.5 * max(clear, tops))) or 1.0
+
+    def energy_span(self, reach: float, path: Array | None = None) -> tuple[float, float]:
+        """From the lowest E to `reach` above it, or further to take in the energies of `path`."""
+        finite = self.energy[np.abs(self.energy) < 1e150]
+        if not len(finite):
+            return 0.0, 1.0
+        low, high = float(finite.min()), float(finite.max())
+        if len(self.axes) == 1 and len(clear := self.energy[self._clear_of_bounds & (np.abs(self.energy) < 1e150)]):
+            reach = min(reach, 1.5 * (clear.max() - low))  # E's pole on a bound would flatten the rest
+        if path is not None and len(path := path[np.abs(path) < 1e150]):
+            low = max(min(low, path.min()), low - 0.1 * (high - low))
+            reach = max(reach, 1.2 * (path.max() - low))
+        high = min(high, float(np.ceil(max(low + reach, float(np.quantile(finite, 0.15))))))
+        return (low, high) if high - low > 1e-9 * max(1.0, abs(low)) else (low - 1 - 1e-6 * abs(low), low + 1)

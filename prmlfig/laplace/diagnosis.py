@@ -1,0 +1,292 @@
+"""Name what a search ended on: a mode, or the reason why there is no Gaussian."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from prmlfig.errors import abridged, counted
+from prmlfig.laplace.optimize import Trace
+from prmlfig.laplace.point import Point
+from prmlfig.laplace.steps import METHODS, doubtful_directions
+from prmlfig.numerics import Array
+
+RATIO = 8.0
+DISTANCES = RATIO ** np.arange(-50, 40)
+PATIENCE = 500  # Newton steps after which a search that is still moving outwards is taken to have no end
+INVOLVED = 1e-3  # the share of a direction's squared length from which a variable takes part in it
+SPIKE = 0.05  # a rise in E, between neighbouring floats, that no peak of finite height could have
+LOPSIDED = 1e3  # how many times further f must stay level one way than the other to be levelling off
+PARABOLIC = (1.95, 2.05)  # the orders of a rise that count as 2
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    status: str
+    message: str = ""
+    variables: tuple[str, ...] = ()
+    is_summit: bool = True  # f has a finite local maximum here, smooth or not
+
+
+def diagnose(trace: Trace) -> Diagnosis:
+    """What a search by `newton` ended on. It stops only where it finds no way down."""
+    ending = _Ending(trace)
+    return next(filter(None, (rule(ending) for rule in RULES)))
+
+
+class _Ending:
+    """What the rules look at, each part worked out when the first of them asks."""
+
+    def __init__(self, trace: Trace) -> None:
+        self.trace, self.end = trace, trace.end
+        self.travel = trace.end.u - trace.points[0]
+
+    @cached_property
+    def is_weak(self) -> Array:
+        """For each variable, whether it takes part in a direction on which the Hessian cannot be believed."""
+        return np.asarray((self.end.curvature.vectors[:, self.end.untrue_axes] ** 2).sum(axis=1) > INVOLVED)
+
+    @cached_property
+    def axes(self) -> dict[int, "_Line"]:
+        """E along each variable that is weak, or that still has a slope."""
+        suspects = np.flatnonzero(self.is_weak | self.end.is_steep)
+        return {int(i): _Line(self.end, np.eye(len(self.travel))[i]) for i in suspects}
+
+    @cached_property
+    def lines(self) -> list["_Line"]:
+        """The axes, and E along the doubtful directions, the way that the search came and the way to the origin."""
+        ways = [*doubtful_directions(self.end)[-3:], self.travel, self.end.u]
+        return [*self.axes.values(), *(_Line(self.end, way) for way in ways if way.any())]
+
+
+def _undefined_start(ending: _Ending) -> Diagnosis | None:
+    return _bad_start(ending.end) if ending.trace.energies[0] == np.inf else None
+
+
+def _mode(ending: _Ending) -> Diagnosis | None:
+    return Diagnosis("ok") if ending.end.is_mode else None
+
+
+def _ran_away(ending: _Ending) -> Diagnosis | None:
+    end, points = ending.end, ending.trace.points
+    if not end.runaway:
+        return None
+    step = end.u - points[max(-2, -len(points))]
+    helps = ~(step * end.gradient > 0)  # a variable may only have been dragged along
+    return _no_maximum(end, step * helps if helps.any() else step, "keeps growing")
+
+
+def _ran_out_of_steps(ending: _Ending) -> Diagnosis | None:
+    """A search that was still heading outwards would never have ended; any other needed more steps."""
+    points = ending.trace.points
+    if not ending.trace.exhausted:
+        return None
+    start, halfway, last = np.abs(points[[0, len(points) // 2, -1]])
+    receding = (last > 1.1 * halfway) & (last > 10 * (1 + start))
+    if receding.any() and len(points) > PATIENCE:
+        return _no_maximum(ending.end, ending.travel * receding, "keeps growing")
+    return method_failure(ending.trace)
+
+
+def _against_a_wall(ending: _Ending) -> Diagnosis | None:
+    walled = [i for i, line in ending.axes.items() if line.hits_wall]
+    if not walled:
+        return None
+    is_unbounded = any(abs(ending.end.gradient[i]) * ending.axes[i].reach.min() > 1e-3 for i in walled)
+    return _boundary(ending.end, walled, is_unbounded)
+
+
+def _in_a_spike(ending: _Ending) -> Diagnosis | None:
+    spikes = [i for i, line in ending.axes.items() if line.first_rise > SPIKE]
+    return _spike(ending.end, spikes) if spikes else None
+
+
+def _levelling_off(ending: _Ending) -> Diagnosis | None:
+    """f stays level one way, and falls the other way within the distances that the search has seen."""
+    seen = np.abs([ending.travel, ending.end.u]).max()
+    for line in ending.lines:
+        if line.reach.max() > LOPSIDED * line.reach.min() and line.reach.min() < LOPSIDED * seen:
+            onwards = line.direction if line.reach.argmax() == 0 else -line.direction
+            return _no_maximum(ending.end, onwards, "only levels off")
+    return None
+
+
+def _beside_a_gap(ending: _Ending) -> Diagnosis | None:
+    """E is a parabola here, but undefined at a round point too near to tell from this one."""
+    end, axes = ending.end, ending.axes
+    tidy = np.round(end.u, 5)
+    if not axes or not all(
+        line.is_parabolic and abs(tidy[i] - end.u[i]) < line.reach.min() for i, line in axes.items()
+    ):
+        return None
+    there = Point.at(end.target, tidy)
+    return None if there.energy < np.inf and there.curvature.finite else _gap(end, list(axes))
+
+
+def _on_a_corner(ending: _Ending) -> Diagnosis | None:
+    kinked = [i for i, line in ending.axes.items() if line.order < PARABOLIC[0]]
+    return _kink(ending.end, kinked) if kinked else None
+
+
+def _beyond_floating_point(ending: _Ending) -> Diagnosis | None:
+    """There is still a slope, with no wall or corner to explain why the search could not follow it."""
+    end = ending.end
+    if end.stationary or end.curvature.definite or not end.decrement > 0.01:
+        return None
+    return _no_maximum(end, ending.travel, "keeps growing, as far as floating point can follow it,")
+
+
+def _curvature_jumps(ending: _Ending) -> Diagnosis | None:
+    """No direction is flat, yet the slopes belie the Hessian: it differs from one side to the other."""
+    is_curved = ending.end.curvature.definite and all(line.order < PARABOLIC[1] for line in ending.lines)
+    return _kink(ending.end, list(ending.axes)) if is_curved else None
+
+
+def _flat(ending: _Ending) -> Diagnosis:
+    end = ending.end
+    flat = np.flatnonzero(ending.is_weak).tolist() or list(range(len(end.u)))
+    names = _names(end, flat)
+    along = names[0] if len(names) == 1 else f"a combination of {', '.join(names)}"
+    message = f"f is flat at its top ({_where(end, flat)}): the curvature is zero along {along}, so q has no width."
+    return Diagnosis("flat", f"{message} Add a prior, or fix or remove a variable that f does not determine.", names)
+
+
+# The first that applies is the diagnosis. Those that need no further value of f come first. A wall, a spike and a
+# plateau would each pass for a corner, so they come before it; and all of them would pass for flat.
+RULES: list[Callable[[_Ending], Diagnosis | None]] = [
+    _undefined_start,
+    _mode,
+    _ran_away,
+    _ran_out_of_steps,
+    _against_a_wall,
+    _in_a_spike,
+    _levelling_off,
+    _beside_a_gap,
+    _on_a_corner,
+    _beyond_floating_point,
+    _curvature_jumps,
+    _flat,
+]
+
+
+def method_failure(trace: Trace) -> Diagnosis:
+    """The diagnosis when the method, not the density, is at fault."""
+    end, steps, advice = trace.end, trace.steps, METHODS[trace.method].advice
+    everything = list(range(len(end.u)))
+    if end.stationary and end.curvature.values[0] < -end.curvature.floor:
+        shape = "a minimum" if end.curvature.values[-1] < 0 else "a saddle"
+        involved = np.flatnonzero(end.curvature.vectors[:, 0] ** 2 > INVOLVED).tolist()
+        message = f"{trace.method} ended on {shape} of f ({_where(end, everything)}), not on a maximum. {advice}"
+        return Diagnosis("not_a_maximum", message, _names(end, involved), is_summit=False)
+    slope = np.nan_to_num(np.abs(end.gradient) / end.curvature.scale)
+    moving = np.flatnonzero(slope >= 0.01 * slope.max()).tolist()
+    what = "diverged" if end.runaway else "had not converged" if trace.exhausted else "could go no further"
+    message = f"{trace.method} {what} after {counted(steps, 'step')} ({_where(end, moving)}). {advice}"
+    return Diagnosis("not_converged", message, _names(end, moving), is_summit=False)
+
+
+class _Line:
+    """E on both sides of a point, at every order of magnitude of distance."""
+
+    def __init__(self, here: Point, direction: Array) -> None:
+        self.direction = direction / np.abs(direction).max()
+        distances = DISTANCES[np.spacing(np.abs(here.u) @ np.abs(self.direction)) <= DISTANCES]
+        distances = distances if len(distances) > 1 else DISTANCES[-2:]
+        offsets = np.concatenate([distances, -distances])[:, None] * self.direction
+        energy, noise = (part.reshape(2, -1) for part in here.target.energies(here.u + offsets))
+        rise, noise = energy - here.energy, noise + here.noise
+        blocked = ~(rise < 1e-6 + 10 * noise)
+        first = blocked.argmax(axis=1)
+        self.reach = np.where(blocked.any(axis=1), distances[first], np.inf)  # how far f stays level, each way
+        beyond = here.target.log_f(here.u + offsets[first + np.array([0, len(distances)])])
+        walls = blocked.any(axis=1) & ~(beyond < np.inf)
+        self.hits_wall = bool(walls.sum() == 1 and blocked.any(axis=1).all())
+        self.first_rise = float(rise[:, 0].min())
+        # The sum of the two sides goes as distance^order: 1 at a corner, 2 at a mode, 4 at the top of exp(−x⁴).
+        bend = rise.sum(axis=0)
+        clear = max(1, int((bend > 1e-9 + 1e4 * noise.sum(axis=0)).argmax()))
+        self.order = float(np.log(bend[clear] / bend[clear - 1]) / np.log(RATIO))
+
+    @property
+    def is_parabolic(self) -> bool:
+        return PARABOLIC[0] < self.order < PARABOLIC[1]
+
+
+def _names(here: Point, indices: list[int]) -> tuple[str, ...]:
+    return tuple(here.target.variables[i].name for i in indices)
+
+
+def _where(here: Point, indices: list[int]) -> str:
+    x = here.target.to_x(here.u)
+    shown = [f"{name} ≈ {round(float(x[i]), 7) + 0.0:.4g}" for i, name in zip(indices, _names(here, indices))]
+    return abridged(shown, 6)
+
+
+def _bad_start(start: Point) -> Diagnosis:
+    outside = [
+        i
+        for i, (u, low, high) in enumerate(zip(start.u, *start.target.support))
+        if not (low <= u <= high and np.isfinite(u))
+    ]
+    if outside:
+        names = _names(start, outside)
+        message = f"the start of {', '.join(names)} is not inside its support. Give a start that is."
+        return Diagnosis("bad_start", message, names, is_summit=False)
+    everything = list(range(len(start.u)))
+    log_f = start.target.log_f(start.u[None])[0]
+    what = "negative or undefined" if np.isnan(log_f) else "zero" if log_f < 0 else "infinite"
+    message = f"f is {what} at the start ({_where(start, everything)}). Give a start where f is positive and finite."
+    if any(variable.start is None for variable in start.target.variables):
+        message = (
+            f"f is {what} at every start that was tried, such as {_where(start, everything)}. Check that the data suit "
+            "the formula and that a logarithm is given as log_density, or give a start where f is positive."
+        )
+    return Diagnosis("bad_start", message, _names(start, everything), is_summit=False)
+
+
+def _boundary(end: Point, indices: list[int], unbounded: bool) -> Diagnosis:
+    x = end.target.to_x(end.u)
+    transformed = [(x[i], end.target.variables[i]) for i in indices if end.target.variables[i].is_transformed]
+    if any(np.isclose(at, variable.support).any() for at, variable in transformed):  # the wall is floating point's
+        return _spike(end, indices)
+    what = "grows without bound at" if unbounded else "is highest on"
+    message = (
+        f"f {what} the boundary of its support ({_where(end, indices)}), so there is no peak to fit. "
+        "Try `transform: log` or `logit`, or a prior that vanishes there."
+    )
+    return Diagnosis("boundary", message, _names(end, indices), is_summit=not unbounded)
+
+
+def _spike(end: Point, indices: list[int]) -> Diagnosis:
+    message = (
+        f"f has no maximum: it grows without bound in an ever narrower spike at {_where(end, indices)}. "
+        "Add a prior that keeps widths away from zero, or reparametrise."
+    )
+    return Diagnosis("no_maximum", message, _names(end, indices), is_summit=False)
+
+
+def _gap(end: Point, indices: list[int]) -> Diagnosis:
+    message = (
+        f"the formula or its derivative is 0/0 at the peak ({_where(end, indices)}), so the curvature there "
+        "cannot be computed. Rewrite it, or avoid the gap: sqrt(x^2 + 1e-6) in place of x, for instance."
+    )
+    return Diagnosis("kink", message, _names(end, indices))
+
+
+def _kink(end: Point, indices: list[int]) -> Diagnosis:
+    message = (
+        f"f has a kink at its peak ({_where(end, indices)}), so the curvature there is undefined. "
+        "Smooth it: sqrt(x^2 + 0.01) in place of abs(x), for instance."
+    )
+    return Diagnosis("kink", message, _names(end, indices))
+
+
+def _no_maximum(end: Point, direction: Array, how: str) -> Diagnosis:
+    share = np.abs(direction) / (np.abs(end.u) + np.abs(direction) + 1e-300)
+    share[np.abs(direction) < 1e-12 * np.abs(direction).max()] = 0
+    moving = np.flatnonzero(share >= 0.05 * share.max()).tolist()
+    names = _names(end, moving)
+    ways = ", ".join(f"{name} {'rises' if direction[i] > 0 else 'falls'}" for i, name in zip(moving, names))
+    message = f"f has no maximum: it {how} as {ways}. Check the formula's signs, add a prior, or bound the support."
+    return Diagnosis("no_maximum", message, names, is_summit=False)

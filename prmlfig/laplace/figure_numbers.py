@@ -1,0 +1,123 @@
+"""What the Laplace figures show. Each part is computed once, before the first figure that needs it is drawn."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from prmlfig.laplace.density_grid import DensityGrid
+from prmlfig.laplace.fit import Fit, SearchResult
+from prmlfig.laplace.iterates import Iterate, MethodTrace, iterate, method_traces, thinned
+from prmlfig.laplace.marginals import Marginals, Pairs
+from prmlfig.laplace.model import Model
+from prmlfig.laplace.window import around_path
+from prmlfig.numerics import Array
+from prmlfig.numerics.regions import Polyline, clip_polyline
+
+SHARES = (0.5, 0.8, 0.95)  # of the regions in `comparison`
+WIDEST = 3  # how many times an animation's window may grow to take in the path
+USUAL_PAIRS = 6
+
+
+class Route(NamedTuple):
+    """The search on E. In two variables, `pieces` has its path, start and end within the window, each with its E."""
+
+    grid: DensityGrid
+    pieces: list[tuple[Polyline, Array]]
+
+
+class Regions(NamedTuple):
+    """In two variables: the values of ln f and of ln q that enclose SHARES, and each variable's x, p and q."""
+
+    f_levels: Array
+    q_levels: Array
+    marginals: list[tuple[Array, Array, Array]]
+
+
+class Convergence(NamedTuple):
+    methods: list[MethodTrace]
+    window: Array
+    grid: DensityGrid | None  # in two variables
+
+
+@dataclass(frozen=True)
+class FigureNumbers:
+    model: Model
+    outcome: Fit | SearchResult
+
+    @property
+    def fit(self) -> Fit:
+        assert isinstance(self.outcome, Fit)
+        return self.outcome
+
+    @property
+    def search(self) -> SearchResult:
+        return self.outcome.search if isinstance(self.outcome, Fit) else self.outcome
+
+    @cached_property
+    def path(self) -> Array:
+        """The iterates, on the original scale."""
+        return self.model.target.to_x(self.search.trace.points)
+
+    @cached_property
+    def grid(self) -> DensityGrid:
+        return self._grid_over(self.search.window)
+
+    @cached_property
+    def route(self) -> Route | None:
+        """None in three or more variables."""
+        target = self.model.target
+        if target.dimensions > 2:
+            return None
+        grid = self._grid_with_path(np.inf) if isinstance(self.outcome, Fit) else self.grid
+        if target.dimensions == 1:
+            return Route(grid, [])
+        lines = [clip_polyline(part, grid.window) for part in (self.path, self.path[:1], self.path[-1:])]
+        return Route(grid, [(line, target.energies(target.to_u(line.points))[0]) for line in lines])
+
+    @cached_property
+    def last_iterate(self) -> Iterate:
+        return iterate(self.search.trace, self.search.trace.steps)
+
+    @cached_property
+    def animation_grid(self) -> DensityGrid:
+        # A wider window would change a p that is normalised on it.
+        return self.grid if self.grid.is_windowed else self._grid_with_path(WIDEST)
+
+    @cached_property
+    def iterates(self) -> list[Iterate]:
+        steps = thinned(self.path, self.animation_grid.window, self.model.config.animation.frames)
+        return [iterate(self.search.trace, step) for step in steps]
+
+    @cached_property
+    def regions(self) -> Regions | None:
+        if self.model.target.dimensions == 1:
+            return None
+        grid, q = self.grid, self.fit.laplace.q
+        marginals = [grid.marginals(axis, q) for axis in range(2)]
+        return Regions(grid.quadrature.levels(SHARES), grid.quadrature.levels(SHARES, q), marginals)
+
+    @cached_property
+    def convergence(self) -> Convergence:
+        target, search = self.model.target, self.search
+        methods = method_traces(search.trace, self.model.optimizer, self.fit.laplace.q)
+        arrived = np.concatenate([method.trace.points for method in methods if method.outcome == "arrived"])
+        window = around_path(target, arrived, search.window)
+        return Convergence(methods, window, self._grid_over(window) if target.dimensions == 2 else None)
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        names = list(self.model.config.variables)
+        return Marginals(self.fit).pairs([names.index(name) for name in self.model.config.pairs or names[:USUAL_PAIRS]])
+
+    def _grid_over(self, window: Array) -> DensityGrid:
+        return DensityGrid(self.model.target, self.outcome, window, self.model.config.grid)
+
+    def _grid_with_path(self, growth: float) -> DensityGrid:
+        """Widened to take in the search, unless that grows the window more than `growth` times."""
+        window = self.search.window
+        wider = around_path(self.model.target, self.search.trace.points, window)
+        if (wider == window).all() or (np.diff(wider, axis=0) > growth * np.diff(window, axis=0)).any():
+            return self.grid
+        return self._grid_over(wider)

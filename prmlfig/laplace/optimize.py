@@ -1,0 +1,48 @@
+"""One loop for every method."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from prmlfig.laplace.point import Point
+from prmlfig.laplace.steps import METHODS
+from prmlfig.laplace.target import Target
+from prmlfig.numerics import Array
+
+
+@dataclass(frozen=True)
+class Optimizer:
+    method: str = "newton"
+    max_iter: int = 1000
+    learning_rate: float = 0.5
+
+
+@dataclass(frozen=True)
+class Trace:
+    method: str
+    points: Array  # the start, then each iterate
+    energies: Array
+    end: Point
+    exhausted: bool  # it ran out of iterations, not of steps to take
+
+    @property
+    def steps(self) -> int:
+        return len(self.points) - 1
+
+
+def minimize(target: Target, start: Array, optimizer: Optimizer, patience: float = np.inf) -> Trace:
+    """With `patience`, give up when E is well above a low that it reached more than so many steps ago."""
+    step = METHODS[optimizer.method].step
+    here = Point.at(target, start)
+    points, energies, lowest = [here.u], [here.energy], 0
+    while len(points) <= optimizer.max_iter and here.energy < np.inf and not here.runaway:
+        there = step(here, optimizer.learning_rate)
+        if there is None:
+            break
+        here = there
+        points.append(here.u)
+        energies.append(here.energy)
+        lowest = len(points) - 1 if here.energy < energies[lowest] else lowest
+        if len(points) - lowest > patience and here.energy > energies[lowest] + 100:
+            break
+    return Trace(optimizer.method, np.array(points), np.array(energies), here, len(points) > optimizer.max_iter)

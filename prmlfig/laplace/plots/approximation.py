@@ -1,0 +1,143 @@
+"""p with q over it: at the mode as a still, and at each step of the search as an animation."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from prmlfig.laplace.density_grid import DensityGrid
+from prmlfig.laplace.iterates import Iterate
+from prmlfig.laplace.plots.common import (
+    ENERGY_REACH,
+    axis_label,
+    domain_caption,
+    frame_curves,
+    one_panel,
+    transformed_names,
+    view_of,
+)
+from prmlfig.laplace.plots.readout import Readout
+from prmlfig.laplace.run import LaplaceRun
+from prmlfig.laplace.steps import METHODS
+from prmlfig.plotting.marks import dot, draw_p, headroom, p_line, padded, path_line, q_line
+from prmlfig.plotting.page import Page, handle
+from prmlfig.plotting.views.rays import SurfaceArtist
+from prmlfig.plotting.views.surface import SurfaceView
+
+
+class _Drawing(NamedTuple):
+    show: Callable[[Iterate], None]
+    moving: list[Artist]
+    legend: list[tuple[Artist, str]]
+
+
+def approximation(run: LaplaceRun, page: Page) -> None:
+    grid = run.numbers.grid
+    _draw(run, page, grid, [run.numbers.last_iterate], page.translate("The Laplace approximation"), is_moving=False)
+    page.record("q", *grid.coordinates, grid.q(run.fit.laplace.q))
+
+
+def animation(run: LaplaceRun, page: Page) -> None:
+    method = page.translate(METHODS[run.search.trace.method].title)
+    title = page.translate("{method}: the Laplace approximation at each step", method=method)
+    _draw(run, page, run.numbers.animation_grid, run.numbers.iterates, title, is_moving=True)
+
+
+def _draw(run: LaplaceRun, page: Page, grid: DensityGrid, iterates: list[Iterate], title: str, is_moving: bool) -> None:
+    is_line = run.target.dimensions == 1
+    axes = page.two_panels((10, 5.4)) if is_line and is_moving else [one_panel(run, page)]
+    final = grid.q(run.fit.laplace.q)
+    top = max(grid.summit(grid.p), grid.summit(final))
+    # Earlier Gaussians get room too, but not so much that the last is dwarfed.
+    tallest = max(grid.height_at_mean(here.q) for here in iterates if here.q)
+    top = float(np.clip(tallest, top, 2 * top))
+    caption = domain_caption(run, page, grid.is_windowed, grid.share_outside)
+    if not is_line and run.config.view.type == "contour":
+        caption += " " + page.translate("Their contours are at the same heights.")
+    elif not is_line and tallest > 1.04 * top:
+        caption += " " + page.translate("A taller $q$ is cut off.")
+    drawing = _curves(run, page, axes, grid, top) if is_line else _surfaces(run, page, axes[0], grid, top, is_moving)
+    if transformed_names(run):  # μ and Σ are not in the axes' units
+        title = page.translate("{title}, in {names}", title=title, names=transformed_names(run))
+    aside = page.is_wide and not is_line
+    readout = Readout(page, iterates, run.fit.laplace.q.sd, with_step=is_moving, stacked=aside)
+    page.finish(title, drawing.legend, caption, readout.box, aside)
+
+    def show(frame: int) -> None:
+        drawing.show(iterates[frame])
+        readout.show(frame)
+
+    page.animate(len(iterates), show, [*drawing.moving, *readout.cells])
+
+
+def _surfaces(run: LaplaceRun, page: Page, ax: Axes, grid: DensityGrid, top: float, is_moving: bool) -> _Drawing:
+    translate, target = page.translate, run.target
+    label = run.config.labels.get("density", "$p,\\ q$")
+    view = view_of(run, page, ax, grid, "density", (0, 1.04 * top), label)
+    show_q, moving, handles = view.overlay(grid.p)
+    if is_moving and isinstance(surface := moving[0], SurfaceArtist):
+        surface.is_moving = True
+    page.record("p", *grid.coordinates, grid.p)
+    ring, spot = {"color": page.colours.q, "linewidth": 2 * page.unit}, dot(page, "o", 8, page.colours.q)
+    ring["color"] = ring["color"] if isinstance(view, SurfaceView) else page.colours.ink
+    ellipse = view.floor_lines("ellipse", ring)
+    path = view.floor_lines("path", path_line(page) | {"markeredgewidth": 0}) if is_moving else []
+    point = view.line("point", spot)
+    legend = [*zip(handles, ("$p$", "$q$")), (handle(ring), translate(r"1$\sigma$ ellipse")), (handle(spot), r"$\mu$")]
+
+    def show(here: Iterate) -> None:
+        show_q(grid.q(here.q) if here.q else None)
+        view.trace(ellipse, target.to_x(here.q.ellipse()) if here.q else np.empty((0, 2)))
+        view.trace(path, run.numbers.path[: here.step + 1 : 1 + here.step // 2000])
+        view.trace([point], run.numbers.path[here.step, None])
+
+    if is_moving:
+        legend.append((handle(path_line(page)), translate("path")))
+    return _Drawing(show, [*moving, *ellipse, *path, point], legend)
+
+
+def _curves(run: LaplaceRun, page: Page, axes: list[Axes], grid: DensityGrid, top: float) -> _Drawing:
+    """p and q; and on a second panel, if there is one, E and its parabola."""
+    translate, (x,), energies = page.translate, grid.axes, run.search.trace.energies
+    ax = axes[0]
+    label = run.config.labels.get("density", "$p,\\ q$")
+    frame_curves(run, ax, grid, "density", headroom(top), label)
+    spot = dot(page, "o", 8, page.colours.q)
+    legend = [(draw_p(page, ax, "p", x, grid.p), "$p$"), (handle(q_line(page)), "$q$"), (handle(spot), r"$\mu$")]
+    moving = [
+        *ax.plot([], [], **q_line(page), gid="q"),
+        *ax.plot([], [], **spot, gid="point", clip_on=False, in_layout=False),
+    ]
+    for ax in axes[1:]:
+        span = padded(
+            *grid.energy_span(
+                ENERGY_REACH[1] / 4, energies[(x[0] <= run.numbers.path[:, 0]) & (run.numbers.path[:, 0] <= x[-1])]
+            )
+        )
+        frame_curves(run, ax, grid, "energy", span, axis_label(run, "energy"))
+        page.plot(ax, "energy", x, grid.energy, **p_line(page))
+        trail = path_line(page) | {"linestyle": "none", "markersize": 4.5 * page.unit}
+        for name, style in (("parabola", q_line(page)), ("path", trail), ("point", spot)):
+            moving += ax.plot([], [], **style, gid=name)
+        legend[:2] = [
+            (legend[0][0], translate("$p$, and $E$")),
+            (legend[1][0], translate("$q$, and the parabola fitted to $E$")),
+        ]
+        legend.append((handle(trail), translate("path")))
+
+    def show(here: Iterate) -> None:
+        at = run.numbers.path[here.step]
+        data: list[tuple[ArrayLike, ArrayLike]] = [
+            (x, grid.q(here.q)) if here.q else ([], []),
+            (at, [0]) if x[0] <= at[0] <= x[-1] else ([], []),
+            (x, np.clip(here.parabola(grid.u), -1e150, 1e150)),
+            (run.numbers.path[: here.step, 0], energies[: here.step]),
+            (at, [here.energy]),
+        ]
+        for line, (xs, ys) in zip(moving, data):
+            line.set_data(xs, ys)
+
+    return _Drawing(show, [*moving], legend)

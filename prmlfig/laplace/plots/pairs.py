@@ -1,0 +1,45 @@
+"""Each variable's marginal on the diagonal, and each pair's below it."""
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from prmlfig.laplace.plots.common import domain_caption, labels
+from prmlfig.laplace.plots.comparison import draw_shares, scores, verdict
+from prmlfig.laplace.run import LaplaceRun
+from prmlfig.numerics import Array
+from prmlfig.plotting.marks import draw_p, headroom, q_line
+from prmlfig.plotting.page import Page, handle
+
+
+def pairs(run: LaplaceRun, page: Page) -> None:
+    numbers, names, window = run.numbers.pairs, labels(run), run.search.window
+    shown, last = numbers.shown, len(numbers.shown) - 1
+    side = 3.5 + 1.2 * len(shown)
+    cells = [(row, column) for row in range(len(shown)) for column in range(row + 1)]
+    axes = page.panels((side, side + 0.8), len(shown), len(shown), cells)
+    legend: list[tuple[Artist, str]] = [(handle(q_line(page)), "$q$")]
+    for ax, (row, column) in zip(axes, cells):
+        i, j = shown[column], shown[row]
+        ax.set(xlim=window[:, i], xlabel=names[i] if row == last else "")
+        if i == j:
+            legend[:-1] = _single(page, ax, numbers.singles[i], run.variables[i])
+        else:
+            for which, (grid, density, levels) in numbers.joints[i, j].items():
+                draw_shares(page, ax, which, (grid[..., 0], grid[..., 1]), density, levels, weight=0.8)
+            ax.set(ylim=window[:, j], ylabel=names[j] if column == 0 else "")
+        ax.tick_params(labelbottom=row == last, labelleft=column == 0)
+    notes = [page.translate("Contours enclose 50 and 95%.")]
+    if "p" not in numbers.singles[shown[0]]:
+        notes.append(page.translate("$p$ is too unlike $q$ to be sampled, so it is not drawn."))
+    if len(shown) < len(names):
+        notes.append(page.translate("{shown} of {count} variables.", shown=len(shown), count=len(names)))
+    notes.append(domain_caption(run, page, run.check.domain == "window", numbers.share_outside))
+    page.finish(verdict(run, page), legend, f"{scores(run, page)}\n{' '.join(notes)}")
+
+
+def _single(page: Page, ax: Axes, curves: dict[str, tuple[Array, Array]], name: str) -> list[tuple[Artist, str]]:
+    x, q = curves["q"]
+    page.plot(ax, f"q({name})", x, q, **q_line(page) | {"linewidth": 1.6 * page.unit}, zorder=3)
+    ax.set(ylim=headroom(max(density[1:-1].max() for _, density in curves.values()) or 1), yticks=[])
+    ax.spines["left"].set_visible(page.colours.is_boxed)
+    return [(draw_p(page, ax, f"p({name})", *curves["p"]), "$p$")] if "p" in curves else []

@@ -1,0 +1,92 @@
+"""f, p and E."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from prmlfig.formula.latex import to_latex
+from prmlfig.laplace.density_grid import DensityGrid
+from prmlfig.laplace.plots.common import (
+    ENERGY_REACH,
+    axis_label,
+    frame_curves,
+    labels,
+    one_panel,
+    transformed_names,
+    view_of,
+)
+from prmlfig.laplace.run import LaplaceRun
+from prmlfig.numerics import Array
+from prmlfig.plotting.marks import draw_p, headroom, padded
+from prmlfig.plotting.page import Page
+from prmlfig.plotting.ticks import short
+from prmlfig.plotting.views.contour import ContourView
+
+
+def function(run: LaplaceRun, page: Page) -> None:
+    grid = run.numbers.grid
+    # An f that floats cannot hold is drawn in units of a power of e.
+    top = grid.log_f[np.isfinite(grid.log_f)].max(initial=-np.inf)
+    shift = round(top) if 200 < abs(top) < np.inf else 0
+    label = f"$f\\;/\\;e^{{{shift:.15g}}}$" if shift else "$f$"
+    _draw_positive(run, page, "function", np.exp(grid.log_f - shift), run.config.labels.get("function", label))
+    page.finish(_equation(run) or page.translate("The unnormalised density $f$"))
+
+
+def density(run: LaplaceRun, page: Page) -> None:
+    grid = run.numbers.grid
+    _draw_positive(run, page, "density", grid.p, axis_label(run, "density"))
+    value = (
+        f"$Z$ = {short(np.exp(grid.log_z))}" if abs(grid.log_z) < 9 else f"ln $Z$ = {grid.log_z:.3f}".replace("-", "−")
+    )
+    caption = "Normalised on the window shown: {z}." if grid.is_windowed else "Normalised on the whole space: {z}."
+    page.finish(page.translate("The density $p=f/Z$"), caption=page.translate(caption, z=value))
+
+
+def energy(run: LaplaceRun, page: Page) -> None:
+    _, caption = draw_energy(run, page, one_panel(run, page, 7.5), run.numbers.grid, None)
+    page.finish(page.translate(r"The energy $E=-\ln f$"), caption=caption)
+
+
+def draw_energy(
+    run: LaplaceRun, page: Page, ax: Axes, grid: DensityGrid, path: Array | None
+) -> tuple[ContourView | None, str]:
+    """E, up to the energies of `path`. Returns the view, in two variables, and a caption."""
+    label, span = axis_label(run, "energy"), grid.energy_span(ENERGY_REACH[run.target.dimensions], path)
+    names = transformed_names(run)
+    notes = [page.translate("$E$ includes the Jacobian of {names}.", names=names)] if names else []
+    if run.target.dimensions == 1:
+        frame_curves(run, ax, grid, "energy", padded(*span), label)
+        page.plot(ax, "energy", grid.axes[0], grid.energy, color=page.colours.p)
+        if (is_void := np.isnan(grid.energy)).any():
+            ax.fill_between(grid.axes[0], *ax.get_ylim(), where=is_void, color=(page.colours.rule, 0.5), linewidth=0)
+            notes.append(page.translate("Grey marks where $f$ is not defined."))
+        return None, " ".join(notes)
+    view = view_of(run, page, ax, grid, "energy", span, label)
+    view.field(grid.energy)
+    page.record("energy", *grid.coordinates, grid.energy)
+    if (grid.energy > view.span[1]).any():
+        notes.append(page.translate("$E$ is cut off above {top}.", top=short(view.span[1])))
+    return view, " ".join(notes)
+
+
+def _draw_positive(run: LaplaceRun, page: Page, axis: str, values: Array, label: str) -> None:
+    ax, grid = one_panel(run, page, 7.5), run.numbers.grid
+    if run.target.dimensions == 1:
+        frame_curves(run, ax, grid, axis, headroom(grid.summit(values)), label)
+        draw_p(page, ax, axis, grid.axes[0], values)
+    else:
+        view_of(run, page, ax, grid, axis, (0, grid.summit(values)), label).field(values)
+        page.record(axis, *grid.coordinates, values)
+
+
+def _equation(run: LaplaceRun) -> str:
+    """The formula, typeset; empty if it is too long for a title."""
+    formula = run.model.formula
+    body = to_latex(formula.tree) if len(formula.text) <= 110 else ""
+    if not (body and body.isascii() and body.count("{") < 40):
+        return ""
+    arguments = ",".join(label[1:-1] if label[:1] == label[-1:] == "$" else "$" for label in labels(run))
+    if "$" in arguments or len(arguments) >= 30:
+        arguments = r"\cdot"
+    left = "f" if run.config.density else r"\ln f"
+    return f"${left}({arguments})={body}$"

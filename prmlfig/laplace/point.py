@@ -1,0 +1,95 @@
+"""The energy E = −ln f around one point: its value, slope and curvature."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from prmlfig.laplace.target import Target
+from prmlfig.numerics import Array
+
+SINGULAR = 1e-13  # an eigenvalue of a unit-diagonal matrix that rounding alone could have made
+
+
+class Curvature:
+    """A symmetric matrix, scaled to a unit diagonal so that the variables' units drop out, and diagonalised."""
+
+    def __init__(self, matrix: Array, gradient: Array) -> None:
+        scale = np.sqrt(np.abs(np.diag(matrix)))
+        scale = np.where(scale > 0, scale, np.abs(gradient))
+        self.scale = np.where(np.isfinite(scale) & (scale > 0), scale, 1.0)
+        scaled = matrix / self.scale / self.scale[:, None]
+        self.finite = bool(np.isfinite(scaled).all() and np.isfinite(gradient).all())
+        self.values, self.vectors = np.linalg.eigh(scaled if self.finite else np.zeros_like(matrix))
+        self.floor = SINGULAR * max(1.0, self.values[-1])
+        self.definite = bool(self.values[0] > self.floor)
+        # Columns are the principal axes, one standard deviation long.
+        self.axes = self.vectors / np.sqrt(np.maximum(np.abs(self.values), self.floor)) / self.scale[:, None]
+
+    def descent(self, gradient: Array) -> Array:
+        """−|H|⁻¹g, which is Newton's step where H is positive definite."""
+        return np.asarray(-self.axes @ (self.axes.T @ gradient))
+
+
+@dataclass(frozen=True)
+class Point:
+    target: Target
+    u: Array
+    energy: float
+    gradient: Array
+    noise: float  # the rounding error in `energy`
+
+    @classmethod
+    def at(cls, target: Target, u: Array) -> Self:
+        energies, gradients, noises = target.energies_and_gradients(u[None])
+        return cls(target, u, float(energies[0]), gradients[0], float(noises[0]))
+
+    @cached_property
+    def hessian(self) -> Array:
+        return 0.0 - self.target.function.hessian(self.u)
+
+    @cached_property
+    def curvature(self) -> Curvature:
+        return Curvature(self.hessian, self.gradient)
+
+    @cached_property
+    def decrement(self) -> float:
+        """√(gᵀ|H|⁻¹g): how many standard deviations away the stationary point is."""
+        return float(np.linalg.norm(self.curvature.axes.T @ self.gradient)) if self.curvature.finite else np.inf
+
+    @property
+    def resolution(self) -> float:
+        """The gap between neighbouring floats here, in standard deviations."""
+        return float(np.spacing(np.abs(self.u)) @ self.curvature.scale)
+
+    @property
+    def is_steep(self) -> Array:
+        """For each variable, whether E still slopes along it."""
+        return ~(np.abs(self.gradient) < 1e-6 * self.curvature.scale)
+
+    @property
+    def runaway(self) -> bool:
+        return bool(self.energy < -1e22 or np.abs(self.u).max() > 1e100)
+
+    @cached_property
+    def untrue_axes(self) -> Array:
+        """For each principal axis, whether the slope a hair's breadth away belies the Hessian.
+
+        At the top of exp(−x⁴) or on a curved ridge the Hessian is positive only by rounding; this tells.
+        """
+        axes = np.concatenate([self.curvature.axes.T, -self.curvature.axes.T])
+        reach = min(0.1, max(1e-6, 100 * self.decrement, 100 * self.resolution))
+        probes = self.u + reach * axes
+        values, gradients, _ = self.target.function.value_and_grad(probes)
+        surprise = np.einsum("ij,ij->i", -gradients - self.gradient - (probes - self.u) @ self.hessian, axes)
+        true = (np.abs(surprise) < 0.1 * reach) & np.isfinite(values) & self.target.contains(probes)
+        return np.asarray(~true.reshape(2, -1).all(axis=0) | (self.curvature.values <= self.curvature.floor))
+
+    @property
+    def stationary(self) -> bool:
+        return self.decrement < min(0.01, max(1e-6, 16 * self.resolution))
+
+    @property
+    def is_mode(self) -> bool:
+        return self.curvature.definite and self.stationary and not self.untrue_axes.any()

@@ -1,0 +1,1 @@
+"""p itself, against which every approximation is scored."""

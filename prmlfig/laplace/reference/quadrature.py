@@ -1,0 +1,226 @@
+"""p in one or two variables, by quadrature."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from prmlfig.laplace import budgets
+from prmlfig.laplace.point import Point
+from prmlfig.laplace.reference.base import Reference
+from prmlfig.laplace.scores import Check
+from prmlfig.numerics import Array
+from prmlfig.numerics.chebyshev import Interpolant, interpolant
+from prmlfig.numerics.gaussian import Gaussian, enclosing_radius
+from prmlfig.numerics.quadrature import SHELLS, Region
+from prmlfig.numerics.regions import enclosing_levels, inside
+
+TRUSTED = 3e-4  # the largest estimated relative error of a number that is reported
+Q_RADIUS = 7.0  # beyond it a Gaussian has under 10⁻¹⁰ of its mass
+
+
+class _Moments(NamedTuple):
+    """Of p, in the frame's coordinates z."""
+
+    log_mass: float  # ln(Z/Z_Laplace)
+    error: float  # of that, as the quadrature estimates it
+    last_shell: Array  # the means of 1, r and r² over the outermost shell
+    shell_before: Array
+    log_ratio: float  # the mean of ln(f/Z_Laplace) − ln frame
+    mean: Array
+    second: Array  # the mean of zzᵀ
+
+    @property
+    def beyond(self) -> Array:
+        """What the shells to come would add to the means of 1, r and r², if they shrink as a geometric series."""
+        return np.asarray(self.last_shell**2 / np.maximum(self.shell_before - self.last_shell, 1e-300))
+
+
+class QuadratureReference(Reference):
+    @property
+    def is_feasible(self) -> bool:
+        if self.target.dimensions != 2:
+            return self.target.dimensions == 1
+        return self.target.cost < budgets.TOO_COSTLY_FOR_A_PLANE or self._surrogate is not None
+
+    def diverges(self) -> bool:
+        """Whether f's mass grows, or fails to shrink, from one factor of 1,000 in distance to the next."""
+        # A first look, before refinement can lose itself among the endless peaks of a periodic f.
+        moments = self._moments_over(Region(self.frame, self.box, budget=0))
+        if not moments.last_shell[0] > 0.1:
+            moments = self._moments
+        return bool(moments.last_shell[0] > max(0.7 * moments.shell_before[0], 1e-13)) and not self._falls_at_last()
+
+    def _falls_at_last(self) -> bool:
+        """Whether, in one variable, each tail falls faster than 1/x far beyond the shells, as a wide lognormal's."""
+        if len(self.frame.mean) > 1:
+            return False
+        offsets = np.array([1e11 * self.frame.sd[0], 1e60, 1e100, 1e140])
+        sides = [self.target.sure_log_f(self.frame.mean + side * offsets[:, None]) for side in (-1, 1)]
+        return all(
+            logs[0] + self.modes[0].energy < -100 or (np.diff(logs[1:]) < -1.0005 * np.log(1e40)).all()
+            for logs in sides
+        )
+
+    def share_in(self, box: Array) -> float:
+        """p's mass in a box in u."""
+        scale, values = replace(self._region(), box=box).integrate(self._mass)
+        return float(np.exp(scale - self._moments.log_mass) * values[0])
+
+    def score(self, q: Gaussian) -> Check:
+        p, (q_defined, q_mass) = self._moments, self._masses_of(q)
+        check = Check("quadrature", self.domain, q_mass_outside=float(np.clip(1 - q_defined, 0, 1)))
+        if not (p.log_mass > -np.inf and q_mass > 1e-6):
+            return check.without("the mode lies far outside the window")
+        error = p.error + p.beyond[0] + Point.at(self.target, self.frame.mean).noise
+        if not error < TRUSTED:
+            is_tail = p.beyond[0] > error / 2
+            return check.without("f's tails are too heavy" if is_tail else "the quadrature did not settle")
+
+        mean = self.frame.to_u(p.mean)
+        covariance = self.frame.cholesky @ (p.second - np.outer(p.mean, p.mean)) @ self.frame.cholesky.T
+        log_ratio = p.log_ratio + self.frame.mean_log_pdf(mean, covariance) - q.mean_log_pdf(mean, covariance)
+        check = replace(
+            check,
+            log_z=float(self.modes[0].log_z + p.log_mass),
+            log_z_error=float(error),
+            kl=max(0.0, float(log_ratio - p.log_mass + np.log(q_mass))),
+            total_variation=float(np.clip(1 - self._overlap(q, q_mass), 0, 1)),
+            mean=mean,
+            covariance=covariance,
+            mass_in_95=min(1.0, self._mass_within(q, enclosing_radius(0.95, len(mean)))),
+        )
+        if p.beyond[1] > TRUSTED * (1 + np.abs(p.mean).max()):
+            check = check.without("p's tails are too heavy for a finite mean", "mean")
+        if p.beyond[2] > TRUSTED * np.trace(p.second):
+            check = check.without("p's tails are too heavy for a finite variance", "covariance", "kl")
+        return check
+
+    def _over(self, q: Gaussian, integrand: Callable[[Array, Array], tuple[Array, Array]], radius: float) -> Array:
+        """The integral within `radius` of q's mean. `integrand` takes ln p and ln q, as densities in q's own z."""
+
+        def in_own_coordinates(z: Array) -> tuple[Array, Array]:
+            in_frame = z if q is self.frame else self.frame.to_z(q.to_u(z))
+            log_p = self._log_f(in_frame) - self._moments.log_mass + q.log_volume - self.frame.log_volume
+            return integrand(log_p, _log_normal(z))
+
+        peaks = [mode.gaussian for mode in self.modes if mode.gaussian is not q]
+        scale, values = replace(self._region(), frame=q, peaks=peaks).integrate(in_own_coordinates, radius)
+        return np.asarray(np.exp(scale) * values)
+
+    def _overlap(self, q: Gaussian, q_mass: float) -> float:
+        """∫ min(p, q), which is 1 − total variation."""
+        return float(self._over(q, lambda p, q: _alone(np.minimum(p, q - np.log(q_mass))), Q_RADIUS)[0])
+
+    def _mass_within(self, q: Gaussian, radius: float) -> float:
+        return float(self._over(q, lambda p, _: _alone(p), radius)[0])
+
+    def _masses_of(self, q: Gaussian) -> tuple[float, float]:
+        """q's mass where f is defined, and the mass by which q is normalised."""
+        defined, in_box, _ = self._over(q, lambda p, q: (q, np.column_stack([~np.isnan(p), np.ones(len(p))])), Q_RADIUS)
+        return float(defined), float(in_box) if self.domain == "window" else 1.0
+
+    def log_marginal(self, axis: int, u: Array, q: Gaussian | None = None) -> Array:
+        """ln of the integral of f, or else of `q`, over the other of two variables."""
+        order = [axis, 1 - axis]
+        turned = self.frame.marginal(*order)
+        region = Region(
+            turned, self.box[:, order], 1_000_000, [peak.gaussian.marginal(*order) for peak in self.modes[1:]]
+        )
+
+        def integrand(z: Array) -> tuple[Array, Array]:
+            points = turned.to_u(z)[:, order]
+            return _alone(q.log_pdf(points) + self.frame.log_volume if q else self._log_f(self.frame.to_z(points)))
+
+        scale, values = region.slices(integrand, (u - turned.mean[0]) / turned.cholesky[0, 0])
+        logs = scale + np.log(values[:, 0] / turned.cholesky[0, 0]) + (0 if q else self.modes[0].log_z)
+        return np.where((u >= self.box[0, axis]) & (u <= self.box[1, axis]), logs, -np.inf)
+
+    def levels(self, shares: Sequence[float], q: Gaussian | None = None) -> Array:
+        """The values of ln f, or else of ln `q`, whose contours enclose `shares` of it, in two variables."""
+        axes = []
+        for axis in range(2):
+            others = [
+                self.frame.to_z(peak.gaussian.mean)[axis]
+                + np.linspace(-4, 4, 30) * np.linalg.norm(self.frame.whitener[axis] @ peak.gaussian.cholesky)
+                for peak in self.modes[1:]
+            ]
+            axes.append(
+                np.unique(np.concatenate([np.sinh(np.linspace(-7, 7, 90)), np.sinh(np.linspace(-3, 3, 300)), *others]))
+            )
+        z = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, 2)
+        area, within = np.outer(*map(np.gradient, axes)).ravel(), inside(self.frame.to_u(z), self.box)
+        if q:
+            logs = np.where(within | (self.domain == "support"), q.log_pdf(self.frame.to_u(z)), -1e300)
+        else:
+            logs = self._log_f(z) + self.modes[0].log_z - self.frame.log_volume
+            logs = np.where(within, np.nan_to_num(logs, nan=-1e300), -1e300)
+        return enclosing_levels(logs, np.exp(logs - logs.max()) * area, shares)
+
+    def _region(self) -> Region:
+        budget = budgets.QUADRATURE[self.target.dimensions].points(1 if self._surrogate else self.target.cost)
+        return Region(self.frame, self.box, budget, [mode.gaussian for mode in self.modes[1:]])
+
+    @cached_property
+    def _moments(self) -> _Moments:
+        return self._moments_over(self._region())
+
+    def _moments_over(self, region: Region) -> _Moments:
+        def integrand(z: Array) -> tuple[Array, Array]:
+            logs, r = self._log_f(z), np.abs(z).max(axis=1, keepdims=True)
+            powers = np.hstack([np.ones_like(r), r, r * r])
+            shells = [(r > SHELLS[-2]) * powers, ((r > SHELLS[-3]) & (r <= SHELLS[-2])) * powers]
+            outer = (z[:, :, None] * z[:, None, :]).reshape(len(z), -1)
+            watched = [powers[:, 0], 1 + (z * z).sum(axis=1)]  # accuracy is sought in these two
+            return logs, np.column_stack([*watched, *shells, logs - _log_normal(z), z, outer])
+
+        (scale, values), size = region.integrate(integrand), self.target.dimensions
+        _, last, before, log_ratio, mean, second, error = np.split(
+            values / values[0], np.cumsum([2, 3, 3, 1, size, size * size])
+        )
+        log_mass = scale + np.log(values[0]) if values[0] > 0 else -np.inf
+        return _Moments(log_mass, error[0], last, before, log_ratio[0], mean, second.reshape(size, size))
+
+    @cached_property
+    def _surrogate(self) -> Interpolant | None:
+        """A polynomial in z for the square outside which f is negligible, if f is costly and has no other peak."""
+        others = [peak for peak in self.modes[1:] if peak.log_z > self.modes[0].log_z - 18]
+        if (
+            len(self.frame.mean) != 2
+            or self.target.cost < budgets.WORTH_INTERPOLATING
+            or others
+            or self.domain == "window"
+        ):
+            return None
+        side = np.linspace(-1, 1, 13)
+        rim = np.concatenate(
+            [np.column_stack([side, 0 * side + edge])[:, ::way] for edge in (-1, 1) for way in (1, -1)]
+        )
+        half = next((half for half in (7.0, 9.0, 12.0, 16.0) if self._exact(half * rim).max() < -20), None)
+        return interpolant(self._exact, half * np.array([[-1, -1], [1, 1]]), 1e-7) if half else None
+
+    def _exact(self, z: Array) -> Array:
+        """ln(f/Z_Laplace) as a density in z."""
+        u = np.clip(self.frame.to_u(z), *self.box)
+        logs = self.target.log_f(u) - self.modes[0].log_z + self.frame.log_volume
+        far = (logs > -100) & (np.abs(z).max(axis=1) > SHELLS[3])
+        if far.any():
+            logs[far] = np.minimum(self.target.sure_log_f(u[far]) - self.modes[0].log_z + self.frame.log_volume, 1e300)
+        return np.asarray(logs)
+
+    def _log_f(self, z: Array) -> Array:
+        return (self._surrogate or self._exact)(z)
+
+    def _mass(self, z: Array) -> tuple[Array, Array]:
+        return _alone(self._log_f(z))
+
+
+def _alone(logs: Array) -> tuple[Array, Array]:
+    """The integrand exp(logs), with nothing else to be integrated beside it."""
+    return logs, np.ones((len(logs), 2))
+
+
+def _log_normal(z: Array) -> Array:
+    return np.asarray(-(z * z + np.log(2 * np.pi)).sum(axis=1) / 2)

@@ -1,0 +1,104 @@
+"""The density to approximate."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from prmlfig.formula.program import Program
+from prmlfig.laplace.transforms import Transform
+from prmlfig.numerics import Array
+from prmlfig.numerics.regions import inside
+
+EPSILON = float(np.finfo(float).eps)
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    transform: Transform
+    start: float | None = None
+    range: tuple[float, float] | None = None
+
+    @property
+    def support(self) -> tuple[float, float]:
+        return self.transform.low, self.transform.high
+
+    @property
+    def is_transformed(self) -> bool:
+        return bool(self.transform.symbol)
+
+    @property
+    def u_name(self) -> str:
+        return f"{self.transform.name}({self.name})" if self.is_transformed else self.name
+
+
+@dataclass(frozen=True)
+class Target:
+    """ln f as a function of u, Jacobians included."""
+
+    function: Program
+    variables: tuple[Variable, ...]
+    landmarks: Array  # numbers near which a peak may hide
+    centres: Array  # and whole points, on the original scale
+
+    @cached_property
+    def support(self) -> Array:
+        """Lower and upper bounds on u, shape (2, M)."""
+        return np.array([variable.transform.to_u(np.array(variable.support)) for variable in self.variables]).T
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.variables)
+
+    @property
+    def cost(self) -> int:
+        """Operations at one point."""
+        return self.function.cost
+
+    @property
+    def is_transformed(self) -> bool:
+        return any(variable.is_transformed for variable in self.variables)
+
+    def contains(self, points: Array) -> Array:
+        return inside(points, self.support)
+
+    def log_f(self, points: Array) -> Array:
+        """NaN outside the support, and where f is negative or undefined."""
+        return np.where(self.contains(points), self.function(points), np.nan)
+
+    def energies_and_gradients(self, points: Array) -> tuple[Array, Array, Array]:
+        """E (∞ wherever it is not a finite number), its gradient and its rounding error."""
+        values, gradients, rounding = self.function.value_and_grad(points)
+        energies = np.where(self.contains(points) & np.isfinite(values), -values, np.inf)
+        return energies, -gradients, _floored(rounding, values)
+
+    def energies(self, points: Array) -> tuple[Array, Array]:
+        """E and its rounding error."""
+        energies, _, rounding = self.energies_and_gradients(points)
+        return energies, rounding
+
+    def sure_log_f(self, points: Array) -> Array:
+        """ln f, or −∞ where rounding may have made it up, as it does far out in a difference of huge terms."""
+        values, _, rounding = self.function.value_and_grad(points)
+        is_noise = rounding > 0.1 + 1e-3 * np.abs(values)
+        return np.where(self.contains(points) & np.isfinite(values) & ~is_noise, values, -np.inf)
+
+    def to_x(self, points: Array) -> Array:
+        return np.stack([variable.transform.to_x(points[..., i]) for i, variable in enumerate(self.variables)], axis=-1)
+
+    def to_u(self, points: Array) -> Array:
+        return np.stack([variable.transform.to_u(points[..., i]) for i, variable in enumerate(self.variables)], axis=-1)
+
+    def log_jacobian(self, x: Array) -> Array:
+        """ln |dx/du| at points on the original scale."""
+        return np.asarray(sum(v.transform.log_jacobian(x[..., i]) for i, v in enumerate(self.variables)))
+
+    def box_in_u(self, box: Array) -> Array:
+        """The part of a box on the original scale that lies in the support."""
+        return self.to_u(np.clip(box, *np.array([variable.support for variable in self.variables]).T))
+
+
+def _floored(rounding: Array, values: Array) -> Array:
+    # E is a logarithm, so a change below ε means nothing however small E is.
+    return EPSILON + np.where(np.isfinite(rounding), rounding, EPSILON * np.abs(np.nan_to_num(values)))

@@ -1,0 +1,97 @@
+"""Changes of variable between the user's x and the u that is approximated."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from prmlfig.formula.graph import ZERO, Node, node, number
+from prmlfig.numerics import Array
+
+
+@dataclass(frozen=True)
+class Transform:
+    """u = x, on the support [low, high]."""
+
+    low: float = -np.inf
+    high: float = np.inf
+
+    name: ClassVar[str] = "none"
+    symbol: ClassVar[str] = ""  # as a figure writes it
+    usual_support: ClassVar[tuple[float, float]] = (-np.inf, np.inf)
+    has_long_tail: ClassVar[bool] = False  # a few standard deviations in u may be a great distance in x
+
+    @property
+    def unmet_need(self) -> str:
+        """What the support lacks for this transform, if anything."""
+        return ""
+
+    def to_u(self, x: ArrayLike) -> Array:
+        return np.asarray(x)
+
+    def to_x(self, u: ArrayLike) -> Array:
+        return np.asarray(u)
+
+    def log_jacobian(self, x: ArrayLike) -> Array:
+        """ln dx/du."""
+        return np.zeros(np.shape(x))
+
+    def as_formulas(self, u: Node) -> tuple[Node, Node]:
+        """x and ln dx/du, in terms of u."""
+        return u, ZERO
+
+
+class Log(Transform):
+    """u = ln(x − low)."""
+
+    name, symbol, usual_support, has_long_tail = "log", "ln", (0.0, np.inf), True
+
+    @property
+    def unmet_need(self) -> str:
+        return "" if np.isfinite(self.low) else "a finite lower bound"
+
+    @np.errstate(all="ignore")
+    def to_u(self, x: ArrayLike) -> Array:
+        return np.asarray(np.log(np.asarray(x) - self.low))
+
+    @np.errstate(all="ignore")
+    def to_x(self, u: ArrayLike) -> Array:
+        return np.asarray(self.low + np.exp(u))
+
+    def log_jacobian(self, x: ArrayLike) -> Array:
+        return self.to_u(x)
+
+    def as_formulas(self, u: Node) -> tuple[Node, Node]:
+        return number(self.low) + node("exp", u), u
+
+
+class Logit(Transform):
+    """u = ln((x − low)/(high − x))."""
+
+    name, symbol, usual_support = "logit", "logit", (0.0, 1.0)
+
+    @property
+    def unmet_need(self) -> str:
+        return "" if np.isfinite([self.low, self.high]).all() else "two finite bounds"
+
+    @np.errstate(all="ignore")
+    def to_u(self, x: ArrayLike) -> Array:
+        x = np.asarray(x)
+        return np.asarray(np.log(x - self.low) - np.log(self.high - x))
+
+    @np.errstate(all="ignore")
+    def to_x(self, u: ArrayLike) -> Array:
+        return np.asarray(self.low + (self.high - self.low) / (1 + np.exp(-np.asarray(u))))
+
+    @np.errstate(all="ignore")
+    def log_jacobian(self, x: ArrayLike) -> Array:
+        x = np.asarray(x)
+        return np.asarray(np.log(x - self.low) + np.log((self.high - x) / (self.high - self.low)))
+
+    def as_formulas(self, u: Node) -> tuple[Node, Node]:
+        rise = number(self.high - self.low) * node("sigmoid", u)
+        return number(self.low) + rise, node("log", rise * node("sigmoid", -u))
+
+
+TRANSFORMS = {transform.name: transform for transform in (Transform, Log, Logit)}

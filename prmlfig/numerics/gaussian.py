@@ -1,0 +1,93 @@
+"""The multivariate normal distribution."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from prmlfig.numerics import Array
+
+
+@dataclass(frozen=True)
+class Gaussian:
+    """N(mean, Σ), with Σ = LLᵀ and L = `cholesky` lower triangular. z = L⁻¹(u − mean) is standard normal."""
+
+    mean: Array
+    cholesky: Array
+
+    @classmethod
+    def from_precision(cls, mean: Array, precision: Array) -> Self:
+        # Factorising the reversed matrix gives L without ever forming the ill-conditioned inverse.
+        upper = np.linalg.cholesky(precision[::-1, ::-1])[::-1, ::-1]
+        return cls(mean, np.linalg.inv(upper).T)
+
+    @cached_property
+    def covariance(self) -> Array:
+        return self.cholesky @ self.cholesky.T
+
+    @cached_property
+    def sd(self) -> Array:
+        return np.asarray(np.linalg.norm(self.cholesky, axis=1))
+
+    @cached_property
+    def whitener(self) -> Array:
+        return np.linalg.inv(self.cholesky.T).T
+
+    @cached_property
+    def log_volume(self) -> float:
+        """ln |L|."""
+        return float(np.log(np.diag(self.cholesky)).sum())
+
+    @property
+    def log_peak(self) -> float:
+        return float(-len(self.mean) / 2 * np.log(2 * np.pi) - self.log_volume)
+
+    def to_z(self, points: Array) -> Array:
+        return np.asarray((points - self.mean) @ self.whitener.T)
+
+    def to_u(self, z: Array) -> Array:
+        return np.asarray(self.mean + z @ self.cholesky.T)
+
+    def radius_squared(self, points: Array) -> Array:
+        z = self.to_z(points)
+        return np.asarray(np.einsum("...i,...i->...", z, z))
+
+    def log_pdf(self, points: Array) -> Array:
+        return self.log_peak - self.radius_squared(points) / 2
+
+    def mean_log_pdf(self, mean: Array, covariance: Array) -> float:
+        """The mean of ln N over any distribution that has these moments."""
+        return float(self.log_pdf(mean) - np.trace(self.whitener @ covariance @ self.whitener.T) / 2)
+
+    def marginal(self, *indices: int) -> "Gaussian":
+        upper = np.linalg.qr(self.cholesky[list(indices)].T).R
+        return Gaussian(self.mean[list(indices)], upper.T * np.sign(np.diag(upper)))
+
+    def mass_in(self, box: Array) -> float:
+        """The mass in a box in one or two variables: ∫ N(z₀) P(u₁ in its bounds | z₀) dz₀, good enough to draw by."""
+        low, high = np.clip((box[:, 0] - self.mean[0]) / self.cholesky[0, 0], -8, 8)
+        z = low + (high - low) * (np.arange(200) + 0.5) / 200
+        weights = np.exp(-z * z / 2) / math.sqrt(2 * math.pi) * (high - low) / 200
+        if len(self.mean) == 2:
+            bounds = (box[:, 1:] - self.mean[1] - self.cholesky[1, 0] * z) / self.cholesky[1, 1]
+            weights = weights * np.diff(np.vectorize(math.erf)(bounds / math.sqrt(2)), axis=0)[0] / 2
+        return float(weights.sum())
+
+    def ellipse(self, radius: float = 1.0) -> Array:
+        angle = np.linspace(0, 2 * np.pi, 121)
+        return self.to_u(radius * np.column_stack([np.cos(angle), np.sin(angle)]))
+
+
+def enclosing_radius(mass: float, dimensions: int) -> float:
+    """The radius in z of the ball that holds `mass` of a Gaussian."""
+    if dimensions == 1:
+        from statistics import NormalDist
+
+        return NormalDist().inv_cdf((1 + mass) / 2)
+    if dimensions == 2:
+        return float(np.sqrt(-2 * np.log1p(-mass)))
+    from scipy.special import chdtri
+
+    return float(np.sqrt(chdtri(dimensions, 1 - mass)))

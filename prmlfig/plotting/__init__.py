@@ -1,0 +1,1 @@
+"""Pages, themes and views. Nothing here knows either subject."""

@@ -1,0 +1,45 @@
+"""The look of p, q, paths and points, which is the same in every figure."""
+
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+
+from prmlfig.numerics import Array
+from prmlfig.plotting.page import Page
+
+Style = dict[str, Any]  # a Line2D's keywords
+DASHED = (0, (4, 1.8))
+
+
+def draw_p(page: Page, ax: Axes, name: str, x: Array, p: Array) -> Patch:
+    """p as a filled curve; returns its legend handle."""
+    ax.fill_between(x, p, color=page.colours.p_fill, linewidth=0)
+    page.plot(ax, name, x, p, color=page.colours.p)
+    return Patch(facecolor=page.colours.p_fill, edgecolor=page.colours.p, linewidth=1.5 * page.unit)
+
+
+def p_line(page: Page) -> Style:
+    return {"color": page.colours.p, "linewidth": 1.6 * page.unit}
+
+
+def q_line(page: Page) -> Style:
+    return {"color": page.colours.q, "linestyle": DASHED, "linewidth": 2 * page.unit}
+
+
+def path_line(page: Page) -> Style:
+    return {"color": page.colours.ink, "linewidth": 1.3 * page.unit, "marker": "o", "markersize": 3.2 * page.unit}
+
+
+def dot(page: Page, marker: str, size: float, face: str) -> Style:
+    edge = page.colours.ink if face == page.colours.background else page.colours.background
+    style = {"marker": marker, "markersize": size * page.unit, "markerfacecolor": face, "markeredgecolor": edge}
+    return {**style, "linestyle": "none", "zorder": 6}
+
+
+def headroom(top: float) -> tuple[float, float]:
+    return 0.0, 1.08 * top
+
+
+def padded(low: float, high: float) -> tuple[float, float]:
+    return low - 0.05 * (high - low), high + 0.02 * (high - low)

@@ -1,0 +1,129 @@
+"""What a plot draws on."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any, Self
+
+import matplotlib
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Colormap, Normalize
+from matplotlib.lines import Line2D
+from matplotlib.offsetbox import OffsetBox
+from matplotlib.text import Text
+
+from prmlfig import limits
+from prmlfig.numerics import Array
+from prmlfig.plotting.figure import StyledFigure
+from prmlfig.plotting.layout import Key, Layout
+from prmlfig.plotting.text import fit_text
+from prmlfig.plotting.theme import Size, Theme
+
+Cell = tuple[int | slice, int | slice]  # a panel's rows and columns
+
+
+@dataclass(frozen=True)
+class Scene:
+    """An animation: `show(frame)` changes the `moving` artists, and nothing else on the page ever changes."""
+
+    count: int
+    show: Callable[[int], None]
+    moving: Sequence[Artist]
+
+
+class Page:
+    """A plot asks for `panels`, draws on them, and calls `finish`.
+
+    Artists take their style from matplotlib's settings as they are made, so the theme's hold inside the `with` block.
+    """
+
+    figure: StyledFigure
+    font: float  # in points
+    unit: float  # line widths scale with the text
+
+    def __init__(self, theme: Theme) -> None:
+        self.theme, self.colours, self.translate = theme, theme.preset, theme.translate
+        self.curves: list[tuple[str, tuple[Array, ...]]] = []
+        self.counted: list[Axes] = []  # panels whose x is a whole number
+        self.scene: Scene | None = None
+        self._styling = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._styling.close()
+
+    def panels(
+        self, own_size: Size, rows: int = 1, columns: int = 1, cells: Sequence[Cell] = (), **ratios: Sequence[float]
+    ) -> list[Axes]:
+        """Start a figure that would be `own_size` on a screen. It has a panel in every cell, or else in `cells`."""
+        theme = self.theme
+        (width, height), dpi = theme.size(own_size), theme.config.style.dpi or theme.preset.dpi
+        limits.require(width * height * dpi**2, limits.IMAGE_PIXELS, "the number of pixels in a picture", "style")
+        shrinkage = min(width / own_size[0], height / own_size[1])
+        self.font = min(theme.preset.font * shrinkage**0.5, 2.5 * min(width, 1.3 * height))
+        self.unit = self.font / 11.5
+        rc = theme.rc(self.font)
+        self._styling.enter_context(matplotlib.rc_context(rc))
+        self.figure = StyledFigure((width, height), dpi, rc)
+        grid = self.figure.add_gridspec(rows, columns, **ratios)
+        return [self.figure.add_subplot(grid[cell]) for cell in cells or np.ndindex(rows, columns)]
+
+    def two_panels(self, own_size: Size) -> list[Axes]:
+        """Side by side, or one above the other where the page is narrow."""
+        return self.panels((8, 8.5) if self.theme.is_narrow else own_size, *self.theme.shape(2))
+
+    @property
+    def is_wide(self) -> bool:
+        return bool(self.figure.bbox.width > 1.45 * self.figure.bbox.height)
+
+    def record(self, name: str, *columns: Array) -> None:
+        """Keep a curve (x, y) or a surface (x, y, z) for the CSV."""
+        self.curves.append((name, columns))
+
+    def plot(self, ax: Axes, name: str, x: Array, y: Array, **style: Any) -> Line2D:
+        self.record(name, x, y)
+        return ax.plot(x, y, gid=name, **style)[0]
+
+    def heat_map(self, ax: Axes, rows: Array, box: Array, cmap: Colormap, span: tuple[float, float]) -> None:
+        """`rows` run upwards, and the outermost values lie on the edges of `box`."""
+        half = (box[1] - box[0]) / (np.array(rows.shape[::-1]) - 1) / 2
+        (left, bottom), (right, top) = box[0] - half, box[1] + half
+        image = ax.imshow(rows, cmap, aspect="auto", origin="lower", extent=(left, right, bottom, top), clim=span)
+        image.set(interpolation="bilinear", interpolation_stage="data")
+        ax.set(xlim=box[:, 0], ylim=box[:, 1])
+        self.scale_bar(ax, cmap, span, rows)
+
+    def scale_bar(self, ax: Axes, cmap: Colormap, span: tuple[float, float], values: Array, label: str = "") -> None:
+        """An end is pointed if `values` go beyond it."""
+        slack = 1e-9 * (span[1] - span[0])
+        below, above = (values < span[0] - slack).any(), (values > span[1] + slack).any()
+        extend = "both" if below and above else "min" if below else "max" if above else "neither"
+        coloured = ScalarMappable(Normalize(*span), cmap)
+        bar = self.figure.colorbar(coloured, cax=ax.inset_axes((1.03, 0, 0.04, 1)), extend=extend, label=label)
+        bar.ax.spines["outline"].set_linewidth(0)
+
+    def fit(self, text: Text, room: float) -> Text:
+        fit_text(text, room, self.colours)
+        return text
+
+    def finish(
+        self, title: str, legend: Key = (), caption: str = "", readout: OffsetBox | None = None, aside: bool = False
+    ) -> None:
+        """Lay the page out, once. `aside` puts the readout and the legend to the right of the panels."""
+        title = title if self.theme.config.title is None else self.theme.config.title
+        Layout(self.figure, self.colours, self.font, self.counted).apply(title, legend, caption, readout, aside)
+
+    def animate(self, count: int, show: Callable[[int], None], moving: Sequence[Artist]) -> None:
+        """Make this an animation, and leave it on its last frame."""
+        self.scene = Scene(count, show, moving)
+        show(count - 1)
+
+
+def handle(style: dict[str, Any]) -> Line2D:
+    """A line with no points yet: for a legend, or to be given points later."""
+    return Line2D([], [], **style)

@@ -1,1 +1,0 @@
-"""A validated config → the core objects that it describes, with its formulas and data checked."""

@@ -1,1 +1,0 @@
-"""A config, computed: its numbers, its figures and its files."""
