@@ -96,3 +96,22 @@ def test_the_third_buildup_frame_has_three_terms():
     assert lines(figure, "sum")[0].get_ydata() == approx(terms[:, :3].sum(axis=1))
     assert lines(figure, "term")[0].get_ydata() == approx(terms[:, 2])
     assert "terms: 3 of 5" in words(figure)
+
+
+def test_stacked_slices_are_in_the_order_of_their_lines_on_the_map():
+    heat_map, *stack = prmlfig.kernel("prml-3.10").figure("equivalent").axes
+    peaks = [ax.lines[1].get_xdata()[ax.lines[1].get_ydata().argmax()] for ax in stack]
+    assert peaks == approx([0.6, 0, -0.6], abs=0.03)
+    assert sorted(line.get_ydata()[0] for line in heat_map.lines if line.get_gid() == "slice") == [-0.6, 0, 0.6]
+
+
+def test_each_xprime_has_the_colour_of_its_legend_entry():
+    figure = prmlfig.kernel(basis="gaussian", xprime=[0.5, -0.25]).figure("kernel")
+    (legend,) = figure.legends
+    for text, mark in zip(legend.get_texts(), legend.legend_handles, strict=True):
+        (curve,) = lines(figure, f"gaussian 1 k at {text.get_text().split()[-1].replace('−', '-')}")
+        assert curve.get_color() == approx(mark.get_color())
+
+
+def test_the_heading_gives_the_parameters():
+    assert "Gaussian,  $n$ = 5,  $σ$ = 0.4" in words(run().figure("basis"))

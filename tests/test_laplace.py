@@ -10,6 +10,7 @@ from scipy import special, stats
 
 import prmlfig
 from prmlfig.laplace.iterates import iterate, thinned
+from prmlfig.laplace.scores import Check
 
 CASES = json.loads((Path(__file__).parent / "cases" / "laplace.json").read_text())
 
@@ -284,6 +285,35 @@ def test_a_moment_that_does_not_exist_is_withheld(df, withheld, others):
     check = fit(log_density=f"student_t_lpdf(x, {df}, 0, 1){others}").check
     missing = [name for name in ("mean", "covariance", "kl") if getattr(check, name) is None]
     assert missing == withheld or (others and set(withheld) < set(missing) and df < 9)
+
+
+def test_sampling_withholds_a_variance_that_does_not_exist():
+    check = fit(log_density="-2.45*log1p(x^2 + y^2 + z^2)").check  # a t with 1.9 degrees of freedom
+    assert (check.grade, check.covariance) == ("poor", None)
+
+
+@pytest.mark.parametrize(
+    ("distance", "grade"), [(0.019, "excellent"), (0.021, "good"), (0.051, "fair"), (0.149, "fair"), (0.151, "poor")]
+)
+def test_grades(distance, grade):
+    assert Check("quadrature", "support", total_variation=distance).grade == grade
+
+
+def test_the_table_has_each_number_under_its_heading():
+    rows = [row.split() for row in fit(density="x^5*exp(-x)").report().splitlines()]
+    assert ["x", "5", "2.23607", "6", "2.44949"] in rows
+    assert ["ln", "Z", "by", "Laplace", f"{5 * np.log(5) - 5 + np.log(10 * np.pi) / 2:.5f}"] in rows
+    assert ["true", "ln", "Z", f"{np.log(120):.5f}"] in [row[:4] for row in rows]
+
+
+def test_another_peak_is_compared_by_height_and_by_mass():
+    run = fit(density="exp(-x^2/2) + 0.5*exp(-(x - 40)^2/18)")
+    assert "at (40), has 0.5 times this one's height and about 1.5 times its mass" in run.report()
+
+
+@pytest.mark.parametrize(("formula", "way"), [("x - y^2", "x rises"), ("-x^2 - y", "y falls")])
+def test_a_refusal_says_which_way_f_grows(formula, way):
+    assert way in str(refusal(log_density=formula))
 
 
 def test_a_periodic_f_is_approximated_at_a_peak_inside_its_window():

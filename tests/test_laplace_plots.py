@@ -253,3 +253,61 @@ def test_pairs_has_contours_that_enclose_what_they_say():
     assert (figure.axes[3].get_xlabel(), panel.get_ylabel()) == ("$x$", "$y$")
     x, q = points(lines(figure, "q(x)")[0]).T
     assert q == approx(Q_X.pdf(x), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("formula", "settings", "family"),
+    [
+        ("gamma_lpdf(x - 3, 4, 1)", {"support": [3, "inf"], "transform": "log"}, stats.gamma(4, 3)),
+        ("beta_lpdf((x - 2)/5, 3, 6)", {"support": [2, 7], "transform": "logit"}, stats.beta(3, 6, 2, 5)),
+    ],
+)
+def test_a_transform_on_a_shifted_support(formula, settings, family):
+    figure = prmlfig.laplace(log_density=formula, variables={"x": settings}).figure("approximation")
+    x, density = points(lines(figure, "p")[0]).T
+    assert density == approx(family.pdf(x), abs=1e-6)
+    assert np.trapezoid(lines(figure, "q")[0].get_ydata(), x) == approx(1, abs=0.03)
+
+
+def test_the_search_in_one_variable_marks_its_ends():
+    figure = line().figure("search")
+    assert [points(lines(figure, name)[0])[0, 0] for name in ("start", "mode")] == approx([2, 5])
+
+
+def test_a_middle_frame_marks_its_own_iterate():
+    assert points(lines(frame(plane(), "animation", 3), "point")[0]) == approx(descent(3)[-1:])
+
+
+def test_the_numerals_of_a_surface_stand_beside_their_values():
+    figure = plane("surface").figure("density")
+    notes = [(note.get_text().replace("−", "-"), np.array(note.xy)) for note in figure.axes[0].texts]
+    numerals = [(float(text), at) for text, at in notes if "$" not in text]
+    for value, at in numerals:
+        on_x, on_y = projected(np.array([[value, -2], [14, value]]), 0)
+        upright = projected(WINDOW[0], lifted(value / p(Q.mean)))
+        assert np.abs([on_x - at, on_y - at, upright - at]).max(axis=1).min() < 2e-3
+    assert len(numerals) > 6
+
+
+def test_the_captions_scores_are_the_checks():
+    run = plane()
+    shown = words(run.figure("comparison"))
+    assert f"by Laplace = {-energy(Q.mean) - Q.logpdf(Q.mean):.3f}" in shown
+    divergence = P_X.expect(lambda x: P_X.logpdf(x) - Q_X.logpdf(x))
+    assert f"q$) = {divergence:.3f}" in shown
+
+
+@pytest.mark.parametrize("name", ["approximation", "comparison", "pairs"])
+def test_the_legend_matches_the_lines(name):
+    figure = plane().figure(name)
+    (legend,) = figure.legends
+    key = dict(zip([text.get_text() for text in legend.get_texts()], legend.legend_handles))
+    assert key["$q$"].get_color() == lines(figure, "q")[0].get_color() != lines(figure, "p")[0].get_color()
+    assert key["$q$"].get_linestyle() == lines(figure, "q")[0].get_linestyle() != "-"
+
+
+def test_axes_are_labelled_with_their_own_variables():
+    for name in ("density", "search", "approximation", "comparison", "convergence"):
+        ax = plane().figure(name).axes[0]
+        assert (ax.get_xlabel(), ax.get_ylabel()) == ("$x$", "$y$"), name
+    assert [ax.get_xlabel() for ax in plane().figure("comparison").axes[2:]] == ["$x$", "$y$"]

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from numpy.typing import ArrayLike
 
 from prmlfig.laplace.density_grid import DensityGrid
 from prmlfig.laplace.iterates import Iterate
@@ -22,6 +21,7 @@ from prmlfig.laplace.plots.common import (
 from prmlfig.laplace.plots.readout import Readout
 from prmlfig.laplace.run import LaplaceRun
 from prmlfig.laplace.steps import METHODS
+from prmlfig.numerics import Array
 from prmlfig.plotting.marks import dot, draw_p, headroom, p_line, padded, path_line, q_line
 from prmlfig.plotting.page import Page, handle
 from prmlfig.plotting.views.rays import SurfaceArtist
@@ -129,13 +129,13 @@ def _curves(run: LaplaceRun, page: Page, axes: list[Axes], grid: DensityGrid, to
         legend.append((handle(trail), translate("path")))
 
     def show(here: Iterate) -> None:
-        at = run.numbers.path[here.step]
-        data: list[tuple[ArrayLike, ArrayLike]] = [
-            (x, grid.q(here.q)) if here.q else ([], []),
-            (at, [0]) if x[0] <= at[0] <= x[-1] else ([], []),
+        at, nothing = run.numbers.path[here.step], (np.empty(0), np.empty(0))
+        data: list[tuple[Array, Array]] = [
+            (x, grid.q(here.q)) if here.q else nothing,
+            (at, np.zeros(1)) if x[0] <= at[0] <= x[-1] else nothing,
             (x, np.clip(here.parabola(grid.u), -1e150, 1e150)),
             (run.numbers.path[: here.step, 0], energies[: here.step]),
-            (at, [here.energy]),
+            (at, np.array([here.energy])),
         ]
         for line, (xs, ys) in zip(moving, data):
             line.set_data(xs, ys)
