@@ -58,6 +58,7 @@ def test_figure_4_14():
     assert [run.check.mean[0], run.check.kl, run.check.total_variation] == approx(
         [0.672800, 0.568743, 0.316668], abs=1e-6
     )
+    assert "up to 31.7 percentage points" in run.report()
 
 
 def test_bioassay():

@@ -160,6 +160,7 @@ def test_the_search_on_a_surface_rides_on_e_above_its_shadow():
 def test_the_search_in_three_variables_is_drawn_by_step():
     run = prmlfig.laplace(log_density="-(a^2 + b^2/2 + c^2)/2", start=[1, 2, 3], method="gd", learning_rate=0.5)
     figure, steps = run.figure("search"), np.arange(len(run.trace))
+    assert lines(figure, "c")[0].get_ydata() == approx(3 * 0.5**steps)
     assert lines(figure, "b")[0].get_ydata() == approx(2 * 0.75**steps)
     assert lines(figure, "energy")[0].get_ydata() == approx(5 * 0.25**steps + 0.75 ** (2 * steps))
 
@@ -311,3 +312,17 @@ def test_axes_are_labelled_with_their_own_variables():
         ax = plane().figure(name).axes[0]
         assert (ax.get_xlabel(), ax.get_ylabel()) == ("$x$", "$y$"), name
     assert [ax.get_xlabel() for ax in plane().figure("comparison").axes[2:]] == ["$x$", "$y$"]
+
+
+def test_the_readout_gives_mu_and_then_sigma():
+    assert r"$\mu$ = | 5.00 | 2.50 | $\Sigma$ = | 5.00 | 2.50 | 2.50 | 2.25" in words(plane().figure("approximation"))
+
+
+def test_convergence_marks_the_start_and_the_mode():
+    figure = plane().figure("convergence")
+    assert [points(lines(figure, name)[0])[0] for name in ("start", "mode")] == [approx(START), approx(Q.mean)]
+
+
+def test_the_default_window_holds_q():
+    low, high = prmlfig.laplace(log_density="-(x - 3)^2/8").figure("approximation").axes[0].get_xlim()
+    assert (low, high) == approx((3 - 7, 3 + 7), abs=1e-3)
