@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from prmlfig.laplace.run import LaplaceRun
     from prmlfig.run import Animation
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Animation", "InputError", "KernelRun", "LaplaceRun", "NoApproximation", "PrmlfigError", "kernel", "laplace"]
 
 

@@ -106,7 +106,7 @@ def test_variables_come_in_natural_order_and_may_have_any_name():
         (prmlfig.laplace, {"log_density": "-sigam^2", "variables": {"sigma": {}}}, "did you mean 'sigma'"),
         (prmlfig.laplace, {"log_density": "-(m - x)^2", "data": {"x": [1]}}, "inside sum"),
         (prmlfig.laplace, {"log_density": "-a^2 - b^2 - c^2", "figures": ["animation"]}, "cannot show 3"),
-        (prmlfig.laplace, {"log_density": "+".join(f"x{i}" for i in range(51))}, "limit"),
+        (prmlfig.laplace, {"log_density": "+".join(f"x{i}" for i in range(101))}, "limit"),
         (prmlfig.laplace, {"title": r"$\frac{1$"}, "cannot typeset"),
         (prmlfig.laplace, {"title": "안녕"}, "no bundled font"),
         (prmlfig.laplace, {"style": {"cmap": "virdis"}}, "colour map"),

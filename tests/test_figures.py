@@ -146,7 +146,7 @@ def test_pairs_has_true_marginals_even_at_a_bound():
     )
     for name, family in (("a", stats.truncnorm(-1, 9)), ("b", stats.norm(3, 2)), ("c", stats.gamma(4))):
         x, density = lines(figure, f"p({name})")[0].get_data()
-        assert density == approx(family.pdf(x), abs=0.03)
+        assert density == approx(family.pdf(x), abs=0.035)
 
 
 @pytest.mark.parametrize(

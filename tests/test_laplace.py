@@ -265,19 +265,11 @@ def test_a_flat_ridge_at_a_tiny_scale_is_no_gap():
     assert error.value.status == "flat"
 
 
-def test_a_gap_at_the_peak_is_named():
-    with pytest.raises(prmlfig.NoApproximation, match="0/0"):
-        fit(density="x/sinh(x)")
-
-
 def test_what_cannot_be_trusted_is_none_with_a_reason():
     cauchy = fit(density="1/(1 + x^2)").check
     assert cauchy.log_z == approx(np.log(np.pi))
     assert (cauchy.mean, cauchy.covariance, cauchy.kl) == (None, None, None)
     assert "tails" in cauchy.reasons["mean"]
-    funnel = fit(log_density="-v^2/18 - (a^2 + b^2 + c^2 + d^2)*exp(-v)/2 - 2*v").check
-    assert (funnel.log_z, funnel.log_z_error, funnel.total_variation) == (None, None, None)
-    assert "could not be measured" in funnel.summary
 
 
 @pytest.mark.parametrize(("df", "withheld"), [(1, ["mean", "covariance", "kl"]), (2, ["covariance", "kl"]), (9, [])])

@@ -12,7 +12,10 @@ MEAN, COVARIANCE = np.array([0.5, 1]), np.array([[2, -0.9], [-0.9, 1]])
 
 
 def test_a_gaussian_matches_scipy():
-    ours, theirs = Gaussian.from_precision(MEAN, np.linalg.inv(COVARIANCE)), stats.multivariate_normal(MEAN, COVARIANCE)
+    ours, theirs = (
+        Gaussian.from_factor(MEAN, np.linalg.cholesky(COVARIANCE)[:, ::-1]),
+        stats.multivariate_normal(MEAN, COVARIANCE),
+    )
     assert ours.log_pdf(BOX) == approx(theirs.logpdf(BOX))
     assert ours.marginal(1, 0).covariance == approx(COVARIANCE[::-1, ::-1])
     assert ours.mass_in(BOX) == approx(theirs.cdf(BOX[1], lower_limit=BOX[0]), abs=1e-4)

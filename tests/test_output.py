@@ -124,11 +124,18 @@ def test_result_json_is_strict_and_makes_the_same_files_again(tmp_path, function
     assert function(paths[-1]).files() == {path.name: path.read_bytes() for path in paths}
 
 
+def holds(whole, part):
+    """Whether `whole` has all of `part`, and at most some keys more."""
+    if isinstance(part, dict):
+        return all(key in whole and holds(whole[key], value) for key, value in part.items())
+    return len(whole) == len(part) and all(map(holds, whole, part)) if isinstance(part, list) else whole == part
+
+
 @pytest.mark.parametrize(("kind", "key"), [("laplace", "log_z_laplace"), ("kernel", "x")])
 def test_a_result_stored_in_format_1_opens_whole(kind, key):
     path = Path(__file__).parent / "cases" / f"format-1-{kind}.json"
     stored, again = json.loads(path.read_text("utf-8")), getattr(prmlfig, kind)(path).result
-    assert again["config"] == stored["config"]
+    assert holds(again["config"], stored["config"])
     assert again[key] == approx(stored[key])
 
 

@@ -112,12 +112,13 @@ class LaplaceConfig(Config):
     )
     constants: dict[Name, Number] = {}
     variables: dict[Name, Variable] = {}
+    seed: int = Field(default=0, ge=0, description="Of all sampling.")
     optimizer: OptimizerSettings = Field(default_factory=OptimizerSettings)
     grid: Annotated[int, Field(ge=5, le=most.GRID), NUMERIC] | None = Field(default=None, description="Points an axis.")
     view: View = Field(default_factory=View)
     figures: Annotated[list[LaplaceFigure], listed(LaplaceFigure)] | None = None
     pairs: Annotated[list[Name], Field(min_length=2, max_length=10), listed(str)] | None = Field(
-        default=None, description="The variables that `pairs` shows; by default the first six."
+        default=None, description="The variables that `pairs` shows; by default the six worst."
     )
     labels: dict[LaplaceAxis, Text] = Field(default={}, description="Labels of the vertical axes.")
     limits: dict[LaplaceAxis, Range] = Field(default={}, description="Limits of the vertical axes.")

@@ -12,10 +12,12 @@ from prmlfig.errors import InputError, blaming, quoted
 from prmlfig.numerics import Array
 
 
-def columns_of(data: str | Mapping[str, object] | None, names: frozenset[str]) -> tuple[dict[str, Array], list[str]]:
-    """Those that go by any of `names`, and every heading."""
+def columns_of(
+    data: str | Mapping[str, object] | None, names: frozenset[str]
+) -> tuple[dict[str, Array], list[str], Array]:
+    """Those that go by any of `names`, every heading, and the rows' numbers."""
     if data is None:
-        return {}, []
+        return {}, [], np.empty(0)
     if isinstance(data, str):
         with blaming("data"):
             return read_columns(Path(data), names)
@@ -28,7 +30,7 @@ def columns_of(data: str | Mapping[str, object] | None, names: frozenset[str]) -
     if len({len(column) for column in columns.values()}) > 1:
         lengths = ", ".join(f"{name} has {len(column)}" for name, column in columns.items())
         raise InputError(f"the columns must have the same number of rows; {lengths}", ("data",))
-    return columns, headings
+    return columns, headings, 1 + np.arange(max(map(len, columns.values())))
 
 
 def _to_column(name: str, cells: Any) -> Array:

@@ -56,7 +56,7 @@ def _indices(headings: Sequence[str], name: str) -> list[int]:
     return [i for i, heading in enumerate(headings) if heading and heading == name]
 
 
-def read_columns(path: Path, names: Collection[str]) -> tuple[dict[str, Array], list[str]]:
+def read_columns(path: Path, names: Collection[str]) -> tuple[dict[str, Array], list[str], Array]:
     """The columns that go by any of `names`, and every heading."""
     text = read_text(path, limits.DATA_BYTES)
     if text.startswith("PK\x03\x04"):
@@ -67,13 +67,14 @@ def read_columns(path: Path, names: Collection[str]) -> tuple[dict[str, Array], 
     matches = choose_columns(headings, names, f"{path}:{header_line}")
     table = _Table(path, delimiter, headings, list(matches.values()))
     rows = ((line, row) for line, row in _rows(path, text, delimiter) if line > header_line)
-    blocks = []
+    blocks, lines = [], []
     while block := list(islice(rows, 5000)):
         blocks.append(table.numbers(block))
+        lines += [line for line, _ in block]
     if not blocks:
         raise InputError("there are no rows below the header", place=f"{path}:{header_line}")
     values = table.settled(np.concatenate(blocks, axis=-1))
-    return dict(zip(matches, values)), [heading.strip() for heading in headings]
+    return dict(zip(matches, values)), [heading.strip() for heading in headings], np.array(lines)
 
 
 def _rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:

@@ -22,8 +22,10 @@ def in_log_space(root: Node) -> Node:
 
     def rule(here: Node) -> Node:
         if here.op == "log1p" and logs.is_wide(here.args[0]):
-            return logs.log(_recognise_sigmoids(ONE + here.args[0]))
-        return logs.log(here.args[0]) if here.op == "log" else _recognise_sigmoids(here)
+            return logs.log1p(here.args[0])
+        if here.op == "log":
+            return _log_share(here.args[0]) or logs.log(here.args[0])
+        return logs.in_one_exponent(_recognise_sigmoids(here))
 
     return rewrite(root, rule)
 
@@ -46,8 +48,27 @@ def _recognise_sigmoids(u: Node) -> Node:
     return u
 
 
+def _log_share(u: Node) -> Node | None:
+    """ln(a/(a + b)) = −ln(1 + b/a), which keeps its digits where b is far smaller than a."""
+    if u.op == "mul" and len(u.args) == 2 and u.args[1].op == "inv" and (total := u.args[1].args[0]).op == "add":
+        part, rest = u.args[0], list(total.args)
+        if part in rest and part.names:
+            rest.remove(part)
+            if not (part.op == "exp" or any(other.op == "exp" for other in rest)):
+                return -node("log1p", add(*rest) * inverse(part))
+            if len(rest) == 1 and part.op == rest[0].op == "exp":
+                return node("log_sigmoid", part.args[0] - rest[0].args[0])
+    return None
+
+
 def _is_small_power(u: Node) -> bool:
     return u.op == "pow" and u.args[1].op == "number" and abs(u.args[1].number) <= SMALL_POWER
+
+
+def _can_overflow(u: Node) -> bool:
+    if u.op in ("add", "neg", "inv"):
+        return any(arg.op != u.op and _can_overflow(arg) for arg in u.args)
+    return bool(u.names) and u.op in ("exp", "pow") and not _is_small_power(u)
 
 
 class _Logs:
@@ -61,6 +82,23 @@ class _Logs:
             return node("log", u)
         sign, log = self.signed_log(u)
         return log if sign is ONE else log + node("if_positive", sign)
+
+    def log1p(self, u: Node) -> Node:
+        """ln(1 + c·eˡ) = m + ln(1 + c·eˡ⁻ᵐ + e⁻ᵐ − 1), which keeps a tiny term's digits; m is 0 until l is huge."""
+        factor, log = self.scaled(u)
+        if u.op != "mul" or (not factor.names and factor.op in ("number", "neg")):
+            return self.log(_recognise_sigmoids(ONE + u))
+        excess = node("max", log - number(500), ZERO)
+        return excess + node("log1p", factor * node("exp", log - excess) + node("expm1", -excess))
+
+    def in_one_exponent(self, u: Node) -> Node:
+        """In tᵏ·eᵇ one factor can overflow while the other underflows, and in (1 + eᶻ)ᶜ the base can."""
+        is_product = u.op == "mul" and sum(_can_overflow(arg) for arg in u.args) > 1
+        is_power = u.op == "pow" and not _is_small_power(u) and self.is_wide(u.args[0])
+        if not (is_product or is_power):
+            return u
+        factor, log = self.scaled(u)
+        return factor * node("exp", log)
 
     def _is_wide(self, u: Node) -> bool:
         """Whether u may range over too many orders of magnitude for a float."""
@@ -79,7 +117,9 @@ class _Logs:
             sign, log = self.signed_log(u.args[0])
             if u.op == "pow":
                 return ONE if sign is ONE else node("pow", sign, u.args[1]), u.args[1] * log
-            return {"neg": (-sign, log), "inv": (sign, -log), "abs": (ONE, log)}[u.op]
+            return {"neg": (-sign, log), "inv": (sign, -log), "abs": (ONE if sign is ONE else node("abs", sign), log)}[
+                u.op
+            ]
         factor, log = self.scaled(u)
         return (ONE, log) if factor is ONE else (node("sign", factor), node("log", node("abs", factor)) + log)
 

@@ -68,8 +68,11 @@ class Program:
         return value, gradient, rounding
 
     @np.errstate(all="ignore")
-    def hessian(self, point: Array) -> Array:
-        """Σ over nodes y(a, b, …) of ∂root/∂y · ∂²y/∂a∂b · ∇a ∇bᵀ, which over data rows is one matrix product."""
+    def hessian(self, point: Array, axes: Array | None = None) -> Array:
+        """Σ over nodes y(a, b, …) of ∂root/∂y · ∂²y/∂a∂b · ∇a ∇bᵀ, which over data rows is one matrix product.
+
+        With `axes`, the derivatives are along its columns.
+        """
         values = self._forward(point[None], keep=True)
         bends = [
             (here, here.args[i], here.args[j], times(adjoint, second) * (0.5 if i == j else 1.0))
@@ -77,7 +80,7 @@ class Program:
             for (i, j), second in seconds.items()
             if here.args[i] in self.smooth and here.args[j] in self.smooth
         ]
-        tangents = self._tangents(values, {arg for bend in bends for arg in bend[1:3]})
+        tangents = self._tangents(values, {arg for bend in bends for arg in bend[1:3]}, axes)
         half = np.zeros((len(point), len(point)))
         for here, a, b, weight in bends:
             width = self.rows if here in self.by_row else 1
@@ -86,6 +89,16 @@ class Program:
             np.copyto(right, 0.0, where=weight == 0)
             half[np.ix_(list(tangents[a]), list(tangents[b]))] += times(left, weight) @ right.T
         return half + half.T
+
+    @np.errstate(all="ignore")
+    def undefined_rows(self, points: Array) -> Array:
+        """The rows whose term in a sum is not finite at any of `points`, if other rows' are."""
+        is_defined = {here: np.zeros(self.rows, bool) for here in self.steps if here.op == "sum"}
+        for block in self._blocks(points):
+            values = self._forward(block, keep=True)
+            for here, seen in is_defined.items():
+                seen |= np.isfinite(values[here.args[0]] + np.zeros((len(block), 1))).any(axis=0)
+        return np.flatnonzero(np.any([~seen & seen.any() for seen in is_defined.values()], axis=0))
 
     def _blocks(self, points: Array) -> list[Array]:
         size = max(1, min(BLOCK, 10_000_000 // (len(self.steps) + 1)) // self.rows)
@@ -135,13 +148,16 @@ class Program:
                         share = self._row_total(share)
                     adjoints[arg] = adjoints[arg] + share if arg in adjoints else share
 
-    def _tangents(self, values: Values, wanted: set[Node]) -> dict[Node, Tangent]:
+    def _tangents(self, values: Values, wanted: set[Node], axes: Array | None) -> dict[Node, Tangent]:
         for here in reversed(self.steps):
             if here in wanted:
                 wanted.update(self.smooth.intersection(here.args))
         tangents: dict[Node, Tangent] = {}
         for here in filter(wanted.__contains__, self.steps):
-            tangent: Tangent = {self.index[here.name]: 1.0} if here.op == "name" else {}
+            tangent: Tangent = {}
+            if here.op == "name":
+                i = self.index[here.name]
+                tangent = {i: 1.0} if axes is None else dict(enumerate(axes[i]))
             for arg, first in zip(here.args, self._partials(here, values)[0]):
                 for i, slope in tangents.get(arg, {}).items():
                     share = slope if here.op == "add" else times(first, slope)

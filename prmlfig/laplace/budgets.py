@@ -20,9 +20,12 @@ class Budget:
 STARTS = Budget(3e6, 3, 200)  # for each strategy
 TAIL_PROBES = Budget(1e6, 1, 100)  # on each ray, at each distance
 QUADRATURE = {1: Budget(1e9, 3_000, 2_000_000), 2: Budget(1e9, 100_000, 2_000_000)}  # by the number of variables
-DRAWS = Budget(4e9, 1_000, 100_000)
-DRAWS_IN_MANY_VARIABLES = Budget(4e9, 1_000, 40_000)  # there the proposal's own density is the greater cost
-DRAWS_WITH_CONTROL = Budget(2e8, 1_000, 100_000)  # enough where q is so near to p that it serves as a control
+PILOT = Budget(2e8, 1_000, 100_000)  # the first draws, which are enough where q is near to p
+DRAWS = Budget(2e9, 1_000, 50_000)
+DRAWS_IN_MANY_VARIABLES = Budget(2e9, 1_000, 30_000)  # there the proposal's own density is the greater cost
+SAMPLING = 2e10  # for all rounds together
+SCAN = Budget(2e7, 200, 8_000)  # along one variable
+SEARCH_STEPS = Budget(3e7, 200, 2_500)  # towards other modes; each looks at some tens of points
 PICTURE = Budget(4e8, 25**2, 801**2)
 
 # Thresholds on the operations at one point.

@@ -110,7 +110,7 @@ class DensityGrid:
 
     @property
     def _known_log_z(self) -> float | None:
-        return self.fit.laplace.check.log_z if self.fit else None
+        return self.fit.reference.log_z if self.fit else None
 
     @cached_property
     def log_z(self) -> float:

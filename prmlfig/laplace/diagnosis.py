@@ -9,7 +9,9 @@ import numpy as np
 from prmlfig.errors import abridged, counted
 from prmlfig.laplace.optimize import Trace
 from prmlfig.laplace.point import Point
+from prmlfig.laplace.starts import scatter
 from prmlfig.laplace.steps import METHODS, doubtful_directions
+from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
 
 RATIO = 8.0
@@ -77,6 +79,12 @@ def _ran_away(ending: _Ending) -> Diagnosis | None:
     return _no_maximum(end, step * helps if helps.any() else step, "keeps growing")
 
 
+def _went_far(ending: _Ending) -> Diagnosis | None:
+    """So far from the start that its values are lost in rounding, what looks like a corner or a wall is not one."""
+    is_far = np.abs(ending.travel).max() > 1e16 * (1 + np.abs(ending.trace.points[0]).max())
+    return _no_maximum(ending.end, ending.travel, "only levels off") if is_far else None
+
+
 def _ran_out_of_steps(ending: _Ending) -> Diagnosis | None:
     """A search that was still heading outwards would never have ended; any other needed more steps."""
     points = ending.trace.points
@@ -110,18 +118,6 @@ def _levelling_off(ending: _Ending) -> Diagnosis | None:
             onwards = line.direction if line.reach.argmax() == 0 else -line.direction
             return _no_maximum(ending.end, onwards, "only levels off")
     return None
-
-
-def _beside_a_gap(ending: _Ending) -> Diagnosis | None:
-    """E is a parabola here, but undefined at a round point too near to tell from this one."""
-    end, axes = ending.end, ending.axes
-    tidy = np.round(end.u, 5)
-    if not axes or not all(
-        line.is_parabolic and abs(tidy[i] - end.u[i]) < line.reach.min() for i, line in axes.items()
-    ):
-        return None
-    there = Point.at(end.target, tidy)
-    return None if there.energy < np.inf and there.curvature.finite else _gap(end, list(axes))
 
 
 def _on_a_corner(ending: _Ending) -> Diagnosis | None:
@@ -159,15 +155,30 @@ RULES: list[Callable[[_Ending], Diagnosis | None]] = [
     _mode,
     _ran_away,
     _ran_out_of_steps,
+    _went_far,
     _against_a_wall,
     _in_a_spike,
     _levelling_off,
-    _beside_a_gap,
     _on_a_corner,
     _beyond_floating_point,
     _curvature_jumps,
     _flat,
 ]
+
+
+def undefined_rows(target: Target, near: Array) -> Diagnosis | None:
+    """Rows of data that make f zero or undefined everywhere, but for single points at which 0·∞ hides it."""
+    points = scatter(target, np.nan_to_num(near, posinf=0, neginf=0), 1.0)
+    points = points[(points != 0).all(axis=1)]
+    rows = target.function.undefined_rows(points[:: 1 + len(points) // 100])
+    if not len(rows):
+        return None
+    which = abridged([str(number) for number in target.row_numbers[rows[:7]]], 6)
+    message = (
+        f"the formula is undefined or infinite on {'row' if len(rows) == 1 else 'rows'} {which} of the data, for "
+        "every value of the variables that was tried. Look there for a division by zero or the logarithm of zero."
+    )
+    return Diagnosis("bad_start", message, tuple(variable.name for variable in target.variables), is_summit=False)
 
 
 def method_failure(trace: Trace) -> Diagnosis:
@@ -197,6 +208,9 @@ class _Line:
         energy, noise = (part.reshape(2, -1) for part in here.target.energies(here.u + offsets))
         rise, noise = energy - here.energy, noise + here.noise
         blocked = ~(rise < 1e-6 + 10 * noise)
+        # Where f has stayed level until the exponential of a variable leaves the range of floats, that is no wall.
+        is_out_of_range = (np.abs(here.u + offsets)[:, here.target.logarithms] > 300).any(axis=1).reshape(2, -1)
+        blocked &= ~(is_out_of_range & (distances > 8) & ~(np.isfinite(energy) & (noise < 1)))
         first = blocked.argmax(axis=1)
         self.reach = np.where(blocked.any(axis=1), distances[first], np.inf)  # how far f stays level, each way
         beyond = here.target.log_f(here.u + offsets[first + np.array([0, len(distances)])])
@@ -207,10 +221,6 @@ class _Line:
         bend = rise.sum(axis=0)
         clear = max(1, int((bend > 1e-9 + 1e4 * noise.sum(axis=0)).argmax()))
         self.order = float(np.log(bend[clear] / bend[clear - 1]) / np.log(RATIO))
-
-    @property
-    def is_parabolic(self) -> bool:
-        return PARABOLIC[0] < self.order < PARABOLIC[1]
 
 
 def _names(here: Point, indices: list[int]) -> tuple[str, ...]:
@@ -237,10 +247,12 @@ def _bad_start(start: Point) -> Diagnosis:
     log_f = start.target.log_f(start.u[None])[0]
     what = "negative or undefined" if np.isnan(log_f) else "zero" if log_f < 0 else "infinite"
     message = f"f is {what} at the start ({_where(start, everything)}). Give a start where f is positive and finite."
-    if any(variable.start is None for variable in start.target.variables):
+    target = start.target
+    if any(variable.start is None for variable in target.variables):
+        advice = "" if target.is_given_as_log else "If the formula is a logarithm, give it as log_density. "
         message = (
-            f"f is {what} at every start that was tried, such as {_where(start, everything)}. Check that the data suit "
-            "the formula and that a logarithm is given as log_density, or give a start where f is positive."
+            f"f is {what} at every start that was tried, such as {_where(start, everything)}. {advice}"
+            "Check the formula, or give a start where f is positive."
         )
     return Diagnosis("bad_start", message, _names(start, everything), is_summit=False)
 
@@ -251,10 +263,12 @@ def _boundary(end: Point, indices: list[int], unbounded: bool) -> Diagnosis:
     if any(np.isclose(at, variable.support).any() for at, variable in transformed):  # the wall is floating point's
         return _spike(end, indices)
     what = "grows without bound at" if unbounded else "is highest on"
-    message = (
-        f"f {what} the boundary of its support ({_where(end, indices)}), so there is no peak to fit. "
-        "Try `transform: log` or `logit`, or a prior that vanishes there."
+    advice = (
+        "Try a prior that vanishes there."
+        if transformed
+        else "Try `transform: log` or `logit`, or a prior that vanishes there."
     )
+    message = f"f {what} the boundary of its support ({_where(end, indices)}), so there is no peak to fit. {advice}"
     return Diagnosis("boundary", message, _names(end, indices), is_summit=not unbounded)
 
 
@@ -264,14 +278,6 @@ def _spike(end: Point, indices: list[int]) -> Diagnosis:
         "Add a prior that keeps widths away from zero, or reparametrise."
     )
     return Diagnosis("no_maximum", message, _names(end, indices), is_summit=False)
-
-
-def _gap(end: Point, indices: list[int]) -> Diagnosis:
-    message = (
-        f"the formula or its derivative is 0/0 at the peak ({_where(end, indices)}), so the curvature there "
-        "cannot be computed. Rewrite it, or avoid the gap: sqrt(x^2 + 1e-6) in place of x, for instance."
-    )
-    return Diagnosis("kink", message, _names(end, indices))
 
 
 def _kink(end: Point, indices: list[int]) -> Diagnosis:
@@ -288,5 +294,5 @@ def _no_maximum(end: Point, direction: Array, how: str) -> Diagnosis:
     moving = np.flatnonzero(share >= 0.05 * share.max()).tolist()
     names = _names(end, moving)
     ways = ", ".join(f"{name} {'rises' if direction[i] > 0 else 'falls'}" for i, name in zip(moving, names))
-    message = f"f has no maximum: it {how} as {ways}. Check the formula's signs, add a prior, or bound the support."
+    message = f"f has no maximum: it {how} as {ways}. Check the formula's signs, or make the prior fall off that way."
     return Diagnosis("no_maximum", message, names, is_summit=False)

@@ -109,7 +109,10 @@ class FigureNumbers:
     @cached_property
     def pairs(self) -> Pairs:
         names = list(self.model.config.variables)
-        return Marginals(self.fit).pairs([names.index(name) for name in self.model.config.pairs or names[:USUAL_PAIRS]])
+        distances = self.fit.laplace.marginal_distances
+        worst = np.arange(len(names)) if distances is None else np.argsort(-distances.round(2), kind="stable")
+        shown = [names.index(name) for name in self.model.config.pairs or []] or sorted(worst[:USUAL_PAIRS].tolist())
+        return Marginals(self.fit).pairs(shown)
 
     def _grid_over(self, window: Array) -> DensityGrid:
         return DensityGrid(self.model.target, self.outcome, window, self.model.config.grid)

@@ -5,19 +5,26 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from prmlfig.laplace import window
-from prmlfig.laplace.diagnosis import Diagnosis, method_failure
-from prmlfig.laplace.modes import LocalSearch, Mode, distinct_modes, highest, local_search, multistart
+from prmlfig.laplace.diagnosis import Diagnosis, method_failure, undefined_rows
+from prmlfig.laplace.gaps import patch_gap
+from prmlfig.laplace.modes import MATTERS, LocalSearch, Mode, Multistart, first_search, local_search
 from prmlfig.laplace.optimize import Optimizer, Trace, minimize
 from prmlfig.laplace.reference.base import Reference
 from prmlfig.laplace.reference.quadrature import QuadratureReference
 from prmlfig.laplace.reference.sampling import SamplingReference
-from prmlfig.laplace.scores import Check
+from prmlfig.laplace.reference.tails import Plateau, falls_too_slowly, plateau
+from prmlfig.laplace.scores import FINE, Check
 from prmlfig.laplace.starts import first_start
 from prmlfig.laplace.target import Target
-from prmlfig.laplace.transforms import Transform
 from prmlfig.numerics import Array
 from prmlfig.numerics.gaussian import Gaussian
 from prmlfig.numerics.regions import inside
+
+MOST_REVISIONS = 8  # times that the check may start over, because it or the search met a new mode
+MORE_PEAKS = "new peaks were still turning up when the search for them had to stop"
+REMOTE = (
+    -15.0
+)  # a plateau with less than e⁻¹⁵ of the mode's height, even over 10¹² sd, leaves p around the mode as it is
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,13 @@ class Approximation:
     name: str
     q: Gaussian
     check: Check
+    marginal_distances: Array | None  # each variable's own total variation
+
+    @property
+    def off(self) -> list[int]:
+        """The variables whose marginals are not fine, worst first."""
+        distances = np.zeros(0) if self.marginal_distances is None else self.marginal_distances
+        return [int(i) for i in np.argsort(-distances, kind="stable") if distances[i] > FINE]
 
 
 @dataclass(frozen=True)
@@ -44,92 +58,157 @@ class Fit:
     reference: Reference
     approximations: list[Approximation]  # Laplace's comes first
     higher_place: Diagnosis | None  # where f is higher, but has no Gaussian
+    plateau: Plateau | None  # one so low that it changes nothing but Z
+    equal_modes: int  # that are as high as this one, itself included
+    distance_around_own_mode: float | None  # if there are several
 
     @property
     def laplace(self) -> Approximation:
         return self.approximations[0]
 
-    @property
-    def summary(self) -> str:
-        verdict = self.laplace.check.summary
-        if self.higher_place is None:
-            return verdict
-        why = f"{self.higher_place.status} in {', '.join(self.higher_place.variables)}"
-        return f"This peak is only a local one: f is higher elsewhere, with no Gaussian ({why}). {verdict}"
-
 
 @np.errstate(all="ignore")
 def approximate(target: Target, optimizer: Optimizer) -> Fit | SearchResult:
     """A Fit, or where there is no approximation the search that says why."""
-    first = local_search(target, first_start(target), max(optimizer.max_iter, Optimizer.max_iter))
-    searches = multistart(target, first)
+    start, most_steps = first_start(target), max(optimizer.max_iter, Optimizer.max_iter)
+    first = first_search(target, start, most_steps)
+    multistart = Multistart(target, first)
     is_free = all(variable.start is None for variable in target.variables)
-    fit = _follow(target, optimizer, highest(searches) if is_free else first, searches)
-    if is_free and isinstance(fit, Fit) and fit.reference.domain == "window":
-        better = _runaway(target, searches) or _search_in_window(target, fit)
-        return _follow(target, optimizer, better, searches) if better else fit
-    return fit
+    if patched := patch_gap(multistart.highest() if is_free else first):
+        multistart = Multistart(patched, local_search(patched, start, most_steps))
+
+    fixed = None if is_free or _is_astray(multistart) else multistart.searches[0]
+    for revisions_left in reversed(range(MOST_REVISIONS)):
+        newton = fixed or multistart.highest()
+        trace = _by_chosen_method(newton.trace, optimizer)
+        if trace.end.energy == np.inf or not trace.end.is_mode:
+            return _failure(trace, newton, multistart)
+        reference, plateau = _reference(Mode.at(trace.end), multistart)
+        if not revisions_left:
+            reference = SamplingReference(
+                reference.target, reference.modes, reference.box, reference.domain, MORE_PEAKS
+            )
+        elif reference.domain == "window":
+            if fixed or not (fixed := _runaway(multistart) or _search_in_window(reference)):
+                break
+        elif multistart.explore():
+            continue
+        elif not multistart.is_complete:
+            reference = SamplingReference(
+                reference.target, reference.modes, reference.box, reference.domain, MORE_PEAKS
+            )
+            break
+        elif not multistart.follow(reference.suspects):
+            break
+    return _scored(trace, reference, plateau, multistart)
 
 
-def _runaway(target: Target, searches: list[LocalSearch]) -> LocalSearch | None:
+def _is_astray(multistart: Multistart) -> bool:
+    """A start that leads only to level ground, well below a known peak, says nothing about which peak is meant."""
+    first, best = multistart.searches[0], multistart.highest()
+    is_level = first.diagnosis.status in ("no_maximum", "flat")
+    return is_level and best.diagnosis.status == "ok" and best.log_f_at_least > 1 - first.trace.end.energy
+
+
+def _by_chosen_method(newton: Trace, optimizer: Optimizer) -> Trace:
+    if optimizer.method == "newton" and newton.steps < optimizer.max_iter and not newton.exhausted:
+        return newton
+    return minimize(newton.end.target, newton.points[0], optimizer)
+
+
+def _reference(mode: Mode, multistart: Multistart) -> tuple[Reference, Plateau | None]:
+    """p on the support; or on the window, if f has no finite integral and the lack of one shows near the mode."""
+    target, others = multistart.target, _others(mode, multistart.modes)
+    heaviest = max(one.log_z for one in [mode, *others])
+    modes = [mode, *(other for other in others if other.log_z > heaviest - 2 * MATTERS)]
+    level = plateau(target, mode)
+    quadrature = QuadratureReference(target, modes, target.support, "support")
+    if not (level and level.height > REMOTE):
+        if not quadrature.is_feasible and not falls_too_slowly(target, mode):
+            return SamplingReference(target, modes, target.support, "support"), level
+        if quadrature.is_feasible and not quadrature.diverges():
+            return _or_sampling(quadrature), level
+    box = target.box_in_u(window.around_mode(target, mode))
+    quadrature = QuadratureReference(target, [mode, *_within(others, box)], box, "window")
+    if quadrature.is_feasible:
+        return _or_sampling(quadrature), None
+    search = _multistart_in(target, box)
+    search.explore()
+    modes = [mode, *_others(mode, search.modes)]
+    return SamplingReference(target, modes, box, "window", "" if search.is_complete else MORE_PEAKS), None
+
+
+def _or_sampling(quadrature: QuadratureReference) -> Reference:
+    if quadrature.log_z is not None:
+        return quadrature
+    doubt = "f's tails are too heavy" if quadrature.has_unseen_tails else ""
+    return SamplingReference(quadrature.target, quadrature.modes, quadrature.box, quadrature.domain, doubt)
+
+
+def _others(mode: Mode, modes: list[Mode]) -> list[Mode]:
+    return [other for other in modes if not mode.is_at(other.gaussian.mean)]
+
+
+def _within(modes: list[Mode], box: Array) -> list[Mode]:
+    return [mode for mode in modes if inside(mode.gaussian.mean, box)]
+
+
+def _multistart_in(target: Target, box: Array) -> Multistart:
+    within = replace(target, bounds=box)
+    return Multistart(within, local_search(within, first_start(within)))
+
+
+def _runaway(multistart: Multistart) -> LocalSearch | None:
     """A search on which f grew without bound, unless a range for every variable says that a local peak is meant."""
-    if all(variable.range for variable in target.variables):
+    if all(variable.range for variable in multistart.target.variables):
         return None
-    return next((one for one in searches if one.diagnosis.status == "no_maximum" and one.trace.end.runaway), None)
+    return next(
+        (one for one in multistart.searches if one.diagnosis.status == "no_maximum" and one.trace.end.runaway), None
+    )
 
 
-def _search_in_window(target: Target, fit: Fit) -> LocalSearch | None:
+def _search_in_window(reference: Reference) -> LocalSearch | None:
     """Where p lives on the window alone, its mode must be one of those in the window."""
-    box = fit.search.window
-    if target.is_transformed or inside(fit.mode.gaussian.mean, box):
+    target, box = reference.target, reference.box
+    if inside(reference.frame.mean, box):
         return None
-    bounded = (replace(variable, transform=Transform(*bounds)) for variable, bounds in zip(target.variables, box.T))
-    within = replace(target, variables=tuple(bounded))
-    best = highest(multistart(within, local_search(within, first_start(within))))
+    best = _multistart_in(target, box).highest()
     if best.diagnosis.status != "ok":
         return None
     again = local_search(target, best.trace.points[0])
     return again if inside(again.trace.end.u, box) else local_search(target, best.trace.end.u)
 
 
-def _follow(
-    target: Target, optimizer: Optimizer, newton: LocalSearch, searches: list[LocalSearch]
-) -> Fit | SearchResult:
-    """Run the chosen method from where `newton` started."""
-    trace = newton.trace
-    if optimizer.method != "newton" or trace.steps >= optimizer.max_iter or trace.exhausted:
-        trace = minimize(target, trace.points[0], optimizer)
-    if trace.end.energy == np.inf or not trace.end.is_mode:
-        return _failure(target, trace, newton, searches)
-
-    mode, *others = distinct_modes([LocalSearch(trace, Diagnosis("ok")), *searches])
-    reference = _reference(target, [mode, *others], target.support, "support")
-    if reference.diverges():
-        shown = window.around_mode(target, mode)
-        box = target.box_in_u(shown)
-        others = [other for other in others if inside(other.gaussian.mean, box)]
-        reference = _reference(target, [mode, *others], box, "window")
-        check = reference.score(mode.gaussian)
+def _scored(trace: Trace, reference: Reference, plateau: Plateau | None, multistart: Multistart) -> Fit:
+    mode, q = reference.modes[0], reference.frame
+    check = reference.score(q)
+    distances = None if check.total_variation is None else reference.marginal_distances(q)
+    if plateau:
+        check = check.without(f"{plateau}, so Z is infinite", "log_z")
+    if reference.domain == "window":
+        shown, others = window.around_mode(reference.target, mode), reference.modes[1:]
     else:
-        check = reference.score(mode.gaussian)
-        shown = window.around_modes(reference, check)
-    higher = (one.diagnosis for one in searches if one.trace.end.energy < trace.end.energy - 1e-3)
-    higher_place = next((one for one in higher if one.status in ("boundary", "kink", "flat", "no_maximum")), None)
-    search = SearchResult(trace, Diagnosis("ok"), others, shown)
-    return Fit(search, mode, reference, [Approximation("laplace", mode.gaussian, check)], higher_place)
+        shown, others = window.around_modes(reference, check), _others(mode, multistart.modes)
+    equal = 1 + sum(map(mode.is_as_high_as, others))
+    return Fit(
+        SearchResult(trace, Diagnosis("ok"), others, shown),
+        mode,
+        reference,
+        [Approximation("laplace", q, check, distances)],
+        multistart.higher_place(mode),
+        plateau,
+        equal,
+        reference.distance_around_own_mode(q) if equal > 1 else None,
+    )
 
 
-def _failure(target: Target, trace: Trace, newton: LocalSearch, searches: list[LocalSearch]) -> SearchResult:
+def _failure(trace: Trace, newton: LocalSearch, multistart: Multistart) -> SearchResult:
     """How Newton's method fared tells a failed method from a hopeless f."""
-    modes = distinct_modes(searches)
+    target, modes = multistart.target, multistart.modes
     if newton.diagnosis.status != "ok":
         diagnosis = method_failure(trace) if newton.diagnosis.status == "not_converged" else newton.diagnosis
+        diagnosis = undefined_rows(target, trace.points[0]) or diagnosis
         return SearchResult(trace, diagnosis, modes, window.around_path(target, trace.points))
     path = trace.points[trace.energies <= trace.energies[0] + 1e3]  # up to where it diverges
     near = window.around_mode(target, Mode.at(newton.trace.end))
     return SearchResult(trace, method_failure(trace), modes, window.around_path(target, path, near))
-
-
-def _reference(target: Target, modes: list[Mode], box: Array, domain: str) -> Reference:
-    quadrature = QuadratureReference(target, modes, box, domain)
-    return quadrature if quadrature.is_feasible else SamplingReference(target, modes, box, domain)

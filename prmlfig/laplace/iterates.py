@@ -31,7 +31,7 @@ class Iterate:
 
 def iterate(trace: Trace, step: int) -> Iterate:
     here = Point.at(trace.end.target, trace.points[step])
-    q = Gaussian.from_precision(here.u, here.hessian) if here.curvature.definite else None
+    q = here.gaussian if here.curvature.definite else None
     return Iterate(step, here.u, here.energy, here.gradient, here.hessian, q)
 
 

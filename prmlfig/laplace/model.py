@@ -14,8 +14,8 @@ from prmlfig.formula.graph import Node, add, node, number, postorder, substitute
 from prmlfig.formula.lower import PI
 from prmlfig.formula.parse import Formula, parse
 from prmlfig.formula.program import Program
+from prmlfig.laplace.hints import read_hints
 from prmlfig.laplace.optimize import Optimizer
-from prmlfig.laplace.starts import centres, landmarks
 from prmlfig.laplace.target import Target, Variable
 from prmlfig.laplace.transforms import TRANSFORMS, Transform
 
@@ -44,7 +44,7 @@ def build_model(config: LaplaceConfig, start: Sequence[float] | None = None) -> 
     with blaming(key):
         if config.data is None and any(here.op == "sum" for here in postorder(formula.tree)):
             formula.fail("sum(...) runs over the rows of data, but no data is given", formula.positions["sum"])
-    columns, headings = columns_of(config.data, unbound)
+    columns, headings, rows = columns_of(config.data, unbound)
     limits.require(max(map(len, columns.values()), default=0), limits.DATA_ROWS, "the number of rows", "data")
     with blaming(key):
         for name in sorted(columns.keys() & formula.outside_sum.keys()):
@@ -65,10 +65,10 @@ def build_model(config: LaplaceConfig, start: Sequence[float] | None = None) -> 
 
     values |= {name: node("column", name=name) for name in columns}
     tree = substitute(formula.tree, values)
-    hints = landmarks(tree, columns), centres(tree, names)
+    hints = read_hints(tree, names, columns)
     tree = _transformed(node("log", tree) if key == "density" else tree, variables)
     with blaming(key):
-        target = Target(Program(tree, names, columns), variables, *hints)
+        target = Target(Program(tree, names, columns), variables, hints, rows, key == "log_density", config.seed)
     return Model(config.model_copy(update={"variables": entries, "data": columns or None}), formula, target)
 
 

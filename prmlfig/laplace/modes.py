@@ -1,19 +1,30 @@
-"""Find the modes of f, by local searches from scattered points that no known mode explains."""
+"""Find the modes of f, by local searches from points that no known mode explains."""
 
+from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
 
 from prmlfig.laplace import budgets
 from prmlfig.laplace.diagnosis import Diagnosis, diagnose
+from prmlfig.laplace.hints import Symmetry
 from prmlfig.laplace.optimize import Optimizer, Trace, minimize
 from prmlfig.laplace.point import Point
-from prmlfig.laplace.starts import scatter
+from prmlfig.laplace.starts import scanned, scatter
+from prmlfig.laplace.steps import cautious_newton
 from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
 from prmlfig.numerics.gaussian import Gaussian
 
-MOST_SEARCHES = 12
+FIRST_LOOK = 12  # searches before it is known whether f has a finite integral, and so an end to its modes
+MOST_MODES = 400
+MISSES = 5  # searches in a row that must find nothing new, before the search is over
+SHORT = 60  # steps, for a search that is only a look
+CAUTIOUS_STEPS = 120
+MATTERS = 12.0  # a mode with less than e⁻¹² of the heaviest's mass changes no number
+HIGHER = 1e-3  # in ln f
+EQUAL = 1e-6  # in ln f and in ln Z, beyond rounding
+GUESSED_IMAGES = 4  # of each of the first modes, under maps that are not exact symmetries
 
 
 @dataclass(frozen=True)
@@ -23,12 +34,18 @@ class Mode:
 
     @classmethod
     def at(cls, mode: Point) -> "Mode":
-        return cls(Gaussian.from_precision(mode.u, mode.hessian), mode.energy)
+        return cls(mode.gaussian, mode.energy)
 
     @property
     def log_z(self) -> float:
         """ln Z ≈ ln f(u₀) + (M/2) ln 2π − ½ ln|A|."""
         return -self.energy - self.gaussian.log_peak
+
+    def is_at(self, u: Array) -> bool:
+        return bool(self.gaussian.radius_squared(u) < 1e-4)
+
+    def is_as_high_as(self, other: "Mode") -> bool:
+        return abs(self.energy - other.energy) < EQUAL + 1e-13 * abs(self.energy)
 
 
 @dataclass(frozen=True)
@@ -36,57 +53,168 @@ class LocalSearch:
     trace: Trace
     diagnosis: Diagnosis
 
+    @property
+    def log_f_at_least(self) -> float:
+        """Where it ended, less all that rounding may have added."""
+        end = self.trace.end
+        return -end.energy - 10 * end.noise
+
 
 def local_search(target: Target, start: Array, max_iter: int = Optimizer.max_iter) -> LocalSearch:
-    found = minimize(target, start, Optimizer(max_iter=max_iter))
-    return LocalSearch(found, diagnose(found))
+    trace = minimize(target, start, Optimizer(max_iter=max_iter))
+    return LocalSearch(trace, diagnose(trace))
 
 
-def multistart(target: Target, first: LocalSearch) -> list[LocalSearch]:
-    """`first`, then a search from each of the highest scattered points that a valley parts from every known summit."""
-    end = first.trace.end
-    if first.diagnosis.status == "ok":
-        points = scatter(target, end.u, Mode.at(end).gaussian.sd)
-    else:
-        points = scatter(target, np.nan_to_num(first.trace.points[0], posinf=0, neginf=0), 1.0)
-    heights = target.log_f(points)
-    order = np.argsort(-heights, kind="stable")
-    points = points[order[np.isfinite(heights[order])]]
-    searches, misses = [first], 0
-    while len(points):
-        points = points[~_on_slopes_of(target, searches[-1].trace.end.u, points)]
-        if not len(points) or len(searches) > MOST_SEARCHES or misses > 4:
-            break
-        # The highest points crowd around the known peaks, so every other search starts further down the list.
-        pick = 0 if len(searches) % 2 else len(points) // 3
-        known = len(distinct_modes(searches))
-        searches.append(local_search(target, points[pick], max_iter=60))
-        misses += len(distinct_modes(searches)) == known
-        points = np.delete(points, pick, axis=0)
-    if first.diagnosis.status == "ok" and len(end.u) > 2 and target.cost < budgets.COSTLY:
-        # In many variables a straight line misses a second peak, but one of two opposite directions leads to it.
-        away = 100 * Mode.at(end).gaussian.cholesky @ np.random.default_rng(0).normal(size=len(end.u))
-        starts = np.array([end.u + away, end.u - away])
-        searches += [local_search(target, start, max_iter=30) for start in starts[np.isfinite(target.log_f(starts))]]
-    return searches
+def first_search(target: Target, start: Array, max_iter: int) -> LocalSearch:
+    """Newton's long steps can leave for where f levels off, past a peak that short steps reach."""
+    found = local_search(target, start, max_iter)
+    if found.diagnosis.status in ("ok", "bad_start", "boundary"):
+        return found
+    trace = minimize(target, start, Optimizer(max_iter=CAUTIOUS_STEPS), step=cautious_newton)
+    is_better = trace.end.energy < found.trace.end.energy and trace.end.is_mode
+    return LocalSearch(trace, Diagnosis("ok")) if is_better else found
 
 
-def highest(searches: list[LocalSearch]) -> LocalSearch:
-    """The search to the highest summit; among equals a smooth peak, and then the earliest."""
-    summits = [one for one in searches if one.diagnosis.is_summit]
-    if not summits:
-        return searches[0]
-    top = min(one.trace.end.energy + 1e-8 + 10 * one.trace.end.noise for one in summits)
-    return min((one for one in summits if one.trace.end.energy <= top), key=lambda one: one.diagnosis.status != "ok")
+class Multistart:
+    """The searches so far, and the starts that are waiting.
 
+    Starts with a reason, from a scan or a symmetry, go first and are all tried. Scattered ones are tried until they
+    stop finding modes that matter.
+    """
 
-def distinct_modes(searches: list[LocalSearch]) -> list[Mode]:
-    """The distinct modes, in the order found."""
-    modes: list[Mode] = []
-    for one in searches:
-        if one.diagnosis.status == "ok" and all(mode.gaussian.radius_squared(one.trace.end.u) > 1e-4 for mode in modes):
-            modes.append(Mode.at(one.trace.end))
-    return modes
+    def __init__(self, target: Target, first: LocalSearch) -> None:
+        self.target = target
+        self.searches: list[LocalSearch] = []
+        self.modes: list[Mode] = []
+        self._reasoned: deque[tuple[Array, Symmetry | None]] = deque()
+        self._fruitful: list[Symmetry] = []
+        self._misses = self._lucky_finds = self._scans = 0
+        end = first.trace.end
+        is_mode = first.diagnosis.status == "ok"
+        centre = end.u if is_mode else np.nan_to_num(first.trace.points[0], posinf=0, neginf=0)
+        points = scatter(target, centre, end.gaussian.sd if is_mode else 1.0)
+        heights = target.log_f(points)
+        order = np.argsort(-heights, kind="stable")
+        self._scattered = points[order[np.isfinite(heights[order])]]
+        self._add(first)
+        if is_mode and target.dimensions > 2 and target.cost < budgets.COSTLY:
+            # In many variables a straight line misses a second peak, but one of two opposite directions leads to it.
+            away = 100 * (end.gaussian.draw(1, np.random.default_rng(0)) - end.u)
+            starts = np.vstack([end.u + away, end.u - away])
+            self._reasoned.extend((start, None) for start in starts[np.isfinite(target.log_f(starts))])
+        self.explore(FIRST_LOOK)
+
+    @property
+    def is_complete(self) -> bool:
+        """The more modes luck has turned up, the longer it must go without one."""
+        is_dry = self._misses >= MISSES + 3 * self._lucky_finds or not len(self._scattered)
+        return is_dry and not self._reasoned
+
+    @property
+    def _is_affordable(self) -> bool:
+        steps = sum(1 + one.trace.steps for one in self.searches[FIRST_LOOK:])
+        return steps < budgets.SEARCH_STEPS.points(self.target.cost) and len(self.modes) < MOST_MODES
+
+    def explore(self, most: int | None = None) -> bool:
+        """Go on until there have been `most` searches, or the budget's. True if anything that matters was found."""
+        found = False
+        while not self.is_complete and (len(self.searches) <= most if most else self._is_affordable):
+            if self._reasoned:
+                start, symmetry = self._reasoned.popleft()
+                is_news = not any(mode.is_at(start) for mode in self.modes) and self._try(start)
+                if is_news and symmetry and not any(symmetry is known for known in self._fruitful):
+                    self._fruitful.append(symmetry)
+            else:
+                # The highest points crowd around the known modes, so every other search starts further down the list.
+                pick = 0 if len(self.searches) % 2 else len(self._scattered) // 3
+                start, self._scattered = self._scattered[pick], np.delete(self._scattered, pick, axis=0)
+                is_news = self._try(start)
+                self._misses, self._lucky_finds = (
+                    (0, self._lucky_finds + 1) if is_news else (self._misses + 1, self._lucky_finds)
+                )
+            found |= is_news
+        return found
+
+    def follow(self, points: Array) -> bool:
+        """Search from those of `points` that no mode explains. True if anything that matters was found."""
+        found = False
+        for point in points:
+            nearest = min(self.modes, key=lambda mode: float(mode.gaussian.radius_squared(point)))
+            if not _on_slopes_of(self.target, nearest.gaussian.mean, point[None])[0]:
+                found |= self._try(point)
+        return found
+
+    def highest(self) -> LocalSearch:
+        """The search that reached the highest summit; among equals a smooth peak, and then the earliest."""
+        summits = [one for one in self.searches if one.diagnosis.is_summit]
+        if not summits:
+            return self.searches[0]
+        top = max(one.log_f_at_least for one in summits) - 1e-8
+        equals = [one for one in summits if -one.trace.end.energy >= top]
+        precision = 1e3 * min(one.trace.end.noise for one in equals) + EQUAL
+        return min(equals, key=lambda one: (one.trace.end.noise > precision, one.diagnosis.status != "ok"))
+
+    def higher_place(self, mode: Mode) -> Diagnosis | None:
+        """Somewhere that f is surely higher than at `mode`, but has no Gaussian."""
+        higher = [one.diagnosis for one in self.searches if one.log_f_at_least > HIGHER - mode.energy]
+        return next((one for one in higher if one.status != "ok"), None)
+
+    def _try(self, start: Array) -> bool:
+        found = local_search(self.target, start, SHORT)
+        if found.trace.exhausted and found.log_f_at_least > self._record - MATTERS:
+            found = local_search(self.target, start)
+        return self._add(found)
+
+    @property
+    def _record(self) -> float:
+        return max((one.log_f_at_least for one in self.searches), default=-np.inf)
+
+    def _add(self, found: LocalSearch) -> bool:
+        """True if it ended higher than any before it, or on a new mode that matters."""
+        end, is_record = found.trace.end, found.log_f_at_least > self._record + HIGHER
+        self.searches.append(found)
+        if any(mode.is_at(end.u) for mode in self.modes):
+            return False
+        if len(self.searches) <= 2 * FIRST_LOOK:
+            self._scattered = self._scattered[~_on_slopes_of(self.target, end.u, self._scattered)]
+        if found.diagnosis.status != "ok":
+            return is_record and found.diagnosis.is_summit
+        self.modes.append(mode := Mode.at(end))
+        is_highest = all(mode.energy < other.energy - HIGHER for other in self.modes[:-1])
+        if not (is_highest or mode.log_z > max(other.log_z for other in self.modes) - MATTERS):
+            return False
+        if is_highest and self._scans < 4:
+            self._scans += 1
+            self._reasoned = deque(item for item in self._reasoned if item[1] is None and self._scans == 1)
+            peaks = scanned(self.target, end.u)
+            self._reasoned.extend((peak, None) for peak in peaks[mode.gaussian.radius_squared(peaks) > 1])
+        self._queue_images(mode, self.target.hints.symmetries if is_highest or len(self.modes) <= 3 else self._kept)
+        return True
+
+    @property
+    def _kept(self) -> list[Symmetry]:
+        """The maps that have led to a mode, or may yet."""
+        waiting = (symmetry for _, symmetry in self._reasoned if symmetry)
+        return list({id(symmetry): symmetry for symmetry in [*self._fruitful, *waiting]}.values())
+
+    def _queue_images(self, mode: Mode, symmetries: list[Symmetry]) -> None:
+        target, u = self.target, mode.gaussian.mean
+        if not symmetries:
+            return
+        # A sign changes u, which for a logit is the reflection w → 1 − w.
+        images = np.array([signs * target.to_u(target.to_x(u)[order]) for order, signs in symmetries])
+        heights = np.nan_to_num(target.log_f(images) + mode.energy, nan=-np.inf)
+        is_new = np.isfinite(heights) & (heights > -1e300)
+        for known in self.modes:
+            is_new &= known.gaussian.radius_squared(images) > 1
+        order = [i for i in np.argsort(-heights, kind="stable") if is_new[i]]
+        exact = [i for i in order if heights[i] > -EQUAL]
+        others = np.array([i for i in order if heights[i] <= -EQUAL][: budgets.STARTS.points(target.cost)], dtype=int)
+        others = others[~_on_slopes_of(target, u, images[others])]
+        # Of the guesses: the highest, and the largest exchanges of variables, which come first among the hints.
+        guesses = dict.fromkeys([*np.sort(others)[: GUESSED_IMAGES // 2], *others[: GUESSED_IMAGES // 2]])
+        proven = [i for i in others if any(symmetries[i] is known for known in self._fruitful)]
+        self._reasoned.extend((images[i], symmetries[i]) for i in dict.fromkeys([*exact, *proven, *guesses]))
 
 
 def _on_slopes_of(target: Target, summit: Array, points: Array) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prmlfig.laplace.point import Point
-from prmlfig.laplace.steps import METHODS
+from prmlfig.laplace.steps import METHODS, Step
 from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
 
@@ -30,9 +30,11 @@ class Trace:
         return len(self.points) - 1
 
 
-def minimize(target: Target, start: Array, optimizer: Optimizer, patience: float = np.inf) -> Trace:
+def minimize(
+    target: Target, start: Array, optimizer: Optimizer, patience: float = np.inf, step: Step | None = None
+) -> Trace:
     """With `patience`, give up when E is well above a low that it reached more than so many steps ago."""
-    step = METHODS[optimizer.method].step
+    step = step or METHODS[optimizer.method].step
     here = Point.at(target, start)
     points, energies, lowest = [here.u], [here.energy], 0
     while len(points) <= optimizer.max_iter and here.energy < np.inf and not here.runaway:

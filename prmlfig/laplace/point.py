@@ -8,8 +8,11 @@ import numpy as np
 
 from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
+from prmlfig.numerics.gaussian import Gaussian
 
 SINGULAR = 1e-13  # an eigenvalue of a unit-diagonal matrix that rounding alone could have made
+ILL_CONDITIONED = 1e-8  # one that has lost half of its digits, as a regression on raw timestamps gives
+SINGULAR_IF_REFINED = 1e-24
 
 
 class Curvature:
@@ -26,6 +29,21 @@ class Curvature:
         self.definite = bool(self.values[0] > self.floor)
         # Columns are the principal axes, one standard deviation long.
         self.axes = self.vectors / np.sqrt(np.maximum(np.abs(self.values), self.floor)) / self.scale[:, None]
+
+    @property
+    def is_ill_conditioned(self) -> bool:
+        return self.finite and -100 * self.floor < self.values[0] < ILL_CONDITIONED
+
+    def refine(self, along_axes: Array) -> None:
+        """Correct the axes by the matrix taken afresh along them, where small eigenvalues keep their digits."""
+        try:
+            factor = np.linalg.cholesky(along_axes[::-1, ::-1])[::-1, ::-1]  # the weak axes yield to the strong
+        except np.linalg.LinAlgError:
+            return
+        values = np.maximum(np.abs(self.values), self.floor) * np.diag(factor) ** 2
+        if values.min() > SINGULAR_IF_REFINED:
+            self.values, self.axes = values, self.axes @ np.linalg.inv(factor).T
+            self.floor, self.definite = SINGULAR_IF_REFINED, True
 
     def descent(self, gradient: Array) -> Array:
         """−|H|⁻¹g, which is Newton's step where H is positive definite."""
@@ -51,7 +69,15 @@ class Point:
 
     @cached_property
     def curvature(self) -> Curvature:
-        return Curvature(self.hessian, self.gradient)
+        curvature = Curvature(self.hessian, self.gradient)
+        if curvature.is_ill_conditioned:
+            curvature.refine(-self.target.function.hessian(self.u, curvature.axes))
+        return curvature
+
+    @cached_property
+    def gaussian(self) -> Gaussian:
+        """N(u, H⁻¹), where H is positive definite."""
+        return Gaussian.from_factor(self.u, self.curvature.axes)
 
     @cached_property
     def decrement(self) -> float:
@@ -82,7 +108,10 @@ class Point:
         reach = min(0.1, max(1e-6, 100 * self.decrement, 100 * self.resolution))
         probes = self.u + reach * axes
         values, gradients, _ = self.target.function.value_and_grad(probes)
-        surprise = np.einsum("ij,ij->i", -gradients - self.gradient - (probes - self.u) @ self.hessian, axes)
+        # Each axis is one standard deviation long, so along it the slope should change by `reach`.
+        surprise = np.einsum("ij,ij->i", -gradients - self.gradient, axes) - reach * np.tile(
+            np.sign(self.curvature.values), 2
+        )
         true = (np.abs(surprise) < 0.1 * reach) & np.isfinite(values) & self.target.contains(probes)
         return np.asarray(~true.reshape(2, -1).all(axis=0) | (self.curvature.values <= self.curvature.floor))
 

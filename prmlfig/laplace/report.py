@@ -1,56 +1,126 @@
 """The table that a Laplace run ends with."""
 
+import math
+
 import numpy as np
 
 from prmlfig.errors import abridged, counted
 from prmlfig.laplace.fit import Fit, SearchResult
+from prmlfig.laplace.scores import grade_of
 from prmlfig.table import table
 
 MOST_PEAKS = 3
+HIGHER = {
+    "boundary": "f is higher on the boundary",
+    "kink": "f is higher at a kink",
+    "flat": "f is higher where it is flat",
+    "no_maximum": "f goes on rising elsewhere",
+    "not_converged": "f is higher elsewhere",
+    "not_a_maximum": "f is higher elsewhere",
+}
 
 
 def report(outcome: Fit | SearchResult) -> str:
     search = outcome.search if isinstance(outcome, Fit) else outcome
     searched = f"{search.trace.method}, {counted(search.trace.steps, 'step')}"
     if not isinstance(outcome, Fit):
-        return f"No Laplace approximation ({search.diagnosis.status}; {searched}): {search.diagnosis.message}"
-    check, peak, others = outcome.laplace.check, outcome.mode, search.other_modes
-    variables = outcome.reference.target.variables
+        return f"No Laplace approximation ({searched}): {search.diagnosis.message}\nstatus: {search.diagnosis.status}"
+    check = outcome.laplace.check
+    heading = f"Laplace approximation ({searched}), checked by {check.method.replace('_', ' ')}"
+    notes = [f"n/a: {reason}." for reason in dict.fromkeys(check.reasons.values())]
+    if check.domain == "window":
+        window = abridged([f"[{low:.6g}, {high:.6g}]" for low, high in search.window.T], 4, " × ")
+        notes.append(f"f has no finite integral over its support, so p and q are both normalised on {window}.")
+    return "\n\n".join(
+        [heading, _moments(outcome), _scores(outcome), "\n".join([*notes, *_peaks(outcome), summary(outcome)])]
+    )
+
+
+def summary(fit: Fit) -> str:
+    """The verdict, with all that qualifies it."""
+    sentences = [fit.laplace.check.summary, _by_variable(fit)]
+    if fit.plateau:
+        sentences.insert(0, "f has no finite integral, so p is taken to be the mass around its peak.")
+    if place := fit.higher_place:
+        sentences.insert(0, f"This peak is only a local one: {HIGHER[place.status]} ({abridged(place.variables, 6)}).")
+    if fit.equal_modes > 1:
+        count = f"at least {fit.equal_modes}" if fit.reference.doubt else fit.equal_modes
+        own = fit.distance_around_own_mode
+        around = "" if own is None else f" Around its own it is {grade_of(own)} (total variation {own:.3f})."
+        sentences.append(f"f has {count} equal peaks, and q covers one.{around}")
+    return " ".join(filter(None, sentences))
+
+
+def _by_variable(fit: Fit) -> str:
+    names, off = [variable.name for variable in fit.reference.target.variables], fit.laplace.off
+    if fit.laplace.marginal_distances is None or len(names) == 1:
+        return ""
+    if not off:
+        return "Each variable on its own is fine."
+    fine = [name for i, name in enumerate(names) if i not in off]
+    if not fine:
+        return f"Every marginal is off, {names[off[0]]} the most."
+    listed = abridged([names[i] for i in off], 6)
+    rest = ", ".join(fine) if len(fine) <= 6 else f"the other {len(fine)}"
+    return f"The marginals are off for {listed}, and fine for {rest}."
+
+
+def _moments(fit: Fit) -> str:
+    q, check, variables = fit.laplace.q, fit.laplace.check, fit.reference.target.variables
     unknown = [None] * len(variables)
     true_sd = unknown if check.covariance is None else np.sqrt(np.diag(check.covariance))
     # Rounding noise around zero would read as a result.
     mode, true_mean = (
-        unknown if values is None else np.where(np.abs(values) < 1e-7 * peak.gaussian.sd, 0.0, values)
-        for values in (peak.gaussian.mean, check.mean)
+        unknown if values is None else np.where(np.abs(values) < 1e-7 * q.sd, 0.0, values)
+        for values in (q.mean, check.mean)
     )
-    rows = zip([variable.u_name for variable in variables], mode, peak.gaussian.sd, true_mean, true_sd)
-    error = f"± {check.log_z_error:.1g}" if check.log_z is not None else ""
-    scores: list[list[object]] = [
-        ["ln Z by Laplace", _logarithm(peak.log_z)],
-        ["true ln Z", _logarithm(check.log_z), error],
+    rows = zip([variable.u_name for variable in variables], mode, q.sd, true_mean, true_sd)
+    return table([["", "mode", "sd", "true mean", "true sd"], *rows])
+
+
+def _scores(fit: Fit) -> str:
+    check = fit.laplace.check
+    least = check.total_variation_at_least
+    rows: list[list[object]] = [
+        ["ln Z by Laplace", _logarithm(fit.mode.log_z)],
+        [
+            "ln Z on the window" if check.domain == "window" else "true ln Z",
+            _logarithm(check.log_z),
+            "" if check.log_z_error is None else f"± {_rounded_up(check.log_z_error)}",
+        ],
         ["KL(p‖q)", _rounded(check.kl)],
-        ["total variation", _rounded(check.total_variation)],
+        ["total variation", f"≥ {math.floor(1000 * least) / 1000:.3f}" if least else _rounded(check.total_variation)],
         ["p's mass in q's 95% region", _rounded(check.mass_in_95)],
         [f"q's mass outside the {check.domain}", _rounded(check.q_mass_outside)],
     ]
-    if check.pareto_k is not None:
-        scores.append(["Pareto k (reliable below 0.7)", round(check.pareto_k, 2)])
-    notes = [f"n/a: {reason}." for reason in dict.fromkeys(check.reasons.values()) if check.total_variation is not None]
-    if check.domain == "window":
-        window = abridged([f"[{low:.6g}, {high:.6g}]" for low, high in search.window.T], 4, " × ")
-        notes.append(f"f has no finite integral over its support, so p and q are both normalised on {window}.")
-    for other in sorted(others, key=lambda other: -other.log_z)[:MOST_PEAKS]:
-        where = abridged([f"{round(value, 7) + 0.0:.4g}" for value in other.gaussian.mean], 6)
-        ratio = np.exp(np.clip([peak.energy - other.energy, other.log_z - peak.log_z], -700, 700))
-        notes.append(
-            f"Another peak, at ({where}), has {ratio[0]:.3g} times this one's height "
-            f"and about {ratio[1]:.3g} times its mass."
-        )
+    if check.effective_samples is not None:
+        rows.append(["effective draws", f"{check.effective_samples:,.0f}"])
+    return table(rows)
+
+
+def _peaks(fit: Fit) -> list[str]:
+    """The heaviest of those that are not equal to this one."""
+    mode = fit.mode
+    others = sorted((one for one in fit.search.other_modes if not one.is_as_high_as(mode)), key=lambda one: -one.log_z)
+    notes = [
+        f"Another peak, at ({abridged([f'{round(value, 7) + 0.0:.4g}' for value in other.gaussian.mean], 6)}), has "
+        f"{_ratio(mode.energy - other.energy)} times this one's height "
+        f"and about {_ratio(other.log_z - mode.log_z)} times its mass."
+        for other in others[:MOST_PEAKS]
+    ]
     if len(others) > MOST_PEAKS:
-        notes.append(f"{len(others) - MOST_PEAKS} more peaks are listed in result.json.")
-    heading = f"Laplace approximation ({searched}), checked by {check.method.replace('_', ' ')}"
-    moments = table([["", "mode", "sd", "true mean", "true sd"], *rows])
-    return "\n\n".join([heading, moments, table(scores), "\n".join([*notes, outcome.summary])])
+        notes.append(f"result.json lists {counted(len(others) - MOST_PEAKS, 'more peak')}.")
+    return notes
+
+
+def _ratio(log: float) -> str:
+    return f"{math.exp(log):.3g}" if abs(log) < 200 else f"exp({log:.4g})"
+
+
+def _rounded_up(error: float) -> str:
+    """To one digit, and never below the last that is printed of ln Z."""
+    place = 10.0 ** math.floor(math.log10(error := max(error, 1e-5)))
+    return f"{math.ceil(error / place - 1e-9) * place:.1g}"
 
 
 def _logarithm(log_z: float | None) -> str | None:

@@ -16,7 +16,7 @@ from prmlfig.formula.latex import name_to_latex
 from prmlfig.laplace.figure_numbers import FigureNumbers
 from prmlfig.laplace.fit import Fit, approximate
 from prmlfig.laplace.model import build_model
-from prmlfig.laplace.report import report
+from prmlfig.laplace.report import report, summary
 from prmlfig.laplace.scores import Check
 from prmlfig.numerics import Array
 from prmlfig.run import Run, warm_up
@@ -127,7 +127,16 @@ class LaplaceRun(Run[LaplaceConfig]):
         numbers |= dict.fromkeys(["mode", "precision", "covariance", "log_z_laplace", "check"])
         if isinstance(self.outcome, Fit):
             numbers |= {name: getattr(self, name) for name in ("mode", "precision", "covariance", "log_z_laplace")}
-            numbers |= {"message": self.fit.summary, "check": asdict(self.check) | {"grade": self.check.grade}}
+            numbers |= {"message": summary(self.fit), "check": asdict(self.check) | {"grade": self.check.grade}}
+            distances = self.fit.laplace.marginal_distances
+            numbers["marginals"] = {
+                name: {"total_variation": None if distances is None else distances[i]}
+                for i, name in enumerate(self.variables)
+            }
+            numbers["equal_peaks"] = {
+                "count": self.fit.equal_modes,
+                "total_variation": self.fit.distance_around_own_mode,
+            }
         else:
             numbers["involved"] = diagnosis.variables
         return numbers | {

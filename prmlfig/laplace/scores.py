@@ -1,11 +1,13 @@
 """How good the approximation is."""
 
+import math
 from dataclasses import dataclass, field, replace
 
 from prmlfig.numerics import Array
 
 SCORES = ("log_z", "kl", "total_variation", "mean", "covariance", "mass_in_95", "q_mass_outside")
 GRADES = {0.02: "excellent", 0.05: "good", 0.15: "fair", 1.0: "poor"}  # by total variation
+FINE = 0.05  # a marginal that is good or better
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Check:
     covariance: Array | None = None
     mass_in_95: float | None = None  # p's mass in q's 95% region
     q_mass_outside: float | None = None  # q's mass outside the domain
+    total_variation_at_least: float | None = None  # where it could not itself be measured
     pareto_k: float | None = None
     effective_samples: float | None = None
     reasons: dict[str, str] = field(default_factory=dict)
@@ -36,13 +39,24 @@ class Check:
 
     @property
     def grade(self) -> str | None:
-        distance = self.total_variation
-        return None if distance is None else next(word for bound, word in GRADES.items() if distance <= bound)
+        """A lower bound is enough to prove the worst grade."""
+        if self.total_variation is not None:
+            return grade_of(self.total_variation)
+        return "poor" if grade_of(self.total_variation_at_least or 0) == "poor" else None
 
     @property
     def summary(self) -> str:
-        if self.total_variation is None:
-            return f"How good the approximation is could not be measured: {self.reasons['total_variation']}."
         scope = " on the window" if self.domain == "window" else ""
-        gap = f"{max(0.1, 100 * self.total_variation):.1f} percentage points"
-        return f"The approximation is {self.grade}{scope}: q misjudges the probability of a region by up to {gap}."
+        if self.total_variation is not None:
+            grade, gap = self.grade, f"up to {max(0.1, 100 * self.total_variation):.1f}"
+        elif (least := self.total_variation_at_least or 0) >= 0.001:
+            grade, gap = self.grade or f"{grade_of(least)} at best", f"at least {math.floor(1000 * least) / 10:.1f}"
+        else:
+            return f"How good the approximation is could not be measured: {self.reasons['total_variation']}."
+        return (
+            f"The approximation is {grade}{scope}: q misjudges the probability of a region by {gap} percentage points."
+        )
+
+
+def grade_of(distance: float) -> str:
+    return next(word for bound, word in GRADES.items() if distance <= bound)

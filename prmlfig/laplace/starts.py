@@ -1,35 +1,13 @@
 """Where searches start: points that the formula and the data suggest, and points scattered at random."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from prmlfig.formula.graph import Node, postorder
 from prmlfig.laplace import budgets
 from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
 
-LOCATION = {"normal_lpdf": 1, "student_t_lpdf": 2}  # which argument is the centre
-
-
-def landmarks(tree: Node, columns: dict[str, Array]) -> Array:
-    """Its numbers, and a few from across each column."""
-    numbers = [here.number for here in postorder(tree) if here.op == "number"]
-    spread = [np.sort(column)[np.linspace(0, len(column) - 1, 9).astype(int)] for column in columns.values()]
-    return np.unique(np.concatenate([numbers, *spread]))
-
-
-def centres(tree: Node, names: Sequence[str]) -> Array:
-    """Row k has each variable's k-th c from x − c or normal_lpdf(x, c, …): in a mixture, component k's centre."""
-    found: dict[str, list[float]] = {name: [] for name in names}
-    for here in postorder(tree):
-        if here.op in LOCATION or (here.op == "add" and len(here.args) == 2):
-            pair = here.args[0], here.args[LOCATION.get(here.op, 1)]
-            for variable, other in (pair, pair[::-1]):
-                if variable.op == "name" and other.op == "number":
-                    found[variable.name].append(-other.number if here.op == "add" else other.number)
-    count = min(20, max(map(len, found.values())))
-    return np.array([np.resize(values or [0.0], count) for values in found.values()]).T
+NUDGE = 1e-4
+WORTH_A_SEARCH = 25  # how far below its best a scan's peak may be, in ln f
 
 
 def first_start(target: Target) -> Array:
@@ -43,13 +21,16 @@ def first_start(target: Target) -> Array:
             starts[:, i] = variable.transform.to_u(variable.start)
     if np.isfinite(target.log_f(starts[:1])[0]):
         return np.asarray(starts[0])
+    nudge = NUDGE * (1 + np.abs(starts[0]))
+    if np.ptp(target.log_f(starts[0] + np.outer([-1, 1], nudge))) < 0.01:  # it fell on a gap, as 0 is in sin(x)/x
+        return np.asarray(starts[0] + nudge)
     return np.asarray(starts[np.nan_to_num(target.log_f(starts), nan=-np.inf, posinf=-np.inf).argmax()])
 
 
 def scatter(target: Target, centre: Array, widths: Array | float) -> Array:
     """Seeded points in the support, from every strategy."""
     rng, shape = np.random.default_rng(0), (budgets.STARTS.points(target.cost), len(centre))
-    numbers = np.concatenate([target.landmarks, -target.landmarks, [0.0, 1.0]])
+    numbers = np.concatenate([target.hints.numbers, -target.hints.numbers, [0.0, 1.0]])
     on_numbers = target.to_u(rng.choice(numbers, shape))
     between_numbers = target.to_u((rng.choice(numbers, shape) + rng.choice(numbers, shape)) / 2)
     about_the_origin = rng.normal(size=shape) * 10 ** rng.uniform(-2, 4, (shape[0], 1))
@@ -72,5 +53,24 @@ def scatter(target: Target, centre: Array, widths: Array | float) -> Array:
 def _patterns(target: Target, numbers: Array) -> Array:
     """The formula's centres; and all variables alike or in order, as in a simplex or among ordered values."""
     alike = np.outer([1 / (target.dimensions + 1), *numbers], np.ones(target.dimensions))
-    ordered, centres = np.linspace(0.1, 0.9, target.dimensions), target.centres
+    ordered, centres = np.linspace(0.1, 0.9, target.dimensions), target.hints.centres
     return target.to_u(np.vstack([centres, alike[:1], ordered, ordered[::-1], centres + 0.5, centres - 0.5, alike]))
+
+
+def scanned(target: Target, through: Array) -> Array:
+    """The peaks of f along fine lines through a point, highest first: for periodic variables, or for the only one."""
+    peaks = [np.empty((0, target.dimensions))]
+    for i in (target.hints.periodic if target.dimensions > 1 else [0])[:6]:
+        (low, high), count = target.support[:, i], budgets.SCAN.points(target.cost)
+        sizes = np.geomspace(0.01, 100, count // 2) * (abs(through[i]) or 1)
+        values = np.linspace(low, high, count) if np.isfinite(high - low) else np.linspace(-100, 100, count // 4)
+        values = np.unique([*values, *sizes, *-sizes])
+        line = np.tile(through, (len(values), 1))
+        line[:, i] = values
+        line = line[target.contains(line)]
+        heights = np.nan_to_num(target.log_f(line), nan=-np.inf)
+        tops = 1 + np.flatnonzero(np.minimum(np.diff(heights)[:-1], -np.diff(heights)[1:]) > 1e-9)
+        tops = tops[np.argsort(-heights[tops], kind="stable")]
+        is_high = heights[tops] > heights.max(initial=-np.inf) - WORTH_A_SEARCH
+        peaks.append(line[tops[is_high | (np.arange(len(tops)) < 3)]])
+    return np.concatenate(peaks)

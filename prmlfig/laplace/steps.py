@@ -8,6 +8,9 @@ import numpy as np
 from prmlfig.laplace.point import Curvature, Point
 from prmlfig.numerics import Array
 
+Step = Callable[[Point, float], Point | None]
+
+TRUST = 0.3  # the most by which a cautious step changes a variable, as a share of its size
 SETTLED = 1e-9  # standard deviations from the stationary point
 HAIRS = 10.0 ** np.arange(-7, -1)  # in units of E
 LADDER = 4.0 ** np.arange(-20, 25)
@@ -37,9 +40,26 @@ def newton(here: Point, _: float) -> Point | None:
     return (_safeguarded(here) if SETTLED <= here.decrement < np.inf else None) or _escape(here)
 
 
+def cautious_newton(here: Point, _: float) -> Point | None:
+    """The best of Levenberg and Marquardt's steps that changes no variable by much; near a mode, Newton's own."""
+    if here.decrement < 0.5 and here.curvature.definite:
+        return _full_newton(here) if here.decrement >= SETTLED else None
+    if not here.curvature.finite:
+        return None
+    sizes = TRUST * np.maximum(np.abs(here.u), np.minimum(1 / here.curvature.scale, 1))
+    values, vectors = np.linalg.eigh(here.hessian * np.outer(sizes, sizes))
+    slopes = vectors.T @ (sizes * here.gradient)
+    dampings = np.linalg.norm(slopes) * 4.0 ** np.arange(-12, 8)[:, None]
+    steps = -(slopes / (np.abs(values) + dampings)) @ vectors.T
+    trials = here.u + sizes * steps[np.abs(steps).max(axis=1) <= 1]
+    heights = np.nan_to_num(here.target.log_f(trials), nan=-np.inf)
+    is_lower = -heights.max(initial=-np.inf) < here.energy - 4 * here.noise
+    return Point.at(here.target, trials[heights.argmax()]) if is_lower else None
+
+
 @dataclass(frozen=True)
 class Method:
-    step: Callable[[Point, float], Point | None]
+    step: Step
     title: str
     advice: str  # what to try when it fails on a density that has a mode
 

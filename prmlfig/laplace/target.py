@@ -2,15 +2,27 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
-from prmlfig.formula.program import Program
+from prmlfig.laplace.hints import Hints
 from prmlfig.laplace.transforms import Transform
 from prmlfig.numerics import Array
 from prmlfig.numerics.regions import inside
 
 EPSILON = float(np.finfo(float).eps)
+
+
+class Function(Protocol):
+    """What a `Program` can do."""
+
+    @property
+    def cost(self) -> int: ...
+    def __call__(self, points: Array) -> Array: ...
+    def value_and_grad(self, points: Array) -> tuple[Array, Array, Array]: ...
+    def hessian(self, point: Array, axes: Array | None = None) -> Array: ...
+    def undefined_rows(self, points: Array) -> Array: ...
 
 
 @dataclass(frozen=True)
@@ -37,14 +49,19 @@ class Variable:
 class Target:
     """ln f as a function of u, Jacobians included."""
 
-    function: Program
+    function: Function
     variables: tuple[Variable, ...]
-    landmarks: Array  # numbers near which a peak may hide
-    centres: Array  # and whole points, on the original scale
+    hints: Hints
+    row_numbers: Array  # of the data, as the user would count them
+    is_given_as_log: bool
+    seed: int = 0  # of all sampling
+    bounds: Array | None = None  # on u, in place of the variables' own
 
     @cached_property
     def support(self) -> Array:
         """Lower and upper bounds on u, shape (2, M)."""
+        if self.bounds is not None:
+            return self.bounds
         return np.array([variable.transform.to_u(np.array(variable.support)) for variable in self.variables]).T
 
     @property
@@ -59,6 +76,13 @@ class Target:
     @property
     def is_transformed(self) -> bool:
         return any(variable.is_transformed for variable in self.variables)
+
+    @cached_property
+    def logarithms(self) -> list[int]:
+        """The variables that f takes the exponential of, so that a few hundred is as far as floats can follow them."""
+        return [
+            i for i, variable in enumerate(self.variables) if variable.is_transformed or i in self.hints.exponential
+        ]
 
     def contains(self, points: Array) -> Array:
         return inside(points, self.support)

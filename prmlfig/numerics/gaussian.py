@@ -18,10 +18,10 @@ class Gaussian:
     cholesky: Array
 
     @classmethod
-    def from_precision(cls, mean: Array, precision: Array) -> Self:
-        # Factorising the reversed matrix gives L without ever forming the ill-conditioned inverse.
-        upper = np.linalg.cholesky(precision[::-1, ::-1])[::-1, ::-1]
-        return cls(mean, np.linalg.inv(upper).T)
+    def from_factor(cls, mean: Array, factor: Array) -> Self:
+        """Σ = factor·factorᵀ, which is never formed."""
+        upper = np.linalg.qr(factor.T, mode="r")
+        return cls(mean, np.asarray(upper).T * np.where(np.diag(upper) < 0, -1, 1))
 
     @cached_property
     def covariance(self) -> Array:
@@ -62,8 +62,10 @@ class Gaussian:
         return float(self.log_pdf(mean) - np.trace(self.whitener @ covariance @ self.whitener.T) / 2)
 
     def marginal(self, *indices: int) -> "Gaussian":
-        upper = np.linalg.qr(self.cholesky[list(indices)].T).R
-        return Gaussian(self.mean[list(indices)], upper.T * np.sign(np.diag(upper)))
+        return Gaussian.from_factor(self.mean[list(indices)], self.cholesky[list(indices)])
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        return self.to_u(rng.standard_normal((count, len(self.mean))))
 
     def mass_in(self, box: Array) -> float:
         """The mass in a box in one or two variables: ∫ N(z₀) P(u₁ in its bounds | z₀) dz₀, good enough to draw by."""
@@ -91,3 +93,12 @@ def enclosing_radius(mass: float, dimensions: int) -> float:
     from scipy.special import chdtri
 
     return float(np.sqrt(chdtri(dimensions, 1 - mass)))
+
+
+def student_log_pdf(radii_squared: Array, df: float, dimensions: int) -> Array:
+    """Of a standard multivariate t; with infinite `df`, of a standard normal."""
+    if df == np.inf:
+        return -(radii_squared + dimensions * math.log(2 * math.pi)) / 2
+    power = (df + dimensions) / 2
+    constant = math.lgamma(power) - math.lgamma(df / 2) - dimensions / 2 * math.log(df * math.pi)
+    return np.asarray(constant - power * np.log1p(radii_squared / df))

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path
 
+from prmlfig.errors import abridged
 from prmlfig.laplace.figure_numbers import Regions
 from prmlfig.laplace.plots.common import ENERGY_REACH, domain_caption, frame_curves, labels
 from prmlfig.laplace.run import LaplaceRun
@@ -27,21 +28,29 @@ def comparison(run: LaplaceRun, page: Page) -> None:
 
 
 def verdict(run: LaplaceRun, page: Page) -> str:
-    translate, grade = page.translate, run.check.grade
-    if grade and run.check.domain == "window":
-        return translate("On this window, the Laplace approximation is {grade}", grade=translate(grade))
-    return (
-        translate("The Laplace approximation is {grade}", grade=translate(grade))
-        if grade
-        else translate("The Laplace approximation")
-    )
+    """The grade; in many variables, with which of them are off."""
+    translate, grade, laplace = page.translate, run.check.grade, run.fit.laplace
+    if not grade:
+        return translate("The Laplace approximation")
+    if run.check.domain == "window":
+        title = translate("On this window, the Laplace approximation is {grade}", grade=translate(grade))
+    else:
+        title = translate("The Laplace approximation is {grade}", grade=translate(grade))
+    if laplace.marginal_distances is None or run.target.dimensions == 1:
+        return title
+    if not laplace.off:
+        return title if grade in ("excellent", "good") else translate("{title}, but each marginal is fine", title=title)
+    if len(laplace.off) == run.target.dimensions:
+        return translate("{title}; every marginal is off", title=title)
+    names = abridged([labels(run)[i] for i in laplace.off], 4)
+    return translate("{title}; marginals: {names} off, the rest fine", title=title, names=names)
 
 
 def scores(run: LaplaceRun, page: Page) -> str:
     translate, check = page.translate, run.check
     numbers = [
         (translate("ln $Z$ by Laplace"), run.log_z_laplace),
-        (translate("true ln $Z$"), check.log_z),
+        (translate("ln $Z$ on the window" if check.domain == "window" else "true ln $Z$"), check.log_z),
         (r"KL($p\,\Vert\,q$)", check.kl),
         (translate("total variation"), check.total_variation),
     ]
@@ -50,7 +59,9 @@ def scores(run: LaplaceRun, page: Page) -> str:
         for name, value in numbers
         if value is not None
     ]
-    if check.log_z is None:
+    if check.total_variation_at_least:
+        parts.append(f"{translate('total variation')} ≥ {to_place(check.total_variation_at_least - 0.0005, -3)}")
+    elif check.total_variation is None:
         parts.append(translate("the true values could not be trusted"))
     return ",   ".join(part.replace(" ", "\u00a0") for part in parts)
 

@@ -30,9 +30,11 @@ def pairs(run: LaplaceRun, page: Page) -> None:
         ax.tick_params(labelbottom=row == last, labelleft=column == 0)
     notes = [page.translate("Contours enclose 50 and 95%.")]
     if "p" not in numbers.singles[shown[0]]:
-        notes.append(page.translate("$p$ is too unlike $q$ to be sampled, so it is not drawn."))
+        notes.append(page.translate("$p$ could not be sampled reliably, so it is not drawn."))
     if len(shown) < len(names):
-        notes.append(page.translate("{shown} of {count} variables.", shown=len(shown), count=len(names)))
+        is_ranked = not run.config.pairs and run.fit.laplace.marginal_distances is not None
+        words = "The {shown} worst of {count} variables." if is_ranked else "{shown} of {count} variables."
+        notes.append(page.translate(words, shown=len(shown), count=len(names)))
     notes.append(domain_caption(run, page, run.check.domain == "window", numbers.share_outside))
     page.finish(verdict(run, page), legend, f"{scores(run, page)}\n{' '.join(notes)}")
 

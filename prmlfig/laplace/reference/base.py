@@ -2,12 +2,20 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
 
 from prmlfig.laplace.modes import Mode
+from prmlfig.laplace.reference.sampler import Sampled, Sampler
 from prmlfig.laplace.scores import Check
 from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
 from prmlfig.numerics.gaussian import Gaussian
+from prmlfig.numerics.importance import Sample, log_mean_exp
+from prmlfig.numerics.regions import inside
+
+DRAWS_OF_Q = 20_000
 
 
 @dataclass(frozen=True)
@@ -18,20 +26,67 @@ class Reference(ABC):
     modes: list[Mode]
     box: Array
     domain: str  # what the box is: "support", or "window" where f has no finite integral over the support
+    doubt: str = ""  # why there may be mass that nothing has seen
 
     @property
     def frame(self) -> Gaussian:
         """The coordinates that p is explored in."""
         return self.modes[0].gaussian
 
+    @property
     @abstractmethod
-    def diverges(self) -> bool:
-        """Whether f has no finite integral over the box."""
+    def log_z(self) -> float | None:
+        """None if it cannot be trusted; nothing else about p can be then."""
+
+    @property
+    @abstractmethod
+    def suspects(self) -> Array:
+        """Points that were met on the way, and that may lie on a mode not yet known."""
 
     @abstractmethod
     def score(self, q: Gaussian) -> Check:
         """How near q is to p."""
 
+    @abstractmethod
+    def marginal_distances(self, q: Gaussian) -> Array:
+        """For each variable, the total variation between its marginals under p and under q."""
+
     def bulk(self) -> Array | None:
         """A box that holds nearly all of p, if one is known."""
         return None
+
+    @cached_property
+    def sampled(self) -> Sampled:
+        return Sampler(self.target, self.modes, self.box).run()
+
+    def sample_of(self, q: Gaussian) -> Sample:
+        """Draws from q, cut down to the window if p is. Where they can be, they are p's own points, weighted anew."""
+        sample, log_proposal = self.sampled.sample, self.sampled.log_proposal
+        if log_proposal is not None:
+            log_q = self._cut(sample.points, q.log_pdf(sample.points))
+            reweighted = Sample(sample.points, log_q, np.nan_to_num(log_q - log_proposal, nan=-np.inf, posinf=-np.inf))
+            if reweighted.effective > len(sample.points) / 4:
+                return reweighted
+        points = q.draw(DRAWS_OF_Q, np.random.default_rng(self.target.seed))
+        return Sample(points, q.log_pdf(points), self._cut(points, np.zeros(len(points))))
+
+    def nearest_modes(self, points: Array) -> Array:
+        return np.asarray(np.argmax([mode.log_z + mode.gaussian.log_pdf(points) for mode in self.modes], axis=0))
+
+    def distance_around_own_mode(self, q: Gaussian) -> float | None:
+        """The total variation between q and the part of p that is nearest to the first mode."""
+        sample = self.sampled.sample
+        log_weights = np.where(self.nearest_modes(sample.points) == 0, sample.log_weights, -np.inf)
+        own = Sample(sample.points, sample.log_f, log_weights)
+        if not self.sampled.is_trusted or own.effective < 300:
+            return None
+        return total_variation(own.weights, own.log_f - log_mean_exp(log_weights), q.log_pdf(own.points))
+
+    def _cut(self, points: Array, logs: Array) -> Array:
+        return np.where(inside(points, self.box), logs, -np.inf) if self.domain == "window" else logs
+
+
+def total_variation(weights: Array, log_p: Array, log_q: Array) -> float:
+    """E_p[max(0, 1 − q/p)], from weighted draws of p."""
+    live = weights > 0
+    return float(np.clip(weights[live] @ -np.expm1(np.minimum(log_q[live] - log_p[live], 0)), 0, 1))

@@ -18,6 +18,7 @@ from prmlfig.numerics.quadrature import SHELLS, Region
 from prmlfig.numerics.regions import enclosing_levels, inside
 
 TRUSTED = 3e-4  # the largest estimated relative error of a number that is reported
+MOST_MODES_IN_A_PLANE = 30  # each gets panels along both variables
 Q_RADIUS = 7.0  # beyond it a Gaussian has under 10⁻¹⁰ of its mass
 
 
@@ -43,6 +44,8 @@ class QuadratureReference(Reference):
     def is_feasible(self) -> bool:
         if self.target.dimensions != 2:
             return self.target.dimensions == 1
+        if len(self.modes) > MOST_MODES_IN_A_PLANE:
+            return False
         return self.target.cost < budgets.TOO_COSTLY_FOR_A_PLANE or self._surrogate is not None
 
     def diverges(self) -> bool:
@@ -64,6 +67,56 @@ class QuadratureReference(Reference):
             for logs in sides
         )
 
+    @cached_property
+    def _error(self) -> float:
+        return float(self._moments.error + self._moments.beyond[0] + Point.at(self.target, self.frame.mean).noise)
+
+    @property
+    def has_unseen_tails(self) -> bool:
+        return bool(self._moments.beyond[0] > TRUSTED / 2)
+
+    @property
+    def log_z(self) -> float | None:
+        return self.modes[0].log_z + self._moments.log_mass if self._error < TRUSTED else None
+
+    @cached_property
+    def _highest(self) -> list[tuple[float, Array]]:
+        """ln f and the point, for the highest of each batch of values."""
+        return []
+
+    @property
+    def suspects(self) -> Array:
+        _ = self._moments
+        return max(self._highest, key=lambda pair: pair[0])[1][None]
+
+    def marginal(self, axis: int) -> tuple[Array, Array]:
+        """Values of one variable, close together wherever p has mass, and there p's marginal density."""
+        if axis not in self._marginals:
+            fine = 2001 if self.target.dimensions == 1 else 121
+            steps = np.sinh(np.concatenate([np.linspace(-3.6, 3.6, fine), np.linspace(-16, 16, fine // 2)]))
+            nearby = np.linspace(-6, 6, fine // 3)
+            parts = [self.frame.mean[axis] + steps * self.frame.sd[axis]]
+            parts += [mode.gaussian.mean[axis] + nearby * mode.gaussian.sd[axis] for mode in self.modes[1:]]
+            u = np.unique(np.clip(np.concatenate(parts), *self.box[:, axis]))
+            density = np.exp(self.log_marginal(axis, u) - self.modes[0].log_z - self._moments.log_mass)
+            self._marginals[axis] = u, np.nan_to_num(density, posinf=0)
+        return self._marginals[axis]
+
+    @cached_property
+    def _marginals(self) -> dict[int, tuple[Array, Array]]:
+        return {}
+
+    def marginal_distances(self, q: Gaussian) -> Array:
+        distances = []
+        for axis in range(self.target.dimensions):
+            u, p = self.marginal(axis)
+            density = np.exp(
+                self.log_marginal(axis, u, q) if self.domain == "window" else q.marginal(axis).log_pdf(u[:, None])
+            )
+            density /= np.trapezoid(density, u) if self.domain == "window" else 1
+            distances.append(1 - np.trapezoid(np.minimum(p, density), u) / max(np.trapezoid(p, u), 1.0))
+        return np.asarray(np.clip(distances, 0, 1))
+
     def share_in(self, box: Array) -> float:
         """p's mass in a box in u."""
         scale, values = replace(self._region(), box=box).integrate(self._mass)
@@ -74,18 +127,13 @@ class QuadratureReference(Reference):
         check = Check("quadrature", self.domain, q_mass_outside=float(np.clip(1 - q_defined, 0, 1)))
         if not (p.log_mass > -np.inf and q_mass > 1e-6):
             return check.without("the mode lies far outside the window")
-        error = p.error + p.beyond[0] + Point.at(self.target, self.frame.mean).noise
-        if not error < TRUSTED:
-            is_tail = p.beyond[0] > error / 2
-            return check.without("f's tails are too heavy" if is_tail else "the quadrature did not settle")
-
         mean = self.frame.to_u(p.mean)
         covariance = self.frame.cholesky @ (p.second - np.outer(p.mean, p.mean)) @ self.frame.cholesky.T
         log_ratio = p.log_ratio + self.frame.mean_log_pdf(mean, covariance) - q.mean_log_pdf(mean, covariance)
         check = replace(
             check,
-            log_z=float(self.modes[0].log_z + p.log_mass),
-            log_z_error=float(error),
+            log_z=self.log_z,
+            log_z_error=self._error,
             kl=max(0.0, float(log_ratio - p.log_mass + np.log(q_mass))),
             total_variation=float(np.clip(1 - self._overlap(q, q_mass), 0, 1)),
             mean=mean,
@@ -123,7 +171,9 @@ class QuadratureReference(Reference):
         return float(defined), float(in_box) if self.domain == "window" else 1.0
 
     def log_marginal(self, axis: int, u: Array, q: Gaussian | None = None) -> Array:
-        """ln of the integral of f, or else of `q`, over the other of two variables."""
+        """ln of the integral of f, or else of `q`, over the other variable, if there is one."""
+        if self.target.dimensions == 1:
+            return q.log_pdf(u[:, None]) if q else np.nan_to_num(self.target.log_f(u[:, None]), nan=-np.inf)
         order = [axis, 1 - axis]
         turned = self.frame.marginal(*order)
         region = Region(
@@ -208,6 +258,8 @@ class QuadratureReference(Reference):
         far = (logs > -100) & (np.abs(z).max(axis=1) > SHELLS[3])
         if far.any():
             logs[far] = np.minimum(self.target.sure_log_f(u[far]) - self.modes[0].log_z + self.frame.log_volume, 1e300)
+        top = np.nan_to_num(logs, nan=-np.inf, posinf=-np.inf).argmax()
+        self._highest.append((float(np.nan_to_num(logs[top], nan=-np.inf)), u[top]))
         return np.asarray(logs)
 
     def _log_f(self, z: Array) -> Array:

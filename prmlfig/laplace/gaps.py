@@ -1,0 +1,92 @@
+"""A removable gap at the peak, as sin(x)/x has at 0, is filled with its limit."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prmlfig.laplace.modes import LocalSearch
+from prmlfig.laplace.point import Point
+from prmlfig.laplace.target import Function, Target
+from prmlfig.numerics import Array
+from prmlfig.numerics.gaussian import Gaussian
+
+STEP = 0.03  # in standard deviations: far enough from the gap for rounding not to matter
+AGREEMENT = 1e-5  # between limits taken from two distances; a corner or a jump in curvature shows far above this
+RADIUS = 0.003  # in standard deviations: within it the limit's parabola stands in for ln f, and is off by under 10⁻⁷
+
+
+@dataclass(frozen=True)
+class Patched:
+    """`function`, but near the mean of `peak` the parabola of that Gaussian, with `height` at its top."""
+
+    function: Function
+    peak: Gaussian
+    height: float
+
+    @property
+    def cost(self) -> int:
+        return self.function.cost
+
+    def __call__(self, points: Array) -> Array:
+        radii = self.peak.radius_squared(points)
+        return np.where(radii < RADIUS**2, self.height - radii / 2, self.function(points))
+
+    def value_and_grad(self, points: Array) -> tuple[Array, Array, Array]:
+        values, gradients, rounding = self.function.value_and_grad(points)
+        near = self.peak.radius_squared(points) < RADIUS**2
+        values[near], gradients[near] = self(points[near]), -self.peak.to_z(points[near]) @ self.peak.whitener
+        rounding[near] = 1e-9  # the seam between the parabola and ln f
+        return values, gradients, rounding
+
+    def hessian(self, point: Array, axes: Array | None = None) -> Array:
+        if self.peak.radius_squared(point) >= RADIUS**2:
+            return self.function.hessian(point, axes)
+        whitener = self.peak.whitener if axes is None else self.peak.whitener @ axes
+        return np.asarray(-whitener.T @ whitener)
+
+    def undefined_rows(self, points: Array) -> Array:
+        return self.function.undefined_rows(points)
+
+
+def patch_gap(found: LocalSearch) -> Target | None:
+    """The target with the gap filled, if the search was refused at a peak that is smooth on every side of it."""
+    end, target = found.trace.end, found.trace.end.target
+    if found.diagnosis.status in ("ok", "bad_start") or end.runaway or (widths := _widths(end)) is None:
+        return None
+    # Turned, so that no probe lies in a gap along one variable.
+    turn = np.linalg.qr(np.random.default_rng(0).standard_normal((len(widths),) * 2)).Q
+    u, axes = end.u, widths[:, None] * turn
+    for _ in range(4):
+        near, middle, far = (_differences(target, u, axes, share * STEP) for share in (0.5, 1, 2))
+        limit, check = (4 * near - middle) / 3, (4 * middle - far) / 3
+        hessian = (limit[2:] + limit[2:].T) / 2
+        if not (np.isfinite(limit).all() and np.linalg.eigvalsh(hessian)[0] > 1e-9):
+            return None
+        u = u - axes @ np.linalg.solve(hessian, limit[1])
+        axes = axes @ np.linalg.inv(np.linalg.cholesky(hessian)).T
+    peak, energy = Gaussian.from_factor(u, axes), limit[0].mean()
+    is_smooth = np.abs(limit - check).max() < AGREEMENT and np.abs(limit[1]).max() < AGREEMENT
+    is_here = peak.radius_squared(end.u) < STEP**2 and abs(end.energy - energy) < STEP + 10 * end.noise
+    return replace(target, function=Patched(target.function, peak, -float(energy))) if is_smooth and is_here else None
+
+
+def _widths(end: Point) -> Array | None:
+    """Roughly, each variable's standard deviation given the others: where E has risen by ½ on both sides."""
+    distances = 2.0 ** np.arange(-60, 60, 2)
+    widths = []
+    for axis in np.eye(len(end.u)):
+        rises = -end.target.log_f(end.u + np.outer(np.concatenate([distances, -distances]), axis)) - end.energy
+        is_low = np.abs(rises.reshape(2, -1)).max(axis=0) < 0.5
+        if not is_low.any() or is_low[-1]:
+            return None
+        widths.append(distances[is_low].max())
+    return np.array(widths)
+
+
+def _differences(target: Target, u: Array, axes: Array, step: float) -> Array:
+    """Along `axes`, from a step each way: a row of estimates of E, then its gradient, then its Hessian."""
+    (ahead, slopes_ahead, _), (behind, slopes_behind, _) = (
+        target.energies_and_gradients(u + side * step * axes.T) for side in (1, -1)
+    )
+    gradient = ((slopes_ahead + slopes_behind) @ axes).mean(axis=0) / 2
+    return np.vstack([(ahead + behind) / 2, gradient, (slopes_ahead - slopes_behind) @ axes / (2 * step)])

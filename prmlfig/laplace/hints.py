@@ -1,0 +1,98 @@
+"""What a formula's own shape suggests about where its modes are."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations, islice, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from prmlfig.formula.graph import Node, postorder
+from prmlfig.numerics import Array
+
+LOCATION = {"normal_lpdf": 1, "student_t_lpdf": 2}  # which argument is the centre
+MOST_SYMMETRIES = 150  # of each kind
+
+
+class Symmetry(NamedTuple):
+    """x → signs·x[order], which may leave f as it is, or nearly so."""
+
+    order: Array
+    signs: Array
+
+
+@dataclass(frozen=True)
+class Hints:
+    """Variables go by their indices, and points are on the original scale."""
+
+    numbers: Array  # the formula's, and a few from across each column
+    centres: Array
+    periodic: list[int]  # those inside a sine, along which f may have many narrow peaks
+    exponential: list[int]  # those that stand alone in an exponential
+    symmetries: list[Symmetry]
+
+
+def read_hints(tree: Node, names: Sequence[str], columns: Mapping[str, Array]) -> Hints:
+    nodes, index = postorder(tree), {name: i for i, name in enumerate(names)}
+    numbers = [here.number for here in nodes if here.op == "number"]
+    spread = [np.sort(column)[np.linspace(0, len(column) - 1, 9).astype(int)] for column in columns.values()]
+    periodic = {name for here in nodes if here.op in ("sin", "cos", "tan") for name in here.names}
+    exponents = [here.args[0] for here in nodes if here.op == "exp"]
+    exponential = {name for one in exponents if one.op in ("name", "neg") and len(one.names) == 1 for name in one.names}
+    return Hints(
+        np.unique(np.concatenate([numbers, *spread])),
+        _centres(nodes, names),
+        sorted(index[name] for name in periodic),
+        sorted(index[name] for name in exponential),
+        [*islice(_swaps(nodes, index), MOST_SYMMETRIES), *islice(_flips(nodes, index), MOST_SYMMETRIES)],
+    )
+
+
+def _centres(nodes: Sequence[Node], names: Sequence[str]) -> Array:
+    """Row k has each variable's k-th c from x − c or normal_lpdf(x, c, …): in a mixture, component k's centre."""
+    found: dict[str, list[float]] = {name: [] for name in names}
+    for here in nodes:
+        if here.op in LOCATION or (here.op == "add" and len(here.args) == 2):
+            pair = here.args[0], here.args[LOCATION.get(here.op, 1)]
+            for variable, other in (pair, pair[::-1]):
+                if variable.op == "name" and other.op == "number":
+                    found[variable.name].append(-other.number if here.op == "add" else other.number)
+    count = min(20, max(map(len, found.values())))
+    return np.array([np.resize(values or [0.0], count) for values in found.values()]).T
+
+
+def _swaps(nodes: Sequence[Node], index: Mapping[str, int]) -> Iterator[Symmetry]:
+    """Exchanges of the variables of two parts that are written alike, as a mixture's components are; largest first."""
+    shapes: dict[Node, int] = {}
+    known: dict[tuple[object, ...], int] = {}
+    variables: dict[Node, tuple[str, ...]] = {}  # in order of appearance
+    alike: dict[tuple[int, int], dict[tuple[str, ...], None]] = defaultdict(dict)
+    for here in nodes:
+        args = sorted(here.args, key=shapes.__getitem__) if here.op in ("add", "mul") else here.args
+        shape = (here.op, here.name if here.op == "column" else "", *(shapes[arg] for arg in args))
+        shapes[here] = known.setdefault(shape, len(known))
+        below = [here.name] if here.op == "name" else [name for arg in args for name in variables[arg]]
+        variables[here] = tuple(dict.fromkeys(below))
+        alike[len(variables[here]), shapes[here]][variables[here]] = None
+    seen = set()
+    for _, groups in sorted(alike.items(), reverse=True):
+        for one, other in combinations(groups, 2) if len(groups) <= 6 else pairwise(groups):
+            order = np.arange(len(index))
+            for a, b in zip(one, other):
+                order[index[a]], order[index[b]] = index[b], index[a]
+            if len(set(order)) == len(order) and (key := tuple(order)) not in seen:
+                seen.add(key)
+                yield Symmetry(order, np.ones(len(order)))
+
+
+def _flips(nodes: Sequence[Node], index: Mapping[str, int]) -> Iterator[Symmetry]:
+    """Changes of sign: of all variables, of those in a product, of each one, and of each pair if there are few."""
+    groups = [
+        frozenset(index),
+        *(here.names for here in nodes if here.op == "mul"),
+        *(frozenset([name]) for name in index),
+    ]
+    groups += map(frozenset, combinations(index, 2) if len(index) <= 12 else [])
+    for group in dict.fromkeys(filter(None, groups)):
+        yield Symmetry(np.arange(len(index)), np.array([-1.0 if name in group else 1.0 for name in index]))

@@ -1,0 +1,200 @@
+"""Follow f's ridge along one variable, with Laplace's approximation in all the others at each stop.
+
+Draws alone cannot find the far reaches of a thin ridge or the mouth of a funnel. The profile goes there by itself.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from prmlfig.laplace.modes import Mode
+from prmlfig.laplace.point import Curvature, Point
+from prmlfig.laplace.reference.tails import FAR, FAR_IN_LOGARITHMS
+from prmlfig.laplace.target import Target
+from prmlfig.numerics import Array
+from prmlfig.numerics.flows import Layer
+from prmlfig.numerics.gaussian import Gaussian
+
+DEPTH = 11.0  # the walk ends where the marginal's mass is below e⁻¹¹ of its greatest
+MOST_STOPS = 45  # on each side, and as many again in between
+NEWTON_STEPS = 12
+FAITHFUL = 0.35  # in standard deviations and in nats: how well two stops must predict the one between them
+NOTABLE = 0.5  # the change in the whitened Hessian, over a standard deviation, that makes a profile worth following
+
+
+class Stop(NamedTuple):
+    t: float  # the pivot's value
+    others: Gaussian  # the other variables, given that
+    slope: Array  # of their mean
+    log_marginal: float
+
+
+def pivot_of(target: Target, mode: Mode) -> int | None:
+    """The variable along which the curvature in the others changes most; None if it changes little along any."""
+    q, rng = mode.gaussian, np.random.default_rng(0)
+    along = q.covariance / q.sd[:, None]  # each row moves one variable by a standard deviation, and the rest with it
+    changes = np.zeros(target.dimensions)
+    for side in (0.5, -0.5, 0.5, -0.5):
+        z = rng.choice([-1.0, 1.0], target.dimensions)
+        here, beside = (target.energies_and_gradients(q.mean + side * along + h * q.cholesky @ z)[1] for h in (0, 1e-3))
+        changes += np.log1p(np.nan_to_num(np.abs((beside - here) @ q.cholesky / 1e-3 - z), posinf=0)).sum(axis=1) / 2
+    return int(changes.argmax()) if target.dimensions > 1 and changes.max() > NOTABLE else None
+
+
+def profile(target: Target, start: Array, pivot: int, width: float) -> "Tube | None":
+    """Both ways from `start`, in steps that begin at `width` and grow."""
+    first = _stop(target, pivot, start[pivot], np.delete(start, pivot))
+    if first is None:
+        return None
+    stops, endless = [first], ""
+    for side, way in ((1, "rises"), (-1, "falls")):
+        last, step = first, side * width
+        for _ in range(MOST_STOPS):
+            there = _stop(target, pivot, last.t + step, last.others.mean + step * last.slope)
+            if there is None:
+                step /= 3
+                if abs(step) < 1e-4 * width:
+                    break
+                continue
+            stops.append(last := there)
+            masses = [stop.log_marginal + np.log(width + abs(stop.t - first.t)) for stop in stops]
+            if masses[-1] < max(masses) - DEPTH:
+                break
+            step *= 1.6
+        is_far = abs(last.t - first.t) > (FAR_IN_LOGARITHMS if pivot in target.logarithms else FAR * width)
+        if is_far and np.isinf(target.support[(side + 1) // 2, pivot]) and masses[-1] > max(masses) - DEPTH / 2:
+            endless = f"f does not die away along its ridge as {target.variables[pivot].name} {way}"
+    if len(stops) < 3:
+        return None
+    tube = Tube(pivot, _refined(target, pivot, sorted(stops, key=lambda stop: stop.t)), endless)
+    return tube if len(tube.quantiles[0]) > 5 else None
+
+
+def profile_through(target: Target, point: Array, spread: Array) -> "Tube | None":
+    """Along the variable that is freest at `point`, for the `spread` that each has under p."""
+    freedom = np.linalg.norm(Point.at(target, point).curvature.axes, axis=1)
+    pivot = int((freedom / spread).argmax())
+    return profile(target, point, pivot, min(freedom[pivot], spread[pivot] / 4))
+
+
+def _refined(target: Target, pivot: int, stops: list[Stop]) -> list[Stop]:
+    """Halve the gaps that hold mass, heaviest first, until interpolation predicts what is found halfway."""
+
+    def mass(gap: tuple[Stop, Stop]) -> float:
+        return float(max(gap[0].log_marginal, gap[1].log_marginal) + np.log(gap[1].t - gap[0].t))
+
+    waiting, heaviest = list(pairwise(stops)), -np.inf
+    for _ in range(MOST_STOPS):
+        if not waiting:
+            break
+        waiting.sort(key=mass)
+        left, right = gap = waiting.pop()
+        if mass(gap) < (heaviest := max(heaviest, mass(gap))) - DEPTH + 4:
+            break
+        t = np.array([(left.t + right.t) / 2])
+        mean, scale, _ = Tube(pivot, [left, right]).section(t)
+        if middle := _stop(target, pivot, t[0], mean[0]):
+            stops.append(middle)
+            predicted = (scale[0] / left.others.sd)[:, None] * left.others.cholesky
+            whitened = middle.others.whitener @ predicted
+            errors = np.array(
+                [
+                    np.sqrt(middle.others.radius_squared(mean[0])),
+                    np.linalg.norm(whitened @ whitened.T - np.eye(len(whitened))) / 2,
+                    abs(middle.log_marginal - (left.log_marginal + right.log_marginal) / 2),
+                ]
+            )
+            waiting += [(left, middle), (middle, right)] if errors.max() > FAITHFUL else []
+    return sorted(stops, key=lambda stop: stop.t)
+
+
+def _stop(target: Target, pivot: int, t: float, guess: Array) -> Stop | None:
+    """By Newton's method in the other variables; None if that finds no smooth minimum of E nearby."""
+    free = np.arange(target.dimensions) != pivot
+    u = np.insert(guess, pivot, t)
+    for _ in range(NEWTON_STEPS):
+        here = Point.at(target, u)
+        if not (here.energy < np.inf and here.noise < 0.01):
+            return None
+        curvature = Curvature(here.hessian[np.ix_(free, free)], here.gradient[free])
+        step = curvature.descent(here.gradient[free])
+        gain = -step @ here.gradient[free] / 2
+        if not curvature.finite:
+            return None
+        if gain < 0.02:
+            if not (curvature.definite and np.abs(curvature.axes).max() < 1e140):
+                return None
+            others = Gaussian.from_factor(u[free] + step, curvature.axes)
+            return Stop(t, others, curvature.descent(here.hessian[free, pivot]), gain - here.energy + others.log_volume)
+        trials = u + np.outer(0.5 ** np.arange(8), np.insert(step, pivot, 0))
+        u = trials[np.nan_to_num(target.log_f(trials), nan=-np.inf).argmax()]
+    return None
+
+
+@dataclass(frozen=True)
+class Tube(Layer):
+    """Makes the pivot normal by its marginal, and the other variables by their Gaussian given the pivot."""
+
+    pivot: int
+    stops: list[Stop]
+    endless: str = ""  # if the ridge was still heavy as far as it could be followed, which way
+
+    @cached_property
+    def _table(self) -> tuple[Array, Array, Array, Array]:
+        rows = [(stop.t, stop.others.mean, stop.slope, np.log(stop.others.sd)) for stop in self.stops]
+        t, means, slopes, log_scales = map(np.array, zip(*rows))
+        return t, means, slopes, log_scales
+
+    @cached_property
+    def quantiles(self) -> tuple[Array, Array]:
+        """Values of the pivot, and the normal scores that they go to."""
+        knots, logs = self._table[0], np.array([stop.log_marginal for stop in self.stops])
+        t = np.interp(np.arange(0, len(knots) - 0.9, 0.125), np.arange(len(knots)), knots)
+        masses = np.exp(np.interp((t[1:] + t[:-1]) / 2, knots, logs - logs.max())) * np.diff(t)
+        shares = np.append(0, np.cumsum(masses)) / masses.sum()
+        kept = (shares > 1e-7) & (shares < 1 - 1e-7) & (np.diff(shares, prepend=0) > 1e-9)
+        t, z = t[kept], np.array([NormalDist().inv_cdf(share) for share in shares[kept]])
+        return t, z
+
+    def section(self, t: Array) -> tuple[Array, Array, Array]:
+        """The others' mean, by Hermite's cubic; their standard deviations; and the nearest stop."""
+        knots, means, slopes, log_scales = self._table
+        held = np.clip(t, knots[0], knots[-1])
+        k = np.clip(np.searchsorted(knots, held) - 1, 0, len(knots) - 2)
+        gap = (knots[k + 1] - knots[k])[:, None]
+        s, rise = (held - knots[k])[:, None] / gap, means[k + 1] - means[k]
+        bow = (1 - s) * (gap * slopes[k] - rise) - s * (gap * slopes[k + 1] - rise)
+        nearest = k + (s[:, 0] > 0.5)
+        mean = means[k] + s * rise + s * (1 - s) * bow + (t - held)[:, None] * slopes[nearest]
+        return mean, np.exp((1 - s) * log_scales[k] + s * log_scales[k + 1]), nearest
+
+    def forward(self, x: Array) -> tuple[Array, Array]:
+        (knots, scores), t = self.quantiles, x[:, self.pivot]
+        mean, scale, nearest = self.section(t)
+        y, log_slope = (np.delete(x, self.pivot, axis=1) - mean) / scale, -np.log(scale).sum(axis=1)
+        for k in np.unique(nearest):
+            others, rows = self.stops[k].others, nearest == k
+            y[rows] = (y[rows] * others.sd) @ others.whitener.T
+            log_slope[rows] += np.log(others.sd).sum() - others.log_volume
+        z, slope = _piecewise_linear(t, knots, scores)
+        return np.insert(y, self.pivot, z, axis=1), log_slope + np.log(slope)
+
+    def inverse(self, y: Array) -> Array:
+        t, _ = _piecewise_linear(y[:, self.pivot], *self.quantiles[::-1])
+        mean, scale, nearest = self.section(t)
+        x = np.delete(y, self.pivot, axis=1)
+        for k in np.unique(nearest):
+            others, rows = self.stops[k].others, nearest == k
+            x[rows] = x[rows] @ others.cholesky.T / others.sd
+        return np.asarray(np.insert(mean + scale * x, self.pivot, t, axis=1))
+
+
+def _piecewise_linear(x: Array, xs: Array, ys: Array) -> tuple[Array, Array]:
+    """The value and the slope. Beyond the ends it goes straight on."""
+    cell = np.clip(np.searchsorted(xs, x) - 1, 0, len(xs) - 2)
+    slope = (np.diff(ys) / np.diff(xs))[cell]
+    return ys[cell] + slope * (x - xs[cell]), slope

@@ -1,0 +1,175 @@
+"""The distribution that points are drawn from: a mixture of flows, each on a few Student t's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from prmlfig.laplace.modes import Mode
+from prmlfig.laplace.reference.profile import Tube, pivot_of, profile
+from prmlfig.laplace.target import Target
+from prmlfig.numerics import Array
+from prmlfig.numerics.flows import Affine, Flow, Layer, Unbound, fit_flow
+from prmlfig.numerics.gaussian import student_log_pdf
+from prmlfig.numerics.importance import Sample, effective_size, log_sum_exp, resample, tempered
+
+KEPT = 0.25  # the share that stays with what was built from f itself, so that no fit can lose sight of that
+NEGLIGIBLE = 1e-4  # a mode with less of the mass than this gets no draws of its own
+MOST_FLOWS, MOST_TUBES = 8, 4
+
+
+class Base(NamedTuple):
+    """A standard t: one for all variables together, or else one for each, which reaches far along single axes."""
+
+    share: float
+    df: float
+    is_joint: bool = True
+
+    def log_pdf(self, z: Array) -> Array:
+        if self.is_joint:
+            return student_log_pdf(np.einsum("ij,ij->i", z, z), self.df, z.shape[1])
+        return np.asarray(student_log_pdf(z * z, self.df, 1).sum(axis=1))
+
+    def scales(self, z: Array, rng: np.random.Generator, given: bool) -> Array:
+        """A t is a Gaussian of random scale. Draws of that scale for each row of z: afresh, or `given` the row."""
+        if self.df == np.inf:
+            return np.ones(1)
+        squares = (z * z).sum(axis=1, keepdims=True) if self.is_joint else z * z
+        seen = (z.shape[1] if self.is_joint else 1) if given else 0
+        return np.asarray(np.sqrt((self.df + squares) / rng.chisquare(self.df + seen, squares.shape)))
+
+
+@dataclass(frozen=True)
+class Component:
+    share: float
+    flow: Layer
+    bases: Sequence[Base]
+
+    def log_terms(self, points: Array) -> Array:
+        """ln(share × density), a row for each base."""
+        z, log_slope = self.flow.forward(points)
+        terms = np.array([np.log(self.share * base.share) + base.log_pdf(z) + log_slope for base in self.bases])
+        return np.where(np.isnan(terms), -np.inf, terms)
+
+
+@dataclass(frozen=True)
+class Proposal:
+    built: list[Component]  # from f's own curvature
+    fitted: list[Component]  # to draws
+    anchors: list[Component]  # one for each mode, to tell which mode a point belongs to
+    dimensions: int
+
+    @classmethod
+    def around(cls, modes: Sequence[Mode]) -> "Proposal":
+        """Each mode's Gaussian, with heavier tails."""
+        bases = [Base(0.55, np.inf), Base(0.35, 5.0), Base(0.1, 1.0)] if len(modes) <= MOST_FLOWS else [Base(1, 8.0)]
+        built = [Component(share, Affine.of(mode.gaussian), bases) for share, mode in _shares(modes)]
+        return cls(built, [], built, len(modes[0].gaussian.mean))
+
+    def widened(self, target: Target, modes: Sequence[Mode], bounds: Array) -> "Proposal":
+        """With a tube along each heavy mode's profile, and a Gaussian on a scale that has no bounds."""
+        built, anchors, unbound = [], [], Unbound(bounds)
+        for index, (own, (share, mode)) in enumerate(zip(self.built, _shares(modes))):
+            parts = [own]
+            if index < MOST_FLOWS:
+                flow = Flow((unbound, Affine.of(unbound.carry(mode.gaussian))))
+                parts.append(Component(share, flow, [Base(0.6, 30.0), Base(0.2, 4.0, False), Base(0.2, 1.0, False)]))
+                pivot = pivot_of(target, mode) if index < MOST_TUBES else None
+                if pivot is not None and (tube := profile(target, mode.gaussian.mean, pivot, mode.gaussian.sd[pivot])):
+                    parts.append(self._along(tube, 6 * share))
+            built += _rescaled(parts, share)
+            anchors.append(built[-1])
+        return Proposal(built, [], anchors, self.dimensions)
+
+    def with_tube(self, tube: Tube) -> "Proposal":
+        share = 1 / (2 + len(self.tubes))
+        parts = _rescaled(self.components, 1 - share)
+        return replace(
+            self, built=[*parts[: len(self.built)], self._along(tube, share)], fitted=parts[len(self.built) :]
+        )
+
+    def _along(self, tube: Tube, share: float) -> Component:
+        return Component(share, tube, [Base(0.55, np.inf), *_defensive(8.0, self.dimensions, 0.45)])
+
+    @property
+    def tubes(self) -> list[Tube]:
+        return [component.flow for component in self.built if isinstance(component.flow, Tube)]
+
+    @property
+    def components(self) -> list[Component]:
+        return [*self.built, *self.fitted]
+
+    def log_terms(self, points: Array) -> Array:
+        return np.concatenate([component.log_terms(points) for component in self.components])
+
+    def log_pdf(self, points: Array) -> Array:
+        blocks = np.array_split(points, 1 + points.size // 40_000)  # each stays in the cache
+        return np.concatenate([log_sum_exp(self.log_terms(block)) for block in blocks])
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        pairs = [(component, base) for component in self.components for base in component.bases]
+        chosen = resample(np.array([component.share * base.share for component, base in pairs]), count, rng)
+        parts = []
+        for (component, base), size in zip(pairs, np.bincount(chosen, minlength=len(pairs))):
+            origin = np.zeros((size, self.dimensions))
+            parts.append(
+                component.flow.inverse(base.scales(origin, rng, given=False) * rng.standard_normal(origin.shape))
+            )
+        return np.concatenate(parts)
+
+    def jitter(self, points: Array, terms: Array, steps: Array, rng: np.random.Generator) -> Array:
+        """A Crank–Nicolson move, reversible under this proposal, whose `terms` are given. A step of 1 draws afresh."""
+        totals = np.cumsum(np.exp(terms - terms.max(axis=0)), axis=0)
+        chosen = (totals < rng.random(len(points)) * totals[-1]).sum(axis=0)
+        moved = points.copy()
+        pairs = [(component, base) for component in self.components for base in component.bases]
+        for index in np.unique(chosen):
+            (component, base), rows = pairs[index], np.flatnonzero(chosen == index)
+            z, step = component.flow.forward(points[rows])[0], steps[rows, None]
+            noise = base.scales(z, rng, given=True) * rng.standard_normal(z.shape)
+            moved[rows] = component.flow.inverse(np.sqrt(1 - step * step) * z + step * noise)
+        return moved
+
+    def refitted(self, sample: Sample, bounds: Array, rng: np.random.Generator) -> "Proposal":
+        """With a flow fitted to the points about each heavy mode, under weights tempered until enough of them count."""
+        is_live = np.isfinite(sample.log_weights)
+        weights = tempered(sample.log_weights, min(is_live.sum() / 3, max(300, len(is_live) / 10)))
+        weights /= weights.sum()
+        owners = self.anchors
+        owner = np.argmax([log_sum_exp(component.log_terms(sample.points)) for component in owners], axis=0)
+        masses = np.bincount(owner, weights, len(owners))
+        unbound, size = Unbound(bounds), self.dimensions
+        fitted = []
+        for index in np.argsort(-masses, kind="stable")[:MOST_FLOWS]:
+            own = weights * (owner == index)
+            if (effective := effective_size(own)) < 30 + 3 * size or masses[index] < 0.01:
+                continue
+            count = int(min(2 * effective, max(2000, 80 * size)))
+            points = unbound.forward(sample.points[rng.permutation(resample(own, count, rng))])[0]
+            try:
+                flow, df = fit_flow(points[np.isfinite(points).all(axis=1)], 1 / (1 / effective + 0.5 / count))
+            except np.linalg.LinAlgError:  # the points lie in a plane, as far as rounding can tell
+                continue
+            bases = [Base(0.6, df), *_defensive(df, size, 0.4)]
+            fitted.append(Component((1 - KEPT) * masses[index], Flow((unbound, *flow.layers)), bases))
+        rest = 1 - sum(component.share for component in fitted)
+        return Proposal(_rescaled(self.built, rest), fitted, self.anchors, size)
+
+
+def _shares(modes: Sequence[Mode]) -> list[tuple[float, Mode]]:
+    """By Laplace's masses. The first mode, which is the one approximated, is always well covered."""
+    masses = np.exp(np.array([mode.log_z for mode in modes]) - max(mode.log_z for mode in modes))
+    masses[0] = max(masses[0], 0.2)
+    masses[masses < NEGLIGIBLE] = 0
+    return [(masses[i] / masses.sum(), modes[i]) for i in np.argsort(-masses, kind="stable") if masses[i]]
+
+
+def _defensive(df: float, dimensions: int, share: float) -> list[Base]:
+    """Tails heavier than `df` gives: in all directions at once, and in each alone."""
+    return [Base(share / 2, min(df / 2, 3.0)), Base(share / 2, max(2.0, dimensions**0.5 / 1.5), is_joint=False)]
+
+
+def _rescaled(components: Sequence[Component], total: float) -> list[Component]:
+    factor = total / sum(component.share for component in components)
+    return [replace(component, share=component.share * factor) for component in components]
