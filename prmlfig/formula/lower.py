@@ -13,7 +13,7 @@ PI = {"pi": number(math.pi), "π": number(math.pi)}
 
 
 def lower(tree: Node) -> Node:
-    return rewrite(pair_lgammas(in_log_space(rewrite(tree, _expanded))), _binary)
+    return rewrite(in_log_space(pair_lgammas(rewrite(tree, _expanded))), _binary)
 
 
 def _expanded(call: Node) -> Node:

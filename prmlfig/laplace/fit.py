@@ -7,7 +7,7 @@ import numpy as np
 from prmlfig.laplace import window
 from prmlfig.laplace.diagnosis import Diagnosis, method_failure, undefined_rows
 from prmlfig.laplace.gaps import patch_gap
-from prmlfig.laplace.modes import MATTERS, LocalSearch, Mode, Multistart, first_search, local_search
+from prmlfig.laplace.modes import MATTERS, SHORT, LocalSearch, Mode, Multistart, first_search, local_search
 from prmlfig.laplace.optimize import Optimizer, Trace, minimize
 from prmlfig.laplace.reference.base import Reference
 from prmlfig.laplace.reference.quadrature import QuadratureReference
@@ -159,12 +159,11 @@ def _multistart_in(target: Target, box: Array) -> Multistart:
 
 
 def _runaway(multistart: Multistart) -> LocalSearch | None:
-    """A search on which f grew without bound, unless a range for every variable says that a local peak is meant."""
+    """A search on which f soon grew without bound, unless ranges for all variables say that a local peak is meant."""
     if all(variable.range for variable in multistart.target.variables):
         return None
-    return next(
-        (one for one in multistart.searches if one.diagnosis.status == "no_maximum" and one.trace.end.runaway), None
-    )
+    endless = [one for one in multistart.searches if one.diagnosis.status == "no_maximum" and one.trace.end.runaway]
+    return next((one for one in endless if one.trace.steps <= SHORT or one is multistart.searches[0]), None)
 
 
 def _search_in_window(reference: Reference) -> LocalSearch | None:
