@@ -48,7 +48,9 @@ def _laplace_run(settings: Settings, start: object, jobs: int = 1) -> "LaplaceRu
         config = validate(LaplaceConfig, settings.tree)
         from prmlfig.laplace.run import LaplaceRun
 
-        return LaplaceRun(config, None if start is None else to_numbers(start, "--start"), jobs)
+        run = LaplaceRun(config, None if start is None else to_numbers(start, "--start"), jobs)
+    run.notes = settings.notes
+    return run
 
 
 def _kernel_run(settings: Settings) -> "KernelRun":
@@ -56,7 +58,9 @@ def _kernel_run(settings: Settings) -> "KernelRun":
         config = validate(KernelConfig, settings.tree)
         from prmlfig.kernels.run import KernelRun
 
-        return KernelRun(config)
+        run = KernelRun(config)
+    run.notes = settings.notes
+    return run
 
 
 def _settings(kind: str, config: Source, keywords: Mapping[str, Any]) -> Settings:

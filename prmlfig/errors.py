@@ -22,9 +22,10 @@ class InputError(PrmlfigError):
 
     exit_code = 2
 
-    def __init__(self, reason: str, key: Key = (), place: str = "") -> None:
+    def __init__(self, reason: str, key: Key = (), place: str = "", is_placed: bool = False) -> None:
         super().__init__(reason)
         self.reason, self.key, self.place = reason, key, place
+        self.is_placed = is_placed or bool(place)  # so that `blaming` leaves it alone
 
     def __str__(self) -> str:
         return ": ".join(part for part in (self.place, ".".join(map(str, self.key)), self.reason) if part)
@@ -49,7 +50,7 @@ def blaming(*key: str | int) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if not error.place:
+        if not error.is_placed:
             error.key = (*key, *error.key)
         raise
 

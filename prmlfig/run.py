@@ -17,6 +17,7 @@ from prmlfig.config.figures import FIGURES, choose
 from prmlfig.config.load import RESULT_FORMAT
 from prmlfig.config.presets import PRESETS
 from prmlfig.config.schema import KernelConfig, LaplaceConfig
+from prmlfig.data.columns import Data
 from prmlfig.errors import InputError, Key, blaming, quoted, suggestion
 from prmlfig.output.files import write_all
 
@@ -46,10 +47,15 @@ ConfigT = TypeVar("ConfigT", bound=LaplaceConfig | KernelConfig, covariant=True)
 class Run(ABC, Generic[ConfigT]):
     config: ConfigT
     figures: list[str]  # those that `save` writes
-    failure = ""  # why there is no result, if there is none
-    inputs: Sequence[Path] = ()
+    data: Data | None = None
+    notes: Sequence[str] = ()  # on how the config was read
     plots: ClassVar[str]  # the package that draws its figures
     usual_animation: ClassVar[str]
+
+    @property
+    def failure(self) -> str:
+        """Why there is no result, if there is none."""
+        return ""
 
     def figure(self, name: str) -> "StyledFigure":
         """A new matplotlib Figure, to adjust or save. Of an animation, the last frame."""
@@ -100,6 +106,8 @@ class Run(ABC, Generic[ConfigT]):
         """What result.json holds, but for the list of files."""
         with np.errstate(all="ignore"):
             numbers = self._results()
+        if self.data:
+            numbers["rows_used"] = len(self.data.table)
         return {**_plain(numbers), "format": RESULT_FORMAT, "version": __version__, "config": self._stored_config()}
 
     def __repr__(self) -> str:
@@ -145,7 +153,20 @@ class Run(ABC, Generic[ConfigT]):
         return self.config.animation.frames
 
     def _stored_config(self) -> dict[str, Any]:
-        return self.config.model_dump(mode="json", exclude_none=True, exclude={"data"})
+        stored = self.config.model_dump(mode="json", exclude_none=True, exclude={"data"})
+        if self.data is None:
+            return stored
+        whole = self.data.table.whole or self.data.table
+        if self.inputs and not 0 < len(whole) * len(whole.columns) <= limits.STORED_DATA:
+            return stored | {"data": str(self.inputs[0])}
+        return stored | {"data": whole.stored()}
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [Path(self.config.data).resolve()] if isinstance(self.config.data, str) else []
+
+    def _with_notes(self, report: str) -> str:
+        return "\n".join([report, *self.notes, *(self.data.notes if self.data else [])])
 
     def _require(self, name: str) -> None:
         if name not in self._obstacles:

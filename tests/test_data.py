@@ -2,16 +2,18 @@ import numpy as np
 import pytest
 
 import prmlfig
-from prmlfig.data.csv_file import read_columns
+from prmlfig.config.schema import LaplaceConfig
+from prmlfig.data.columns import load_data
 from prmlfig.errors import InputError
 
 CLEAN = "dose,y,メモ\n-0.86,0,対照\n0.5,3,高い\n1200,5,\n"
 
 
-def read(tmp_path, content):
+def read(tmp_path, content, names=("dose", "y", "slope"), **settings):
     path = tmp_path / "trial.csv"
     path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return {name: column.tolist() for name, column in read_columns(path, {"dose", "y", "slope"})[0].items()}
+    table = load_data(LaplaceConfig(density="1", data=str(path), **settings), names, {}).table
+    return {name: table.numbers(name).tolist() for name in table.columns}
 
 
 @pytest.mark.parametrize(
@@ -28,6 +30,11 @@ def read(tmp_path, content):
         CLEAN.replace("dose,y", " Dose , Y"),
         CLEAN.replace("dose,y", "Dose (mg),y（匹）"),
         CLEAN.replace("-0.86", "−０．８６"),
+        '"dose";"y"\n"1";-0.86;0\n"2";0.5;3\n"3";1200;5\n',
+        '"dose" "y"\n"a" -0.86 0\n"b" 0.5 3\n"c" 1200 5\n',
+        '"","dose","y"\n"1",-0.86,0\n"2",0.5,3\n"3",1200,5\n',
+        "   dose    y\n  -0.86    0\n  .5E0     3\n  1200     5\n",
+        CLEAN.replace("dose", '"Dose\n(mg, total)"'),
         CLEAN.replace("1200", '"1,200"').replace("高い", '"two\nlines"'),
     ],
 )
@@ -45,6 +52,9 @@ def test_tables_as_spreadsheets_save_them(tmp_path, content):
         ('dose,y\n"1,200",1\n', "could be 1200 or 1.2"),
         ("dose;y\n1,5;1\n2.5;1\n", "decimal comma"),
         ("dose,dose\n1,2\n", "both named"),
+        (",g,y\n0,a,1\n1,b,2\n2,All,3\n", "'All' looks like a summary"),
+        ('y\n1.5\n""\n2.5\n', "row 3, column 'y': the cell is empty; .* `missing: drop`"),
+        ('dose,y,note\n1,2,"open\n3,4,b\n5,6,"c"\n', "swallows"),
         ("dose,y\n", "no rows"),
         ("a,b\n1,2\n", "no column is named"),
     ],
@@ -63,3 +73,66 @@ def test_a_masked_value_is_not_data():
 def test_inline_columns_that_differ_only_in_their_unit_are_ambiguous():
     with pytest.raises(InputError, match="both named 'y'"):
         prmlfig.laplace(log_density="sum(-(y - m)^2)", data={"y (g)": [1000], "y (kg)": [1]})
+
+
+def test_one_column_with_decimal_commas_is_not_row_names(tmp_path):
+    assert read(tmp_path, "y\n1,5\n2,5\n3,7\n") == {"y": [1.5, 2.5, 3.7]}
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [*((name, "cp1252") for name in ("durée", "Größe", "año", "Höhe")), ("身長", "cp932"), ("量", "cp932")],
+)
+@pytest.mark.parametrize("rows", [1, 600])
+def test_an_encoding_is_found_and_named(tmp_path, name, encoding, rows):
+    (path := tmp_path / "a.csv").write_bytes((f"{name},y\n" + "1.5,0\n2.5,0\n" * rows).encode(encoding))
+    run = prmlfig.laplace(log_density=f"-sum(({name} - m)^2)", data=path, figures="none")
+    assert (run.variables, run.mode) == (["m"], pytest.approx([2]))
+    assert f"read as {encoding}" in run.report()
+
+
+@pytest.mark.parametrize("content", ["身長,y\n1,2\n".encode("gbk"), b"??,y\n1,2\n"])
+def test_a_misread_heading_does_not_become_a_variable(tmp_path, content):
+    (path := tmp_path / "a.csv").write_bytes(content)
+    with pytest.raises(InputError, match="set `encoding`"):
+        prmlfig.laplace(log_density="-sum((身長 - m*y)^2)", data=path)
+
+
+def test_an_encoding_can_be_given(tmp_path):
+    assert read(tmp_path, "身長\n3\n".encode("gbk"), ["身長"], encoding="GBK") == {"身長": [3]}
+
+
+PEOPLE = "age,sex,y\n30,f,1\n12,m,\n41,m,NA\n25,f,4\n60,f,5\n,f,6\n"
+
+
+@pytest.mark.parametrize(
+    ("settings", "y"),
+    [
+        ({"missing": "drop"}, [1, 4, 5, 6]),
+        ({"missing": "drop", "rows": 2}, [1, 4]),
+        ({"where": 'sex == "f"'}, [1, 4, 5, 6]),
+        ({"where": "18 <= age < 50", "missing": "drop"}, [1, 4]),
+        ({"rows": 1}, [1]),
+    ],
+)
+def test_rows_are_chosen_as_asked(tmp_path, settings, y):
+    (path := tmp_path / "a.csv").write_text(PEOPLE)
+    run = prmlfig.laplace(log_density="-sum((y - m)^2)", data=path, figures="none", **settings)
+    assert run.mode == pytest.approx([np.mean(y)])
+    assert f"Used {len(y)} of 6 rows" in run.report()
+    assert prmlfig.laplace(run.save(tmp_path)[-1]).result["mode"] == run.result["mode"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"where": "age > 18"}, "row 7, column 'age'"),
+        ({"where": 'sex == "F"'}, "never 'F'; it holds: f, m"),
+        ({"where": "agee > 1"}, "did you mean 'age'"),
+        ({"where": "age > 99", "missing": "drop"}, "no row meets"),
+        ({"rows": 9, "missing": "drop"}, "only 4"),
+    ],
+)
+def test_rows_that_cannot_be_chosen(tmp_path, settings, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, PEOPLE, ["y"], **settings)

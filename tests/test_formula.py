@@ -36,6 +36,7 @@ def value(text, x=0.7, y=1.3):
         ("（ｘ＋１）²", 2.89),
         ("x +\n  y", 2),
         ("cos(pi)", -1),
+        ("(x < y) + 2*(x ≥ y) + 4*(0 < x <= 0.7) + 8*(x != y) + 16*(x + 1 == y)", 13),
     ],
 )
 def test_formulas_as_people_type_them(text, expected):
@@ -59,11 +60,26 @@ REFERENCES = {
     "gamma_lpdf": ("gamma_lpdf(x, 2*y, y)", stats.gamma.logpdf(0.7, 2.6, scale=1 / 1.3)),
     "beta_lpdf": ("beta_lpdf(x, y, 4)", stats.beta.logpdf(0.7, 1.3, 4)),
     "binomial_lpmf": ("binomial_lpmf(3, 8, x)", stats.binom.logpmf(3, 8, 0.7)),
+    "cauchy_lpdf": ("cauchy_lpdf(x, 2, y)", stats.cauchy.logpdf(0.7, 2, 1.3)),
+    "double_exponential_lpdf": ("double_exponential_lpdf(x, 2, y)", stats.laplace.logpdf(0.7, 2, 1.3)),
+    "lognormal_lpdf": ("lognormal_lpdf(x, 2, y)", stats.lognorm.logpdf(0.7, 1.3, scale=np.exp(2))),
+    "lognormal_lccdf": ("lognormal_lccdf(x, 2, y)", stats.lognorm.logsf(0.7, 1.3, scale=np.exp(2))),
+    "exponential_lpdf": ("exponential_lpdf(x, y)", stats.expon.logpdf(0.7, scale=1 / 1.3)),
+    "exponential_lccdf": ("exponential_lccdf(x, y)", stats.expon.logsf(0.7, scale=1 / 1.3)),
+    "inv_gamma_lpdf": ("inv_gamma_lpdf(x, 2*y, y)", stats.invgamma.logpdf(0.7, 2.6, scale=1.3)),
+    "weibull_lpdf": ("weibull_lpdf(x, 2*y, y)", stats.weibull_min.logpdf(0.7, 2.6, scale=1.3)),
+    "weibull_lccdf": ("weibull_lccdf(x, 2*y, y)", stats.weibull_min.logsf(0.7, 2.6, scale=1.3)),
+    "normal_lccdf": ("normal_lccdf(x, 2, y)", stats.norm.logsf(0.7, 2, 1.3)),
+    "uniform_lpdf": ("uniform_lpdf(1, x, y)", stats.uniform.logpdf(1, 0.7, 0.6)),
+    "bernoulli_lpmf": ("bernoulli_lpmf(0, x)", stats.bernoulli.logpmf(0, 0.7)),
+    "bernoulli_logit_lpmf": ("bernoulli_logit_lpmf(0, x)", stats.bernoulli.logpmf(0, special.expit(0.7))),
+    "binomial_logit_lpmf": ("binomial_logit_lpmf(3, 8, x)", stats.binom.logpmf(3, 8, special.expit(0.7))),
+    "neg_binomial_2_lpmf": ("neg_binomial_2_lpmf(3, x, y)", stats.nbinom.logpmf(3, 1.3, 1.3 / 2)),
     "poisson_lpmf": ("poisson_lpmf(3, y)", stats.poisson.logpmf(3, 1.3)),
 }
 
 
-@pytest.mark.parametrize("name", [name for name in FUNCTIONS if name != "sum"])
+@pytest.mark.parametrize("name", [name for name in FUNCTIONS if name not in ("sum", "mean", "sd")])
 def test_every_function_matches_scipy_and_its_own_differences(name):
     text, expected = REFERENCES[name]
     function, at, h = program(text), np.array([0.7, 1.3]), 1e-6 * np.eye(2)
@@ -116,6 +132,9 @@ def test_stable_where_the_plain_formula_is_not(text, x, exact):
         ("ln(x)", "did you mean 'log'", 0),
         ("x + normal_lpdf(x, 1)", "normal_lpdf(x, mu, sigma)", 4),
         ("np.exp(x)", "bare", 2),
+        ("2*kcal.per.g", "write kcal_per_g", 2),
+        ("a[g + 1]", "an index is one column", 2),
+        ("normal_lpmf(x, 0, 1)", "did you mean 'normal_lpdf'", 0),
         ("9**9**9", "limit", 1),
         ("__import__('os')", "unknown function", 0),
         ("(" * 99 + "x" + ")" * 99, "limit", 40),
@@ -203,3 +222,27 @@ def test_token_soup_gives_a_value_or_our_own_error():
 )
 def test_typesetting_keeps_the_meaning(text, latex):
     assert to_latex(parse(text).tree) == latex
+
+
+@pytest.mark.parametrize(
+    "name", ["logistic_lpdf", "neg_binomial_lpmf", "normal_lcdf", "beta_binomial_lpmf", "gamma_lccdf"]
+)
+def test_an_unknown_distribution_is_not_corrected_to_another(name):
+    with pytest.raises(InputError) as error:
+        parse(f"{name}(x, 1, 2)")
+    assert "did you mean" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "exponential_lpdf(-x, 1)",
+        "weibull_lpdf(-x, 1, 1)",
+        "weibull_lccdf(1, -x, 1)",
+        "uniform_lpdf(y, 0, 1)",
+        "cauchy_lpdf(0, 0, -x)",
+        "bernoulli_lpmf(1, y)",
+    ],
+)
+def test_a_variable_outside_a_distributions_domain_has_no_density(text):
+    assert not np.isfinite(value(text))

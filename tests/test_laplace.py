@@ -294,7 +294,9 @@ def test_grades(distance, grade):
 
 def test_the_table_has_each_number_under_its_heading():
     rows = [row.split() for row in fit(density="x^5*exp(-x)").report().splitlines()]
-    assert ["x", "5", "2.23607", "6", "2.44949"] in rows
+    assert ["x", "5", "5.00", "2.24", "[0.62,", "9.38]", "6.00", "2.45", "[2.20,", "11.67]"] in [
+        row[:10] for row in rows
+    ]
     assert ["ln", "Z", "by", "Laplace", f"{5 * np.log(5) - 5 + np.log(10 * np.pi) / 2:.5f}"] in rows
     assert ["true", "ln", "Z", f"{np.log(120):.5f}"] in [row[:4] for row in rows]
 

@@ -63,6 +63,8 @@ def test_laplace_stays_a_function_once_its_folder_is_loaded():
         (prmlfig.laplace, "bioassay"),
         (prmlfig.laplace, "proportion-logit"),
         (prmlfig.laplace, "regression"),
+        (prmlfig.laplace, "dose-response"),
+        (prmlfig.laplace, "category"),
         (prmlfig.kernel, "own-basis"),
         (prmlfig.kernel, "prml-6.4"),
     ],
@@ -72,7 +74,7 @@ def test_plots_evaluate_no_formula(function, config, monkeypatch):
     for name in run.figures:
         with monkeypatch.context() as patch:
             run.prepare(name)
-            for method in ("__call__", "value_and_grad", "hessian"):
+            for method in ("__call__", "value_and_grad", "hessian", "on_rows"):
                 patch.setattr(Program, method, lambda *_, name=name: pytest.fail(f"{name} evaluated a formula"))
             assert run.figure(name).axes
 

@@ -21,7 +21,7 @@ from pydantic_core import PydanticCustomError
 
 from prmlfig import limits
 from prmlfig.errors import InputError, quoted, suggestion
-from prmlfig.formula.graph import substitute
+from prmlfig.formula.graph import postorder, substitute
 from prmlfig.formula.lower import PI
 from prmlfig.formula.parse import normalize_text, parse
 from prmlfig.formula.program import Program
@@ -61,7 +61,7 @@ def to_number(value: Any) -> Any:
         pass
     try:
         tree = substitute(parse(text).tree, PI)
-        if not tree.names:
+        if not tree.names and not any(here.op in ("mean", "sd", "text") for here in postorder(tree)):
             return float(Program(tree, [])(np.empty((1, 0)))[0])
     except InputError:
         pass

@@ -17,6 +17,7 @@ class FigureSpec:
     is_default: bool = False
     variables: tuple[int, int] = (1, limits.VARIABLES)  # the fewest and the most that it can show
     needs_basis: bool = False
+    needs_data: bool = False  # and, for Laplace, a formula to predict
 
 
 LAPLACE_FIGURES = {
@@ -29,6 +30,8 @@ LAPLACE_FIGURES = {
     "comparison": FigureSpec("comparison", ("grid", "regions"), variables=(1, 2)),
     "convergence": FigureSpec("convergence", ("convergence",)),
     "pairs": FigureSpec("pairs", ("pairs",), variables=(2, limits.VARIABLES)),
+    "marginals": FigureSpec("marginals", ("marginals",)),
+    "predictive": FigureSpec("predictive", ("prediction",), is_default=True, needs_data=True),
 }
 KERNEL_FIGURES = {
     "basis": FigureSpec("curves", ("curves",), is_default=True, needs_basis=True),

@@ -25,15 +25,17 @@ def locate(config: str | os.PathLike[str]) -> Path:
 def load(path: Path, kind: str | None = None) -> Settings:
     """A config's settings, with `kind` checked, and the path of its data made independent of the working folder."""
     places: dict[Key, str] = {(): str(path)}
+    encoding = ""
     if path.suffix.lower() == ".json":
         tree = _from_json(path)
     else:
-        text = path.read_text("utf-8") if path in examples.examples().values() else read_text(path, limits.CONFIG_BYTES)
+        is_bundled = path in examples.examples().values()
+        text, encoding = (path.read_text("utf-8"), "") if is_bundled else read_text(path, limits.CONFIG_BYTES)
         tree, places = read_yaml(text, str(path))
     if not isinstance(tree, dict):
         found = "it is empty" if tree is None else f"got {quoted(tree)}"
         raise InputError(f"expected lines of 'key: value', such as 'kind: laplace'; {found}", place=str(path))
-    settings = Settings(tree, places)
+    settings = Settings(tree, places, [f"{path.name} was read as {encoding}."] if encoding else [])
     with settings.locating():
         tree["kind"] = stated = normalize_text(str(tree.get("kind") or kind or "")).strip().lower()
         if stated not in KINDS:
@@ -57,7 +59,7 @@ def starting_point(kind: str, config: str | os.PathLike[str] | None, has_own_for
 
 def _from_json(path: Path) -> Any:
     try:
-        tree = json.loads(read_text(path, limits.RESULT_BYTES))
+        tree = json.loads(read_text(path, limits.RESULT_BYTES).text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"not valid JSON: {error}", place=str(path)) from None
     if not (isinstance(tree, dict) and "config" in tree):

@@ -20,6 +20,7 @@ class Preset:
     p_fill: str = "#d3e4f5"
     q: str = "#e36a0c"
     cross: str = "#d62728"
+    classes: tuple[str, str] = ("#7b3fa0", "#12866b")  # of data in two classes: neither p's colour nor q's
     cmap: str = "viridis"
     curves: tuple[float, float] = (0.0, 0.88)  # the part of the colour map whose lines show on the background
 
@@ -33,7 +34,8 @@ PRESETS = {
     "slides": Preset(font=17, dpi=150, size=(12.8, 7.2)),
     "dark": Preset(
         background="#15181d", ink="#e8eaed", faint="#a3abb5", rule="#343a43", p="#6cb4f5", p_fill="#1f3a56",
-        q="#ffa04d", cross="#ff6b6b", curves=(0.3, 1.0),
+        q="#ffa04d", cross="#ff6b6b", classes=("#c69bf0", "#4fd1a5"),
+        curves=(0.3, 1.0),
     ),
     "book": Preset(
         "STIXGeneral", "cm", font=14, is_boxed=True, ink="#000000", faint="#444444", p="#1414c8", p_fill="#ffe14d",

@@ -1,10 +1,19 @@
 """Every setting, with its type, default and meaning. The JSON Schema for editors is derived from here."""
 
+import codecs
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import numpy as np
-from pydantic import Field, PlainValidator, TypeAdapter, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 from prmlfig import limits as most
 from prmlfig.config.fields import (
@@ -38,7 +47,7 @@ VIEWS = ["surface", "contour"]
 StillFormat = Annotated[str, one_of(STILL_FORMATS)]
 LaplaceFigure = Annotated[str, one_of([*LAPLACE_FIGURES, "all", "none"])]
 KernelFigure = Annotated[str, one_of([*KERNEL_FIGURES, "all", "none"])]
-LaplaceAxis = Annotated[str, one_of(["function", "density", "energy"])]
+LaplaceAxis = Annotated[str, one_of(["function", "density", "energy", "predictive"])]
 KernelAxis = Annotated[str, one_of(["basis", "kernel", "equivalent", "samples"])]
 
 
@@ -64,6 +73,22 @@ class Animation(Section):
     loop: bool = True
 
 
+def _path_or_columns(data: Any) -> Any:
+    if isinstance(data, str):
+        return data
+    if not isinstance(data, Mapping) or not data:
+        raise fault(f"expected the path of a CSV file, or columns such as {{x: [1, 2]}}; got {quoted(data)}")
+    return {str(name): cells for name, cells in data.items()}
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+        return codecs.lookup(name).name.replace("-", "_").replace("shift_jis", "cp932").removesuffix("_sig")
+    except (LookupError, ValueError):
+        raise fault(f"unknown encoding {quoted(name)}; try utf-8, cp932 or cp1252") from None
+
+
 class Config(Section):
     """What both kinds share."""
 
@@ -71,6 +96,15 @@ class Config(Section):
     style: Style = Field(default_factory=Style)
     formats: Annotated[list[StillFormat], Field(min_length=1), listed(StillFormat)] = ["png"]
     animation: Animation = Field(default_factory=Animation)
+    data: Annotated[Any, PlainValidator(_path_or_columns, json_schema_input_type=str | dict[str, list[Any]])] = Field(
+        default=None, description="A CSV file, relative to the config, or columns inline."
+    )
+    where: FormulaText | None = Field(default=None, description="The rows to use, as in age >= 18.")
+    rows: Annotated[int, Field(ge=0), NUMERIC] | None = Field(default=None, description="Of those, the first so many.")
+    missing: Annotated[str, one_of(["error", "drop"])] = "error"
+    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = Field(
+        default=None, description="Of the CSV file."
+    )
 
 
 class Variable(Section):
@@ -95,23 +129,37 @@ class View(Section):
     azimuth: Number = -58
 
 
-def _path_or_columns(data: Any) -> Any:
-    if isinstance(data, str):
-        return data
-    if not isinstance(data, Mapping) or not data:
-        raise fault(f"expected the path of a CSV file, or columns such as {{x: [1, 2]}}; got {quoted(data)}")
-    return {str(name): cells for name, cells in data.items()}
+Inputs = Annotated[list[Name], Field(min_length=1, max_length=2), listed(str)]
+
+
+def _to_ranges(value: Any) -> Any:
+    """One pair, or a list of them."""
+    return value if isinstance(value, list | tuple) and value and isinstance(value[0], list | tuple) else [value]
+
+
+Ranges = Annotated[
+    list[Range],
+    Field(min_length=1, max_length=2),
+    BeforeValidator(_to_ranges, json_schema_input_type=Range | list[Range]),
+]
+
+
+class Predict(Section):
+    formula: FormulaText = Field(description="The curve, over one or two columns.")
+    x: Inputs | None = Field(default=None, description="The columns to draw against; by default those of the formula.")
+    y: FormulaText | None = Field(default=None, description="The data to draw beside it.")
+    noise: FormulaText | None = Field(default=None, description="A new point's sd about the curve.")
+    range: Ranges | None = Field(default=None, description="Of x; by default the data's.")
 
 
 class LaplaceConfig(Config):
     kind: Annotated[Literal["laplace"], one_of(["laplace"])] = "laplace"
     density: FormulaText | None = Field(default=None, description="f, not necessarily normalised.")
     log_density: FormulaText | None = Field(default=None, description="ln f, instead of density.")
-    data: Annotated[Any, PlainValidator(_path_or_columns, json_schema_input_type=str | dict[str, list[Any]])] = Field(
-        default=None, description="A CSV file, relative to the config, or columns inline."
-    )
     constants: dict[Name, Number] = {}
+    define: dict[Name, FormulaText] = Field(default={}, max_length=most.DEFINITIONS, description="Named formulas.")
     variables: dict[Name, Variable] = {}
+    predict: Predict | None = None
     seed: int = Field(default=0, ge=0, description="Of all sampling.")
     optimizer: OptimizerSettings = Field(default_factory=OptimizerSettings)
     grid: Annotated[int, Field(ge=5, le=most.GRID), NUMERIC] | None = Field(default=None, description="Points an axis.")
@@ -119,6 +167,9 @@ class LaplaceConfig(Config):
     figures: Annotated[list[LaplaceFigure], listed(LaplaceFigure)] | None = None
     pairs: Annotated[list[Name], Field(min_length=2, max_length=10), listed(str)] | None = Field(
         default=None, description="The variables that `pairs` shows; by default the six worst."
+    )
+    marginals: Annotated[list[Name], Field(min_length=1), listed(str)] | None = Field(
+        default=None, description="What `marginals` shows; by default everything."
     )
     labels: dict[LaplaceAxis, Text] = Field(default={}, description="Labels of the vertical axes.")
     limits: dict[LaplaceAxis, Range] = Field(default={}, description="Limits of the vertical axes.")

@@ -7,7 +7,13 @@ from typing import Any
 
 from prmlfig.errors import InputError, Key
 
-SHORTHANDS = {"style": "preset", "view": "type", "basis": "type", "kernel": "formula"}  # `style: paper`
+SHORTHANDS = {
+    "style": "preset",
+    "view": "type",
+    "basis": "type",
+    "kernel": "formula",
+    "predict": "formula",
+}  # `style: paper`
 LISTS = ("basis", "kernel")
 RIVALS: dict[Key, str] = {("density",): "log_density", ("log_density",): "density"}
 
@@ -16,6 +22,7 @@ RIVALS: dict[Key, str] = {("density",): "log_density", ("log_density",): "densit
 class Settings:
     tree: dict[str, Any] = field(default_factory=dict)
     places: dict[Key, str] = field(default_factory=dict)  # "talk.yaml:12" or "--sigma"
+    notes: list[str] = field(default_factory=list)  # for the run to pass on
 
     def __post_init__(self) -> None:
         self._spell_out()

@@ -1,52 +1,140 @@
-"""The columns of data that a formula uses, from a file or inline."""
+"""A config's data: the columns that its formulas use, on the rows that it asks for."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Iterable, Mapping, Sized
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
+from prmlfig import limits
 from prmlfig.config.fields import to_number
-from prmlfig.data.csv_file import choose_columns, read_columns
-from prmlfig.errors import InputError, blaming, quoted
+from prmlfig.config.schema import Config
+from prmlfig.data.binding import Binder
+from prmlfig.data.csv_file import read_table
+from prmlfig.data.table import Column, Table, choose_columns, identifier, tidied
+from prmlfig.errors import InputError, blaming, counted, quoted
+from prmlfig.formula.parse import parse
 from prmlfig.numerics import Array
 
 
-def columns_of(
-    data: str | Mapping[str, object] | None, names: frozenset[str]
-) -> tuple[dict[str, Array], list[str], Array]:
-    """Those that go by any of `names`, every heading, and the rows' numbers."""
-    if data is None:
-        return {}, [], np.empty(0)
-    if isinstance(data, str):
-        with blaming("data"):
-            return read_columns(Path(data), names)
-    headings = list(data)
+class Data(NamedTuple):
+    table: Table
+    notes: list[str]  # what the user should be told
+
+
+def load_data(config: Config, names: Collection[str], constants: Mapping[str, float], leading: int = 0) -> Data | None:
+    """The columns that go by any of `names`, after the first `leading` ones, whatever they are called."""
+    if config.data is None:
+        for key in ("where", "rows", "encoding"):
+            if getattr(config, key) is not None:
+                raise InputError("has no meaning without `data`", (key,))
+        return None
+    with blaming("where"):
+        condition = None if config.where is None else parse(config.where)
+    tested = condition.tree.names - constants.keys() if condition else frozenset()
     with blaming("data"):
-        found = {name: headings[index] for name, index in choose_columns(headings, names).items()}
-    if not found:
-        raise InputError(f"the formula uses none of its columns ({', '.join(headings)})", ("data",))
-    columns = {name: _to_column(heading, data[heading]) for name, heading in found.items()}
-    if len({len(column) for column in columns.values()}) > 1:
-        lengths = ", ".join(f"{name} has {len(column)}" for name, column in columns.items())
-        raise InputError(f"the columns must have the same number of rows; {lengths}", ("data",))
-    return columns, headings, 1 + np.arange(max(map(len, columns.values())))
+        if isinstance(config.data, str):
+            whole = read_table(Path(config.data), {*names, *tested}, config.encoding, leading)
+        else:
+            whole = _inline(config.data, {*names, *tested}, leading)
+    limits.require(len(whole), limits.DATA_ROWS, "the number of rows", "data")
+
+    table, dropped = whole, np.empty(0)
+    if condition:
+        table, dropped = _complete(table, tested & table.columns.keys(), config.missing)
+        with blaming("where"):
+            table = table.take(Binder(constants, {}, table).condition(condition))
+            if not len(table):
+                raise InputError("no row meets this condition")
+    if config.missing == "error":
+        table = table.take(slice(config.rows))
+    table, more = _complete(table, table.columns, config.missing)
+    if len(table) < (config.rows or 0):
+        raise InputError(
+            f"is {config.rows}, but there {'is' if len(table) == 1 else 'are'} only {len(table)}", ("rows",)
+        )
+    table, dropped = table.take(slice(config.rows)), np.append(dropped, more)
+    if config.rows is not None:
+        dropped = dropped[dropped < table.row_numbers.max(initial=0)]
+    elif not len(table):
+        raise InputError("every row has a missing value", ("missing",))
+    for number in table.row_numbers[np.isin(table.row_numbers, list(table.suspects))]:
+        raise table.suspects[number]
+
+    notes = [f"{Path(whole.source).name} was read as {whole.encoding}."] if whole.encoding else []
+    if len(table) < len(whole):
+        lost = f" Dropped for missing values: {counted(len(dropped), 'row')}." if len(dropped) else ""
+        notes.append(f"Used {len(table):,} of {len(whole):,} rows.{lost}")
+    return Data(table, notes)
 
 
-def _to_column(name: str, cells: Any) -> Array:
-    """An inline column as numbers. Only those that the formula uses are asked for, so others may hold text."""
-    if isinstance(cells, str | Mapping) or not hasattr(cells, "__len__") or not len(cells):
-        raise InputError(f"expected a list of numbers, got {quoted(cells)}", ("data", name))
-    if isinstance(cells, np.ndarray) and hasattr(cells, "mask"):
-        cells = cells.tolist()  # what is masked becomes None
-    if getattr(cells, "ndim", 0) == 1 and np.asarray(cells).dtype.kind in "fiub" and np.isfinite(cells).all():
-        return np.array(cells, dtype=float)
-    column = np.empty(len(cells))
-    for row, cell in enumerate(cells):
-        try:
-            column[row] = to_number(cell) if isinstance(cell, str) else float(cell)
-        except (TypeError, ValueError, OverflowError):
-            column[row] = np.nan
-        if not np.isfinite(column[row]):
-            raise InputError(f"row {row + 1} is not a number: {quoted(cell)}", ("data", name, row))
-    return column
+def _complete(table: Table, names: Iterable[str], missing: str) -> tuple[Table, Array]:
+    """The rows that have a value in each of these columns, and the numbers of the others."""
+    is_lacking = np.zeros(len(table), bool)
+    for name in sorted(names):
+        column = table.columns[name]
+        is_lacking |= column.is_missing
+        if missing == "error" and is_lacking.any():
+            row = int(is_lacking.argmax())
+            cell = "" if column.cells is None else column.cells[row]
+            what = f"{quoted(cell)} is not a number" if cell else "the cell is empty"
+            raise table.error(row, [name], f"{what}; to leave such rows out, set `missing: drop`")
+    return table.take(~is_lacking) if is_lacking.any() else table, table.row_numbers[is_lacking]
+
+
+def misread_heading(table: Table, name: str) -> str:
+    """A heading that `name` may stand for, had the file been decoded rightly; or ""."""
+    if re.fullmatch(r"[\x00-\x7f\u0370-\u03ff]*", name):  # Greek letters are variables
+        return ""
+
+    def skeleton(text: str) -> str:
+        return re.sub("[^a-z0-9]", "", text.lower())
+
+    used = {column.heading for column in table.columns.values()}
+    odd = [heading for heading in table.headings if heading not in used and not re.fullmatch(r"[ ->@-~]*", heading)]
+    alike = [one for one in odd if skeleton(one) == skeleton(name) and (skeleton(name) or set(one) & set("?\ufffd"))]
+    return next(iter(alike or (odd if table.encoding else [])), "")
+
+
+def _inline(data: Mapping[str, object], names: Collection[str], leading: int) -> Table:
+    headings = list(data)
+    chosen = choose_columns(headings, names)
+    taken = {index: name for name, index in chosen.items()}
+    chosen = {
+        taken.get(index) or identifier(heading): index for index, heading in enumerate(headings[:leading])
+    } | chosen
+    if not chosen:
+        raise InputError(f"the formula uses none of its columns ({', '.join(headings)})")
+    columns = {name: _to_column(headings[index], data[headings[index]]) for name, index in chosen.items()}
+    lengths = {name: len(column.values) for name, column in columns.items()}
+    if len(set(lengths.values())) > 1:
+        listed = ", ".join(f"{name} has {length}" for name, length in lengths.items())
+        raise InputError(f"the columns must have the same number of rows; {listed}")
+    return Table(columns, 1 + np.arange(max(lengths.values())), headings)
+
+
+def _to_column(heading: str, given: object) -> Column:
+    """Only the columns that are used come here, so others may hold anything."""
+    if isinstance(given, str | Mapping) or not (
+        isinstance(given, Sized) and isinstance(given, Iterable) and len(given)
+    ):
+        raise InputError(f"expected a list of numbers, got {quoted(given)}", (heading,))
+    if isinstance(given, np.ma.MaskedArray):
+        given = given.tolist()  # what is masked becomes None
+    array = np.asarray(given) if getattr(given, "ndim", 0) == 1 else np.array([None])
+    if array.dtype.kind in "fiub" and np.isfinite(array).all():
+        return Column(heading, array.astype(float))
+    assert isinstance(given, Iterable)
+    return Column(heading, *tidied(["" if cell is None else str(cell) for cell in given], _typed_number))
+
+
+def _typed_number(text: str) -> float:
+    """As settings are read, so 1/3 will do. But 18-25 and 2024-05-01 are labels, not differences."""
+    try:
+        value = (
+            float(to_number(text)) if re.search(r"\d|pi", text) and not re.fullmatch(r"\d+(-\d+)+", text) else np.nan
+        )
+    except ValueError:
+        return np.nan
+    return value if np.isfinite(value) else np.nan

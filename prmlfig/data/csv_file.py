@@ -1,22 +1,24 @@
-"""Numeric columns from a CSV file as spreadsheets save it."""
+"""A table from a text file, as spreadsheets, R and pandas save it. Its dialect is settled once, for the whole file."""
 
 import csv
 import re
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from prmlfig import limits
+from prmlfig.data.table import Column, Table, choose_columns, identifier, match_names, tidied
 from prmlfig.data.text import read_text
 from prmlfig.errors import InputError, quoted
-from prmlfig.formula.parse import normalize_text
-from prmlfig.numerics import Array
 
-DELIMITERS = ";\t,"  # in a file of one column the first wins, which keeps a decimal comma in its cell
+DELIMITERS = ";\t, "  # in a file of one column the first wins, which keeps a decimal comma in its cell
 HEADER_WITHIN = 100
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|mean|average|合計|総計|小計|計|平均", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|all|overall|sum|mean|average|合計|総計|小計|計|平均|全体", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 # Digits grouped in threes by the mark that is not the decimal one.
 _SPELLINGS = {
     point: re.compile(rf"[-+]?([1-9]\d{{0,2}}([{group} ']\d{{3}})+|\d*)(\{point}\d*)?([eE][-+]?\d+)?")
@@ -24,160 +26,198 @@ _SPELLINGS = {
 }
 
 
-def choose_columns(headings: Sequence[str], names: Collection[str], place: str = "") -> dict[str, int]:
-    """The one column that each name means, for the names that mean any."""
-    matches = _match_names(headings, names)
-    for name, indices in matches.items():
-        if len(indices) > 1:
-            which = " and ".join(str(index + 1) for index in indices)
-            raise InputError(f"columns {which} are both named '{name}'", place=place)
-    return {name: indices[0] for name, indices in matches.items()}
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
+    opens_with_quote: bool
 
 
-def _match_names(headings: Sequence[str], names: Collection[str]) -> dict[str, list[int]]:
-    """The columns that each name may mean: spelt exactly; or but for case and punctuation; or but for a unit."""
-    spelt = [normalize_text(heading).strip() for heading in headings]
-    unclaimed = ["" if heading in names else heading for heading in spelt]
-    loose = [_letters(heading) for heading in unclaimed]
-    bare = [_letters(re.split(r"[(\[【]", heading)[0]) for heading in unclaimed]
-    matches = {
-        name: _indices(spelt, name) or _indices(loose, _letters(name)) or _indices(bare, _letters(name))
-        for name in sorted(names)
-    }
-    return {name: indices for name, indices in matches.items() if indices}
+class _Dialect(NamedTuple):
+    delimiter: str
+    header_line: int
+    headings: list[str]  # with an empty one for R's row names
 
 
-def _letters(name: str) -> str:
-    # Signs that change the meaning stay, so that the heading x^2 is not x2, nor x' x.
-    return re.sub(r"[\s_\-.()\[\]【】]", "", name).casefold()
-
-
-def _indices(headings: Sequence[str], name: str) -> list[int]:
-    return [i for i, heading in enumerate(headings) if heading and heading == name]
-
-
-def read_columns(path: Path, names: Collection[str]) -> tuple[dict[str, Array], list[str], Array]:
-    """The columns that go by any of `names`, and every heading."""
-    text = read_text(path, limits.DATA_BYTES)
+def read_table(path: Path, names: Collection[str], encoding: str | None = None, leading: int = 0) -> Table:
+    """The columns that go by any of `names`; and before them, the first `leading` that are named and hold numbers."""
+    text, found_encoding = read_text(path, limits.DATA_BYTES, encoding, [name for name in names if not name.isascii()])
     if text.startswith("PK\x03\x04"):
         raise InputError("this is a workbook; save it as CSV", place=str(path))
     if max(text.count("\n"), text.count("\r")) > limits.DATA_ROWS + HEADER_WITHIN:
         raise InputError(f"has more than {limits.DATA_ROWS:,} rows, which is the limit", place=str(path))
-    delimiter, header_line, headings = _find_header(path, text, names)
-    matches = choose_columns(headings, names, f"{path}:{header_line}")
-    table = _Table(path, delimiter, headings, list(matches.values()))
-    rows = ((line, row) for line, row in _rows(path, text, delimiter) if line > header_line)
-    blocks, lines = [], []
+    delimiter, header_line, headings = _find_dialect(path, text[:200_000], names)
+    chosen = choose_columns(headings, names, f"{path}:{header_line}")
+    named = [index for index, heading in enumerate(headings) if heading][:leading]
+    taken = {index: name for name, index in chosen.items()}
+    chosen = {taken.get(index) or identifier(headings[index]): index for index in named} | chosen
+    if not chosen and "row" not in names:
+        found = f"its columns seem to be {quoted(', '.join(filter(None, headings)))}"
+        found += f", if it is in {found_encoding}; set `encoding` if not" if found_encoding else ""
+        raise InputError(f"no column is named as in the formula ({', '.join(sorted(names))}); {found}", place=str(path))
+
+    rows = (row for row in _rows(path, text, delimiter) if row.line > header_line and _is_data(row, len(headings)))
+    lines: list[int] = []
+    cells: list[list[str]] = [[] for _ in chosen]
+    ends: list[_Row] = []
     while block := list(islice(rows, 5000)):
-        blocks.append(table.numbers(block))
-        lines += [line for line, _ in block]
-    if not blocks:
+        for row in block:
+            if len(row.cells) != len(headings):
+                _pad(path, row, len(headings))
+        lines += [row.line for row in block]
+        for column, index in zip(cells, chosen.values()):
+            column += [row.cells[index] for row in block]
+        ends = [(ends or block)[0], block[-1]]
+    if not lines:
         raise InputError("there are no rows below the header", place=f"{path}:{header_line}")
-    values = table.settled(np.concatenate(blocks, axis=-1))
-    return dict(zip(matches, values)), [heading.strip() for heading in headings], np.array(lines)
+    usual_mark = "," if delimiter == ";" and len(headings) > 1 else "."
+    columns, ambiguous = _read_numbers(path, [headings[index] for index in chosen.values()], cells, lines, usual_mark)
+    suspects = ambiguous | _summary(path, headings, *ends)
+    return Table(dict(zip(chosen, columns)), np.array(lines), headings, str(path), found_encoding, suspects)
 
 
-def _rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not blank, each with its line number."""
-    lines = (match[0] for match in re.finditer(r"[^\r\n]*(?:\r\n?|\n|$)", text.rstrip("\x1a")))
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+def _rows(path: Path, text: str, delimiter: str) -> Iterator[_Row]:
+    opening: list[str] = []
+
+    def lines() -> Iterator[str]:
+        for match in re.finditer(r"[^\r\n]*(?:\r\n?|\n|$)", text.rstrip("\x1a")):
+            opening.append(line := match[0].replace("\t", " ").strip() + "\n" if delimiter == " " else match[0])
+            yield line
+
+    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
     try:
-        for row in reader:
-            content = "".join(row)
-            if ("\n" in content or "\r" in content) and content.count(delimiter) >= max(1, len(row) - 1):
+        for cells in reader:
+            if len(opening) > 1 and _swallows_rows(cells, delimiter):
                 raise csv.Error("a quote that opens above this line swallows whole rows")
-            if content.strip():
-                yield reader.line_num, row
+            yield _Row(reader.line_num, cells, opening[0].startswith('"'))
+            opening.clear()
     except csv.Error as error:
         raise InputError(f"not valid CSV: {error}", place=f"{path}:{reader.line_num}") from None
 
 
-def _find_header(path: Path, text: str, names: Collection[str]) -> tuple[str, int, list[str]]:
-    """The delimiter and the row with which the most names are found."""
-    candidates = []
+def _swallows_rows(cells: Sequence[str], delimiter: str) -> bool:
+    """Whether the later lines of a quoted cell look like rows of data, not like the rest of a heading or a note."""
+    inner = [line.split(delimiter) for cell in cells for line in cell.splitlines()[1:]]
+    return any(len(parts) >= len(cells) and any(_NUMBER.fullmatch(part.strip()) for part in parts) for parts in inner)
+
+
+def _is_data(row: _Row, width: int) -> bool:
+    """Empty rows are not, but in a file of one column "" is how pandas writes a missing value."""
+    return bool("".join(row.cells).strip()) or (width == 1 and row.opens_with_quote)
+
+
+def _pad(path: Path, row: _Row, width: int) -> None:
+    if "".join(row.cells[width:]).strip():
+        raise InputError(
+            f"row {row.line} has {len(row.cells)} cells, but the header has {width}", place=f"{path}:{row.line}"
+        )
+    row.cells.extend([""] * (width - len(row.cells)))
+
+
+def _find_dialect(path: Path, text: str, names: Collection[str]) -> _Dialect:
+    """The delimiter and the header under which the rows line up, most names are found, and there are most columns."""
+    ranked: list[tuple[tuple[int, ...], _Dialect]] = []
     for delimiter in DELIMITERS:
+        rows: list[_Row] = []
         try:
-            candidates += [(delimiter, *row) for row in islice(_rows(path, text[:200_000], delimiter), HEADER_WITHIN)]
+            for row in islice(filter(lambda row: _is_data(row, 0), _rows(path, text, delimiter)), HEADER_WITHIN + 20):
+                rows.append(row)
         except InputError:
-            if delimiter == DELIMITERS[-1] and not candidates:
+            if not rows and delimiter == ",":
                 raise
-    if not candidates:
+        for place, header in enumerate(rows[:HEADER_WITHIN]):
+            headings, below = [" ".join(cell.split()) for cell in header.cells], rows[place + 1 : place + 21]
+            if _has_row_names(headings, below, delimiter):
+                headings.insert(0, "")
+            fitting = sum(
+                len(headings) >= len(row.cells) - row.cells[::-1].count("") and 2 * len(row.cells) > len(headings)
+                for row in below
+            )
+            is_wordy = any(headings) and not any(_NUMBER.fullmatch(heading) for heading in headings)
+            is_over_numbers = any(_NUMBER.fullmatch(cell.strip()) for row in below[:1] for cell in row.cells)
+            # Spaces part columns only if every row says so, since they also stand inside headings and cells.
+            if delimiter != " " or (
+                below and all(len(row.cells) == len(headings) for row in below) and is_over_numbers
+            ):
+                rank = (
+                    len(match_names(headings, names)),
+                    is_wordy,
+                    2 * fitting >= len(below),
+                    is_over_numbers,
+                    delimiter != " ",
+                    sum(map(bool, headings)),
+                )
+                ranked.append((rank, _Dialect(delimiter, header.line, headings)))
+    if not ranked:
         raise InputError("the file is empty", place=str(path))
-    best = max(candidates, key=lambda candidate: (len(_match_names(candidate[2], names)), len(candidate[2])))
-    if not _match_names(best[2], names):
-        found = f"its columns seem to be {quoted(', '.join(best[2]))}"
-        raise InputError(f"no column is named as in the formula ({', '.join(sorted(names))}); {found}", place=str(path))
+    (matches, has_words, *_), best = max(ranked, key=lambda pair: pair[0])
+    if not (matches or has_words):
+        raise InputError("the first row must name the columns, as in x,y", place=str(path))
     return best
 
 
-class _Table:
-    """Reads each cell both with a decimal point and with a decimal comma, then keeps the reading that fits them all."""
+def _has_row_names(headings: Sequence[str], rows: Sequence[_Row], delimiter: str) -> bool:
+    """R gives each row one cell more than the header. So would a decimal comma, or a space between thousands."""
+    if not rows or any(len(row.cells) != len(headings) + 1 or not row.cells[-1] for row in rows):
+        return False
+    is_quoted = all(row.opens_with_quote for row in rows)
+    is_clear = is_quoted or (len(headings) > 1 and delimiter != ",")
+    return is_clear and len({row.cells[0] for row in rows}) == len(rows)
 
-    def __init__(self, path: Path, delimiter: str, headings: list[str], used: list[int]) -> None:
-        self.path, self.delimiter, self.headings, self.used = path, delimiter, headings, used
-        self.needs: dict[str, InputError] = {}  # for "." and ",": the first cell that only that mark can read
-        self.ambiguous: InputError | None = None
-        self.usual_mark = "," if delimiter == ";" and len(headings) > 1 else "."
 
-    def error(self, line: int, column: int, reason: str) -> InputError:
-        return InputError(
-            f"row {line}, column '{self.headings[column].strip()}': {reason}", place=f"{self.path}:{line}"
-        )
+def _summary(path: Path, headings: Sequence[str], first: _Row, last: _Row) -> dict[int, InputError]:
+    for heading, top, cell in zip(headings, first.cells, last.cells):
+        if _TOTAL.fullmatch(cell.strip()) and cell != top:
+            reason = f"{quoted(cell)} looks like a summary, not data; remove that row, or leave it out with `rows`"
+            return {last.line: _error(path, last.line, heading, reason)}
+    return {}
 
-    def numbers(self, block: list[tuple[int, list[str]]]) -> Array:
-        """Shape (readings, columns, rows)."""
-        width = len(self.headings)
-        label = next((i for i in range(width) if i not in self.used), None)
-        for line, row in block:
-            if len(row) > width and "".join(row[width:]).strip():
-                reason = f"row {line} has {len(row)} cells, but the header has {width}"
-                raise InputError(reason, place=f"{self.path}:{line}")
-            row += [""] * (width - len(row))
-        line, row = block[-1]
-        if label is not None and _TOTAL.fullmatch(row[label].strip()) and row[label] != block[0][1][label]:
-            raise self.error(line, label, f"{quoted(row[label])} looks like a summary, not data; remove that row")
-        return np.stack([self.column(block, column) for column in self.used], axis=1)
 
-    def column(self, block: list[tuple[int, list[str]]], column: int) -> Array:
-        if self.delimiter == "," or "." in self.needs:  # the usual case, at numpy's speed
-            try:
-                values = np.array([row[column] for _, row in block], dtype=float)
-                if np.isfinite(values).all():
-                    if "." not in self.needs and (values % 1 != 0).any():
-                        line, row = block[int((values % 1 != 0).argmax())]
-                        self.needs["."] = self.error(line, column, f"{quoted(row[column])} has a decimal point")
-                    return np.stack([values, values])
-            except ValueError:
-                pass
-        return np.array([self.cell(line, column, row[column]) for line, row in block]).T
+def _error(path: Path, line: int, heading: str, reason: str) -> InputError:
+    return InputError(f"row {line}, column '{heading}': {reason}", place=f"{path}:{line}")
 
-    def cell(self, line: int, column: int, raw: str) -> tuple[float, float]:
-        text = (raw if raw.isascii() else normalize_text(raw)).strip()
-        with_point, with_comma = (_reading(text, mark) for mark in ".,")
-        if np.isnan(with_point) and np.isnan(with_comma):
-            raise self.error(line, column, f"{quoted(raw)} is not a number" if text else "the cell is empty")
-        if np.isnan(with_point) or np.isnan(with_comma):
-            mark, word = (",", "comma") if np.isnan(with_point) else (".", "point")
-            if mark not in self.needs:
-                self.needs[mark] = self.error(line, column, f"{quoted(raw)} has a decimal {word}")
-        elif with_point != with_comma and self.usual_mark not in text and not self.ambiguous:
-            reason = f"{quoted(raw)} could be {with_point:g} or {with_comma:g}; save it without thousands marks"
-            self.ambiguous = self.error(line, column, reason)
-        return with_point, with_comma
 
-    def settled(self, readings: Array) -> Array:
-        if len(self.needs) == 2:
-            point, comma = self.needs["."], self.needs[","]
-            raise InputError(f"{comma.reason}, but in {point.reason}; use one of the two", place=comma.place)
-        if not self.needs and self.ambiguous:
-            raise self.ambiguous
-        return np.array(readings[".,".index(next(iter(self.needs), self.usual_mark))])
+def _read_numbers(
+    path: Path, headings: Sequence[str], cells: Sequence[Sequence[str]], lines: Sequence[int], usual_mark: str
+) -> tuple[list[Column], dict[int, InputError]]:
+    """With the one decimal mark that fits every cell. Also the rows that could be read in either way."""
+    readings = [_both_readings(heading, column) for heading, column in zip(headings, cells)]
+    needs: dict[str, InputError] = {}  # for "." and ",": the first cell that only that mark can read
+    for both, column in zip(readings, cells):
+        for mark, other, word in ((".", ",", "point"), (",", ".", "comma")):
+            for row in np.flatnonzero(np.isfinite(both[mark].values) & np.isnan(both[other].values))[:1]:
+                needs.setdefault(
+                    mark, _error(path, lines[row], both[mark].heading, f"{quoted(column[row])} has a decimal {word}")
+                )
+    if len(needs) == 2:
+        raise InputError(f"{needs[','].reason}, but in {needs['.'].reason}; use one of the two", place=needs[","].place)
+    ambiguous = {}
+    for both, column in zip(readings, cells) if not needs else []:
+        with_point, with_comma = both["."].values, both[","].values
+        for row in np.flatnonzero(np.abs(with_point - with_comma) > 0).tolist():
+            if usual_mark not in column[row]:
+                reason = f"{quoted(column[row])} could be {with_point[row]:g} or {with_comma[row]:g}"
+                reason += "; save it without thousands marks"
+                ambiguous[lines[row]] = _error(path, lines[row], both["."].heading, reason)
+    return [both[next(iter(needs), usual_mark)] for both in readings], ambiguous
+
+
+def _both_readings(heading: str, cells: Sequence[str]) -> dict[str, Column]:
+    """With a decimal point, and with a decimal comma."""
+    try:  # the usual case, at numpy's speed: one cell that no decimal comma could explain settles it
+        values = np.array(cells, dtype=float)
+        sample = np.array([_reading(cell.strip(), ",") for cell in cells[:100]])
+        if np.isfinite(values).all() and not any("_" in cell for cell in cells[:100]):
+            if np.isnan(sample).any():
+                return {".": Column(heading, values), ",": Column(heading, np.append(sample, values[100:]))}
+            if "." not in "".join(cells):
+                return dict.fromkeys(".,", Column(heading, values))
+    except ValueError:
+        pass
+    return {mark: Column(heading, *tidied(cells, partial(_reading, point=mark))) for mark in ".,"}
 
 
 def _reading(text: str, point: str) -> float:
     """The number that `text` is if `point` is the decimal mark, else NaN."""
-    if text.lower() in ("true", "false"):
-        return float(text.lower() == "true")
     try:
         digits = re.sub(rf"[^-+\deE{point}]", "", text).replace(",", ".")
         value = float(digits) if _SPELLINGS[point].fullmatch(text) else np.nan

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from prmlfig.formula.distributions import DISTRIBUTIONS
 from prmlfig.numerics import Array
 
 # A definition is a formula in the parameters; None marks a primitive.
 FUNCTIONS: dict[str, tuple[str, str | None]] = {
-    **dict.fromkeys(["exp", "log", "log1p", "abs", "sigmoid", "lgamma", "erf", "sum"], ("x", None)),
+    **dict.fromkeys(["exp", "log", "log1p", "abs", "sigmoid", "lgamma", "erf", "sum", "mean", "sd"], ("x", None)),
     **dict.fromkeys(["sin", "cos", "tan", "tanh", "asin", "atan"], ("x", None)),
     "max": ("a, b", None),
     "min": ("a, b", "-max(-a, -b)"),
@@ -24,15 +25,7 @@ FUNCTIONS: dict[str, tuple[str, str | None]] = {
     "lbeta": ("a, b", "lgamma(a) + lgamma(b) - lgamma(a + b)"),
     "logaddexp": ("a, b", "log(exp(a) + exp(b))"),
     "normal_cdf": ("x, mu, sigma", "ndtr((x - mu)/(sigma + if_positive(sigma)))"),
-    "normal_lpdf": ("x, mu, sigma", "-0.5*((x - mu)/sigma)^2 - (log(sigma) + log(2*pi)/2)"),
-    "student_t_lpdf": (
-        "x, nu, mu, sigma",
-        "lgamma((nu + 1)/2) - lgamma(nu/2) - log(nu*pi)/2 - log(sigma) - (nu + 1)/2*log1p(((x - mu)/sigma)^2/nu)",
-    ),
-    "gamma_lpdf": ("x, alpha, beta", "alpha*log(beta) - lgamma(alpha) + (alpha - 1)*log(x) - beta*x"),
-    "beta_lpdf": ("x, alpha, beta", "(alpha - 1)*log(x) + (beta - 1)*log(1 - x) - lbeta(alpha, beta)"),
-    "binomial_lpmf": ("k, n, p", "lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1) + k*log(p) + (n - k)*log(1 - p)"),
-    "poisson_lpmf": ("k, lambda", "k*log(lambda) - lambda - lgamma(k + 1)"),
+    **{name: (one.parameters, one.definition) for name, one in DISTRIBUTIONS.items()},
 }
 
 Partials = tuple[tuple[Any, ...], dict[tuple[int, int], Any]]
@@ -68,6 +61,20 @@ def _unary(value: Callable[[Array], Any], derivatives: Callable[[Array, Array], 
         return (first,), {(0, 0): second}
 
     return Primitive(value, partials)
+
+
+COMPARISONS = {
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+    "==": np.equal,
+    "!=": np.not_equal,
+}
+
+
+def _comparison(test: Callable[[Array, Array], Any]) -> Primitive:
+    return Primitive(lambda a, b: np.where(np.isnan(a) | np.isnan(b), np.nan, 1.0 * test(a, b)))
 
 
 def _special() -> Any:
@@ -177,5 +184,8 @@ PRIMITIVES: dict[str, Primitive] = {
     "stirling": _unary(_stirling, _stirling_derivatives),
     "sign": Primitive(_sign),
     "if_positive": Primitive(lambda x: np.where(x > 0, 0.0, np.nan)),
+    "if_not_negative": Primitive(lambda x: np.where(x >= 0, 0.0, np.nan)),
+    "is_whole": Primitive(lambda x: 1.0 * (np.abs(x - np.rint(x)) <= 1e-9 * (1 + np.abs(x)))),
+    **{mark: _comparison(test) for mark, test in COMPARISONS.items()},
     "if_nonzero": Primitive(lambda x: np.where(x == 0, -np.inf, 0.0)),
 }

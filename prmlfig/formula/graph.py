@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Node:
-    """`op` applied to `args`, or a leaf: a "number", a free "name" or a data "column"."""
+    """`op` applied to `args`, or a leaf: a "number", a free "name", a data "column" or a quoted "text"."""
 
     op: str
     args: tuple[Node, ...]
@@ -70,12 +70,12 @@ def inverse(value: Node) -> Node:
     return value.args[0] if value.op == "inv" else node("inv", value)
 
 
-def postorder(root: Node) -> list[Node]:
-    """Every node once, each after its arguments."""
+def postorder(root: Node, closed: str = "") -> list[Node]:
+    """Every node once, each after its arguments; but not what lies within the operation `closed`."""
     done: dict[Node, None] = {}
     stack = [root]
     while stack:
-        waiting = [arg for arg in stack[-1].args if arg not in done]
+        waiting = [arg for arg in stack[-1].args if arg not in done and stack[-1].op != closed]
         if waiting:
             stack.extend(reversed(waiting))
         else:

@@ -2,14 +2,17 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 
-from prmlfig.formula.graph import Node
+from prmlfig.formula.graph import Node, node, number, substitute
 
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi pi rho sigma tau phi chi psi omega "
     "Gamma Delta Theta Lambda Sigma Phi Psi Omega"
 )
 _OPERATORS = {"log": r"\ln", "exp": r"\exp", "sin": r"\sin", "cos": r"\cos", "tan": r"\tan", "tanh": r"\tanh"}
+_RELATIONS = {"<": "<", "<=": r"\leq ", ">": ">", ">=": r"\geq ", "==": "=", "!=": r"\neq "}
+_COMMA = r",\,"
 _SYMBOLS = {"sigmoid": r"\sigma", "lgamma": r"\ln\Gamma", "lbeta": r"\ln B", "sum": r"\Sigma\,"}
 
 
@@ -30,6 +33,37 @@ def _word(word: str) -> str:
     return word if len(word) == 1 or word.isdigit() else r"\mathrm{" + word.replace("_", r"\_") + "}"
 
 
+def labelled(tree: Node, labels: Mapping[str, str]) -> Node:
+    """With each name whose label is one piece of mathematics set as that."""
+    return substitute(
+        tree,
+        {name: node("latex", name=label[1:-1]) for name, label in labels.items() if re.fullmatch(r"\$[^$]+\$", label)},
+    )
+
+
+def level_label(label: str, level: str) -> str:
+    """A short level is a subscript. Any other is the user's text, and stays out of the mathematics."""
+    if re.fullmatch(r"\$[^$]+\$", label) and re.fullmatch("[A-Za-z0-9]{1,3}", level):
+        return f"${{{label[1:-1]}}}_{{{_upright(level)}}}$"
+    return f"{label}[{as_text(level)}]"
+
+
+def column_label(heading: str) -> str:
+    """A symbol is typeset; a word is the user's own text."""
+    is_symbol = re.fullmatch(r"[A-Za-z]_?\d*", heading) or heading in _GREEK.split()
+    return f"${name_to_latex(heading)}$" if is_symbol else as_text(heading)
+
+
+def as_text(words: str) -> str:
+    words = words if len(words) <= 40 else words[:39] + "…"
+    return words.replace("\\", "∖").replace("$", r"\$")
+
+
+def _upright(text: str) -> str:
+    """Quoted text inside mathematics, where most punctuation has a meaning of its own."""
+    return r"\mathrm{" + re.sub(r"[^\w.+-]|_", r"\\ ", text).replace("-", r"\text{-}") + "}"
+
+
 def to_latex(here: Node, small: bool = False) -> str:
     """`small` writes quotients on one line, as an exponent needs."""
     args = here.args
@@ -40,6 +74,23 @@ def to_latex(here: Node, small: bool = False) -> str:
             return mantissa if not power else power if mantissa == "1" else rf"{mantissa}\times{power}"
         case "name":
             return name_to_latex(here.name)
+        case "latex":
+            return f"{{{here.name}}}"
+        case "text":
+            return _upright(here.name or " ")
+        case "index":
+            return f"{{{to_latex(args[0])}}}_{{{to_latex(args[1], small=True)}}}"
+        case "mean" if args[0].op in ("name", "latex"):
+            return rf"\overline{{{to_latex(args[0])}}}"
+        case mark if mark in _RELATIONS:
+            return f"[{to_latex(args[0], small)}{_RELATIONS[mark]}{to_latex(args[1], small)}]"
+        case name if name.endswith(("_lpdf", "_lpmf", "_lccdf")):
+            family, _, kind = name.rpartition("_")
+            value, *given = (to_latex(arg, small) for arg in args)
+            title = r"\mathcal{N}" if family == "normal" else _word(family.title().replace("_", ""))
+            if family == "normal":  # the book gives the variance
+                given[1] = to_latex(node("pow", args[2], number(2)), small)
+            return rf"\ln {title}({'>' if kind == 'lccdf' else ''}{value}\,|\,{_COMMA.join(given)})"
         case "add":
             terms = [_bracketed(arg, small, arg.op == "add") for arg in args]
             return terms[0] + "".join(term if term.startswith("-") else f"+{term}" for term in terms[1:])
@@ -48,7 +99,9 @@ def to_latex(here: Node, small: bool = False) -> str:
         case "mul":
             return _product(args, small)
         case "pow":
-            simple = args[0].op == "name" or (args[0].op == "number" and to_latex(args[0]).replace(".", "").isdigit())
+            simple = args[0].op in ("name", "latex", "index") or (
+                args[0].op == "number" and to_latex(args[0]).replace(".", "").isdigit()
+            )
             return f"{{{_bracketed(args[0], small, not simple)}}}^{{{to_latex(args[1], small=True)}}}"
         case "sqrt":
             return rf"\sqrt{{{to_latex(args[0], small)}}}"
@@ -57,7 +110,7 @@ def to_latex(here: Node, small: bool = False) -> str:
     if here.op in _OPERATORS and args[0].op == "name":
         return rf"{_OPERATORS[here.op]}\,{to_latex(args[0])}"
     function = _OPERATORS.get(here.op) or _SYMBOLS.get(here.op) or _word(here.op)
-    return function + "(" + r",\,".join(to_latex(arg, small) for arg in args) + ")"
+    return function + "(" + _COMMA.join(to_latex(arg, small) for arg in args) + ")"
 
 
 def _leads_with_minus(here: Node) -> bool:

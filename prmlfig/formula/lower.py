@@ -12,6 +12,11 @@ from prmlfig.formula.parse import parse
 PI = {"pi": number(math.pi), "π": number(math.pi)}
 
 
+def internal(text: str) -> Node:
+    """One of our own formulas, which may call the primitives."""
+    return substitute(parse(text, internal=PRIMITIVES).tree, PI)
+
+
 def lower(tree: Node) -> Node:
     return rewrite(in_log_space(pair_lgammas(rewrite(tree, _expanded))), _binary)
 
@@ -25,7 +30,7 @@ def _expanded(call: Node) -> Node:
 
 @cache
 def _definition(text: str) -> Node:
-    return rewrite(substitute(parse(text, internal=PRIMITIVES).tree, PI), _expanded)
+    return rewrite(internal(text), _expanded)
 
 
 def _binary(here: Node) -> Node:

@@ -1,9 +1,12 @@
 """Text → expression.
 
+formula = sum (("<" | "<=" | ">" | ">=" | "==" | "!=") sum)*
 sum     = product (("+" | "-") product)*
 product = signed (("*" | "/") signed)*
 signed  = ("+" | "-") signed | atom (("^" | "**") signed)?
-atom    = number | name | name "(" sum ("," sum)* ")" | "(" sum ")"
+atom    = number | text | name
+        | name "[" (name | number | text) "]"
+        | name "(" formula ("," formula)* ")" | "(" formula ")"
 """
 
 import math
@@ -15,14 +18,19 @@ from typing import NamedTuple, NoReturn
 
 from prmlfig import limits
 from prmlfig.errors import InputError, quoted, suggestion
-from prmlfig.formula.functions import FUNCTIONS
-from prmlfig.formula.graph import Node, node, number, symbol
+from prmlfig.formula.distributions import DISTRIBUTIONS
+from prmlfig.formula.functions import COMPARISONS, FUNCTIONS
+from prmlfig.formula.graph import Node, multiply, node, number, symbol
 
-_LOOKALIKES = str.maketrans("−–—‐×·⋅∗÷′’、", "----****/'',")
+_LOOKALIKES = str.maketrans(
+    dict(zip("−–—‐×·⋅∗÷′’‘、“”", "----****/''',\"\"")) | {"≤": "<=", "≦": "<=", "≥": ">=", "≧": ">=", "≠": "!="}
+)
 _SUPERSCRIPTS = re.compile("[⁺⁻]?[⁰¹²³⁴-⁹]+")
 _TOKEN = re.compile(
-    r"(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)|(?P<name>[^\W\d]\w*'?)|(?P<mark>\*\*|[-+*/^(),])|(?P<other>\S)"
+    r"(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)|(?P<name>[^\W\d]\w*'?)"
+    r"""|(?P<text>"[^"\n]*"|(?<![)\]'])'[^'\n]*')|(?P<mark>\*\*|[<>=!]=|[-+*/^(),<>\[\]])|(?P<other>\S)"""
 )
+_DOTTED = re.compile(r"\w+(\.\w+)+\(?")
 _OTHER_SPELLINGS = {
     "arcsin": "asin",
     "arccos": "acos",
@@ -45,20 +53,19 @@ def normalize_text(text: str) -> str:
 class Formula:
     text: str
     tree: Node
-    positions: dict[str, int]  # where each name and function first stands
-    outside_sum: dict[str, int]  # where each name first stands outside sum(...)
+    positions: dict[Node, int]  # where each name, text and call first stands
 
-    def fail(self, reason: str, position: int) -> NoReturn:
-        raise _pointing_at(self.text, position, reason)
+    def fail(self, reason: str, at: Node) -> NoReturn:
+        raise _pointing_at(self.text, self.positions.get(at, 0), reason)
 
 
 def parse(text: str, internal: Collection[str] = ()) -> Formula:
     """Parse a formula. `internal` names further functions, for the definitions in our own table."""
     limits.require(len(text), limits.FORMULA_LENGTH, "the formula's length in characters")
     parser = _Parser(normalize_text(text).strip(), internal)
-    tree = parser.sum()
+    tree = parser.formula()
     parser.expect("")
-    return Formula(parser.text, tree, parser.positions, parser.outside_sum)
+    return Formula(parser.text, tree, parser.positions)
 
 
 def _pointing_at(text: str, position: int, reason: str) -> InputError:
@@ -79,9 +86,8 @@ class _Parser:
         self.text, self.internal = text, internal
         self.tokens = [_Token(match.lastgroup or "", match[0], match.start()) for match in _TOKEN.finditer(text)]
         self.tokens.append(_Token("end", "", len(text)))
-        self.index = self.depth = self.open_sums = 0
-        self.positions: dict[str, int] = {}
-        self.outside_sum: dict[str, int] = {}
+        self.index = self.depth = 0
+        self.positions: dict[Node, int] = {}
 
     @property
     def next(self) -> _Token:
@@ -99,18 +105,22 @@ class _Parser:
         token, previous = self.next, self.tokens[self.index - 1]
         if token.text == mark:
             self.index += 1
+        elif token.text in ("and", "or"):
+            self.fail(f"for '{token.text}', write (a > 0){'*' if token.text == 'and' else ' + '}(b > 0)", token)
         elif token.kind in ("number", "name") or token.text == "(":
             self.fail(f"an operator is missing; to multiply, write {previous.text}*{token.text}", token)
         elif token.kind == "end":
-            self.fail("a '(' is never closed", token)
+            self.fail(f"a '{'[' if mark == ']' else '('}' is never closed", token)
         else:
             self.unexpected(token)
 
     def unexpected(self, token: _Token) -> NoReturn:
         hints = {
             **dict.fromkeys("[]{}", "use round brackets"),
+            **dict.fromkeys("\"'", "a quote is never closed"),
+            "&": "for 'and', multiply: (a > 0)*(b > 0)",
             "|": "write abs(x)",
-            "=": "give only the right-hand side",
+            "=": "give only the right-hand side; to compare, write ==",
             ",": "a decimal point is '.'",
             "\\": "a formula is plain text, not LaTeX",
             ".": "write functions bare, as exp(x)",
@@ -118,6 +128,13 @@ class _Parser:
         if token.kind == "end":
             self.fail("the formula ends too soon" if self.text else "the formula is empty", token)
         self.fail(f"unexpected {quoted(token.text)}" + (f"; {hints[token.text]}" if token.text in hints else ""), token)
+
+    def formula(self) -> Node:
+        """a < b < c means what it does in mathematics."""
+        left, tests = self.sum(), []
+        while mark := self.accept(*COMPARISONS):
+            tests.append(node(mark, left, left := self.sum()))
+        return multiply(*tests) if tests else left
 
     def sum(self) -> Node:
         terms = [self.product()]
@@ -154,37 +171,60 @@ class _Parser:
                 self.fail("this number is beyond the limit of 1e308", token)
             return number(float(token.text))
         if token.text == "(":
-            value = self.sum()
+            value = self.formula()
             self.expect(")")
             return value
+        if token.kind == "text":
+            return self.noted(node("text", name=" ".join(token.text[1:-1].split())), token)
         if token.kind != "name":
             self.unexpected(token)
-        self.positions.setdefault(token.text, token.position)
+        if (dotted := _DOTTED.match(self.text, token.position)) and not dotted[0].endswith("("):
+            self.fail(f"a name has no dots; for the column {dotted[0]} write {dotted[0].replace('.', '_')}", token)
         if self.accept("("):
-            return self.call(token)
+            return self.noted(self.call(token), token)
         if token.text in FUNCTIONS and self.next.kind in ("name", "number"):
             self.fail(f"write {token.text}({self.next.text})", token)
-        if not self.open_sums:
-            self.outside_sum.setdefault(token.text, token.position)
-        return symbol(token.text)
+        name = self.noted(symbol(token.text), token)
+        return self.noted(node("index", name, self.key(token)), token) if self.accept("[") else name
+
+    def noted(self, value: Node, token: _Token) -> Node:
+        self.positions.setdefault(value, token.position)
+        return value
+
+    def key(self, owner: _Token) -> Node:
+        token, key = self.next, self.signed()
+        if owner.text in FUNCTIONS and owner.text not in ("mean", "sd"):
+            self.fail(f"use round brackets: {owner.text}(...)", owner)
+        if key.op not in ("name", "number", "text") or (self.next.text != "]" and self.next.kind != "end"):
+            self.fail(f'an index is one column, number or "text", as in {owner.text}[group]', token)
+        self.expect("]")
+        return key
 
     def call(self, token: _Token) -> Node:
         name = token.text
         if name not in FUNCTIONS and name not in self.internal:
             if len(name) == 1:
                 self.fail(f"'{name}' is not a function; to multiply, write {name}*(...)", token)
-            self.fail(
-                f"unknown function {quoted(name)}{suggestion(_OTHER_SPELLINGS.get(name, name), FUNCTIONS)}", token
-            )
-        self.open_sums += name == "sum"
-        args = [self.sum()]
+            self.fail(f"unknown function {quoted(name)}{_function_advice(name)}", token)
+        args = [self.formula()]
         while self.accept(",", "|"):  # Stan writes normal_lpdf(y | mu, sigma)
-            args.append(self.sum())
+            args.append(self.formula())
         self.expect(")")
-        self.open_sums -= name == "sum"
         if name in FUNCTIONS and len(args) != FUNCTIONS[name][0].count(",") + 1:
             self.fail(f"write {name}({FUNCTIONS[name][0]}); {len(args)} argument(s) were given", token)
         return node(name, *args)
+
+
+def _function_advice(name: str) -> str:
+    """A distribution is suggested only for its own name: the nearest other one would be a different model."""
+    stem, _, suffix = name.lower().rpartition("_")
+    is_distribution = suffix in ("lpdf", "lpmf", "lupdf", "lupmf", "lccdf", "lcdf", "cdf", "pdf", "pmf", "logpdf")
+    kinds = ("lccdf",) if suffix == "lccdf" else () if suffix.endswith("cdf") else ("lpdf", "lpmf")
+    family = (stem if is_distribution else name.lower()).replace("log_normal", "lognormal")
+    same = [f"{family}_{kind}" for kind in kinds if f"{family}_{kind}" in DISTRIBUTIONS]
+    if name in _OTHER_SPELLINGS or not (is_distribution or same):
+        return suggestion(_OTHER_SPELLINGS.get(name, name), [one for one in FUNCTIONS if "_" not in one])
+    return f"{f'; did you mean {same[0]!r}?' if same else '.'} The distributions are: {', '.join(DISTRIBUTIONS)}"
 
 
 def _literal(value: Node) -> float:

@@ -1,6 +1,7 @@
 """Evaluate a graph at many points at once, with its exact gradient and Hessian."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,23 @@ from prmlfig.numerics import Array
 
 BLOCK = 16_000  # numbers in one temporary array: small enough to stay in the cache
 Values = dict[Node, Any]  # each broadcasts to (points, rows)
-Tangent = dict[int, Any]  # ∂node/∂variableᵢ, for the variables that the node depends on
+
+
+class Spread:
+    """A variable that differs from row to row, as z[school] does: `indices` has each row's."""
+
+    def __init__(self, indices: Array) -> None:
+        self.indices = indices
+
+
+Tangent = dict[int | Spread, Any]  # ∂node/∂variable, for the variables that the node depends on
 
 
 class Program:
-    """A function of `variables`, in which `sum` runs over the rows of `columns`. Points are rows of an array."""
+    """A function of `variables`, in which `sum` runs over the rows of `columns`. Points are rows of an array.
+
+    The node gather(codes, a, b, …) is a on the rows whose code is 0, b on those whose code is 1, and so on.
+    """
 
     def __init__(self, tree: Node, variables: Sequence[str], columns: Mapping[str, Array] | None = None) -> None:
         self.columns = columns or {}
@@ -50,6 +63,14 @@ class Program:
         )
 
     @np.errstate(all="ignore")
+    def on_rows(self, points: Array) -> Array:
+        """Of a formula that is not summed: shape (points, rows)."""
+        blocks = self._blocks(points)
+        return np.concatenate(
+            [self._forward(block, keep=False)[self.root] + np.zeros((len(block), self.rows)) for block in blocks]
+        )
+
+    @np.errstate(all="ignore")
     def value_and_grad(self, points: Array) -> tuple[Array, Array, Array]:
         """Values, gradients, and each value's rounding error ε Σ |node · ∂root/∂node|."""
         parts = []
@@ -60,7 +81,7 @@ class Program:
                 # The variables themselves are exact, so a formula in x − 10⁶ is not charged for the 10⁶.
                 if here.op == "name":
                     gradient[:, self.index[here.name]] = _per_point(adjoint, block)
-                else:
+                elif here.op != "gather":
                     share = np.abs(times(adjoint, values[here]))
                     size += (self._row_total(share) if here in self.by_row else share).ravel()
             parts.append((_per_point(values[self.root], block), gradient, np.finfo(float).eps * size))
@@ -84,10 +105,7 @@ class Program:
         half = np.zeros((len(point), len(point)))
         for here, a, b, weight in bends:
             width = self.rows if here in self.by_row else 1
-            left, right = _stacked(tangents[a], width), _stacked(tangents[b], width)
-            weight = np.ravel(weight)
-            np.copyto(right, 0.0, where=weight == 0)
-            half[np.ix_(list(tangents[a]), list(tangents[b]))] += times(left, weight) @ right.T
+            _add_outer(half, tangents[a], np.ravel(weight), tangents[b], width)
         return half + half.T
 
     @np.errstate(all="ignore")
@@ -101,7 +119,7 @@ class Program:
         return np.flatnonzero(np.any([~seen & seen.any() for seen in is_defined.values()], axis=0))
 
     def _blocks(self, points: Array) -> list[Array]:
-        size = max(1, min(BLOCK, 10_000_000 // (len(self.steps) + 1)) // self.rows)
+        size = max(1, min(BLOCK, 10_000_000 // (len(self.steps) + 1)) // max(1, self.rows))
         return [points[start : start + size] for start in range(0, max(1, len(points)), size)]
 
     def _row_total(self, value: Any) -> Any:
@@ -114,6 +132,9 @@ class Program:
             return points[:, self.index[here.name], None].copy()
         if not here.args:
             return self.columns[here.name] if here.op == "column" else np.float64(here.number)
+        if here.op == "gather":
+            codes, *levels = (values[arg] for arg in here.args)
+            return np.hstack(np.broadcast_arrays(*map(np.atleast_2d, levels))).take(codes, axis=1)
         function = self._row_total if here.op == "sum" else PRIMITIVES[here.op].value
         return function(*(values[arg] for arg in here.args))
 
@@ -130,7 +151,7 @@ class Program:
     def _partials(self, here: Node, values: Values) -> Partials:
         if here.op == "sum":
             return (1.0 if here.args[0] in self.by_row else self.rows,), {}
-        rule = PRIMITIVES[here.op].partials if here.args else None
+        rule = PRIMITIVES[here.op].partials if here.op in PRIMITIVES else None
         return rule(values[here], *(values[arg] for arg in here.args)) if rule else ((), {})
 
     def _backward(self, values: Values) -> Iterator[tuple[Node, Any, Partials]]:
@@ -141,12 +162,20 @@ class Program:
                 continue
             adjoint, partials = adjoints.pop(here), self._partials(here, values)
             yield here, adjoint, partials
-            for arg, first in zip(here.args, partials[0]):
-                if arg in self.smooth:
-                    share = adjoint if here.op == "add" else times(adjoint, first)
-                    if here in self.by_row and arg not in self.by_row:
-                        share = self._row_total(share)
-                    adjoints[arg] = adjoints[arg] + share if arg in adjoints else share
+            for arg, share in self._shares(here, adjoint, partials[0], values):
+                adjoints[arg] = adjoints[arg] + share if arg in adjoints else share
+
+    def _shares(self, here: Node, adjoint: Any, firsts: Sequence[Any], values: Values) -> Iterator[tuple[Node, Any]]:
+        """What each of a node's arguments gets of its adjoint."""
+        if here.op == "gather":
+            count, levels = len(values[here]), here.args[1:]
+            cells = values[here.args[0]] + len(levels) * np.arange(count)[:, None]
+            totals = np.bincount(cells.ravel(), np.broadcast_to(adjoint, cells.shape).ravel(), count * len(levels))
+            yield from zip(levels, totals.reshape(count, len(levels)).T[..., None])
+        for arg, first in zip(here.args, firsts):
+            if arg in self.smooth:
+                share = adjoint if here.op == "add" else times(adjoint, first)
+                yield arg, self._row_total(share) if here in self.by_row and arg not in self.by_row else share
 
     def _tangents(self, values: Values, wanted: set[Node], axes: Array | None) -> dict[Node, Tangent]:
         for here in reversed(self.steps):
@@ -158,18 +187,51 @@ class Program:
             if here.op == "name":
                 i = self.index[here.name]
                 tangent = {i: 1.0} if axes is None else dict(enumerate(axes[i]))
+            elif here.op == "gather":
+                tangent = _gathered([tangents[level] for level in here.args[1:]], values[here.args[0]])
             for arg, first in zip(here.args, self._partials(here, values)[0]):
-                for i, slope in tangents.get(arg, {}).items():
-                    share = slope if here.op == "add" else times(first, slope)
-                    if here.op == "sum" and arg in self.by_row:
-                        share = self._row_total(share)
-                    tangent[i] = tangent[i] + share if i in tangent else share
+                shares = {
+                    i: slope if here.op == "add" else times(first, slope) for i, slope in tangents.get(arg, {}).items()
+                }
+                for key, share in self._summed(shares) if here.op == "sum" and arg in self.by_row else shares.items():
+                    tangent[key] = tangent[key] + share if key in tangent else share
             tangents[here] = tangent
         return tangents
+
+    def _summed(self, tangent: Tangent) -> Iterator[tuple[int | Spread, Any]]:
+        for key, slope in tangent.items():
+            if isinstance(key, Spread):
+                yield from enumerate(np.bincount(key.indices, np.broadcast_to(np.ravel(slope), self.rows)))
+            else:
+                yield key, self._row_total(slope)
 
 
 def _per_point(value: Any, points: Array) -> Array:
     return np.ravel(value) + np.zeros(len(points))
+
+
+def _gathered(levels: Sequence[Tangent], codes: Array) -> Tangent:
+    """Each level depends on one variable of its own; or, along other axes than the variables', on all alike."""
+    slopes = np.array([[np.ravel(slope)[0] for slope in level.values()] for level in levels])[codes]
+    if len(levels[0]) == 1:
+        return {Spread(np.array([next(iter(level)) for level in levels])[codes]): slopes[:, 0]}
+    return dict(zip(levels[0], slopes.T))
+
+
+def _add_outer(total: Array, a: Tangent, weight: Array, b: Tangent, rows: int) -> None:
+    """Add Σ over rows of weight·a·bᵀ. A spread variable costs its rows, however many levels it has."""
+    left, right, size = times(_stacked(a, rows), weight), _stacked(b, rows), len(total)
+    np.copyto(right, 0.0, where=weight == 0)
+    plain_a, plain_b = ([(place, key) for place, key in enumerate(one) if isinstance(key, int)] for one in (a, b))
+    if plain_a and plain_b:
+        (places_a, keys_a), (places_b, keys_b) = np.transpose(plain_a), np.transpose(plain_b)
+        is_whole = len(plain_a) == len(a) and len(plain_b) == len(b)
+        total[np.ix_(keys_a, keys_b)] += left @ right.T if is_whole else left[places_a] @ right[places_b].T
+    if len(plain_a) < len(a) or len(plain_b) < len(b):
+        for (one, i), (other, j) in product(zip(left, a), zip(right, b)):
+            if isinstance(i, Spread) or isinstance(j, Spread):
+                row, column = (key.indices if isinstance(key, Spread) else key for key in (i, j))
+                total += np.bincount(row * size + column, one * other, size * size).reshape(size, size)
 
 
 def _stacked(tangent: Tangent, width: int) -> Array:

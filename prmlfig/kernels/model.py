@@ -80,9 +80,10 @@ def _program(entry: Basis | DirectKernel, variables: Sequence[str], known: dict[
         tree = substitute(formula.tree, {old: symbol(new) for old, new in SYNONYMS.items() if new in variables} | known)
         for name in sorted(tree.names - {*variables}):
             allowed = suggestion(name, [*variables, *(other for other in known if other != "π")])
-            formula.fail(f"unknown name '{name}'{allowed}, and any under `constants`", formula.positions[name])
-        if any(here.op == "sum" for here in postorder(tree)):
-            formula.fail("sum(...) runs over data, and a kernel has none", formula.positions["sum"])
+            formula.fail(f"unknown name '{name}'{allowed}, and any under `constants`", symbol(name))
+        for here in postorder(formula.tree):
+            if here.op in ("sum", "mean", "sd", "index", "text"):
+                formula.fail("a basis or a kernel is a formula in its inputs, and cannot use the data's columns", here)
         return Program(tree, variables)
 
 

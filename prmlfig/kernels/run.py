@@ -47,7 +47,7 @@ class KernelRun(Run[KernelConfig]):
                 [kernel.name, *row] for row in zip(kernel.xprimes, own, kernel.slices.min(1), kernel.slices.max(1))
             ]
         heading = f"k(x, x′) on {len(self.x)} points of [{self.x[0]:g}, {self.x[-1]:g}]"
-        return "\n\n".join(filter(None, [heading, table(rows), self._faults]))
+        return self._with_notes("\n\n".join(filter(None, [heading, table(rows), self._faults])))
 
     @property
     def _faults(self) -> str:

@@ -214,7 +214,7 @@ class _Line:
         first = blocked.argmax(axis=1)
         self.reach = np.where(blocked.any(axis=1), distances[first], np.inf)  # how far f stays level, each way
         beyond = here.target.log_f(here.u + offsets[first + np.array([0, len(distances)])])
-        walls = blocked.any(axis=1) & ~(beyond < np.inf)
+        walls = blocked.any(axis=1) & ~np.isfinite(beyond)
         self.hits_wall = bool(walls.sum() == 1 and blocked.any(axis=1).all())
         self.first_rise = float(rise[:, 0].min())
         # The sum of the two sides goes as distance^order: 1 at a corner, 2 at a mode, 4 at the top of exp(−x⁴).

@@ -9,8 +9,10 @@ import numpy as np
 from prmlfig.laplace.density_grid import DensityGrid
 from prmlfig.laplace.fit import Fit, SearchResult
 from prmlfig.laplace.iterates import Iterate, MethodTrace, iterate, method_traces, thinned
-from prmlfig.laplace.marginals import Marginals, Pairs
+from prmlfig.laplace.marginals import Curves, Marginals, Pairs
 from prmlfig.laplace.model import Model
+from prmlfig.laplace.predictive import Prediction, predict
+from prmlfig.laplace.summaries import Quantity, summarise
 from prmlfig.laplace.window import around_path
 from prmlfig.numerics import Array
 from prmlfig.numerics.regions import Polyline, clip_polyline
@@ -18,6 +20,7 @@ from prmlfig.numerics.regions import Polyline, clip_polyline
 SHARES = (0.5, 0.8, 0.95)  # of the regions in `comparison`
 WIDEST = 3  # how many times an animation's window may grow to take in the path
 USUAL_PAIRS = 6
+MOST_DENSITIES = 9  # beyond so many quantities, `marginals` draws intervals
 
 
 class Route(NamedTuple):
@@ -108,11 +111,46 @@ class FigureNumbers:
 
     @cached_property
     def pairs(self) -> Pairs:
-        names = list(self.model.config.variables)
+        names = self.model.names
         distances = self.fit.laplace.marginal_distances
         worst = np.arange(len(names)) if distances is None else np.argsort(-distances.round(2), kind="stable")
         shown = [names.index(name) for name in self.model.config.pairs or []] or sorted(worst[:USUAL_PAIRS].tolist())
         return Marginals(self.fit).pairs(shown)
+
+    @cached_property
+    def quantities(self) -> list[Quantity]:
+        return summarise(self.model, self.fit)
+
+    @cached_property
+    def marginals(self) -> list[tuple[Quantity, Curves]]:
+        """What `marginals` shows. There are curves only if it is few enough, and never of a yes or no."""
+        chosen, model = self.model.config.marginals, self.model
+        shown = [
+            one
+            for one in self.quantities
+            if one.under and (not chosen or {one.name, one.name.partition("[")[0]} & set(chosen))
+        ]
+        marginals, found = Marginals(self.fit), []
+        for one in shown:
+            curves, span = {}, _span(one)
+            if len(shown) > MOST_DENSITIES or not span[1] > span[0] or one.is_binary:
+                pass
+            elif one.name in model.derived:
+                curves = marginals.derived(model.derived[one.name], list(one.under), span)
+            else:
+                variable = model.target.variables[i := model.names.index(one.name)]
+                curves = marginals.single(
+                    i,
+                    variable.range or np.clip(span, *variable.support)
+                    if variable.is_transformed
+                    else variable.range or span,
+                )
+            found.append((one, curves))
+        return found
+
+    @cached_property
+    def prediction(self) -> Prediction | None:
+        return predict(self.model.predictor, self.fit) if self.model.predictor else None
 
     def _grid_over(self, window: Array) -> DensityGrid:
         return DensityGrid(self.model.target, self.outcome, window, self.model.config.grid)
@@ -124,3 +162,11 @@ class FigureNumbers:
         if (wider == window).all() or (np.diff(wider, axis=0) > growth * np.diff(window, axis=0)).any():
             return self.grid
         return self._grid_over(wider)
+
+
+def _span(quantity: Quantity) -> Array:
+    """Every 95% interval with a margin; but a tail far longer than the middle half is cut, so that the rest shows."""
+    quantiles = np.array([summary.quantiles for summary in quantity.under.values()])
+    low, high = quantiles[:, 1].min(), quantiles[:, 3].max()
+    ends = np.clip([quantiles[:, 0].min(), quantiles[:, -1].max()], low - 2.5 * (high - low), high + 2.5 * (high - low))
+    return np.asarray(ends + np.array([-0.3, 0.3]) * np.ptp(ends))

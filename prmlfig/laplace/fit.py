@@ -18,6 +18,7 @@ from prmlfig.laplace.starts import first_start
 from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
 from prmlfig.numerics.gaussian import Gaussian
+from prmlfig.numerics.importance import Sample, resample
 from prmlfig.numerics.regions import inside
 
 MOST_REVISIONS = 8  # times that the check may start over, because it or the search met a new mode
@@ -65,6 +66,27 @@ class Fit:
     @property
     def laplace(self) -> Approximation:
         return self.approximations[0]
+
+    @property
+    def known(self) -> list[str]:
+        """What can be drawn from: "p", if it can be trusted, and each approximation by its name."""
+        is_known = self.reference.log_z is not None and self.reference.sampled.is_trusted
+        return [*(["p"] if is_known else []), *(one.name for one in self.approximations)]
+
+    def approximation(self, name: str) -> Approximation:
+        return next(one for one in self.approximations if one.name == name)
+
+    def sample(self, name: str) -> Sample:
+        return self.reference.sampled.sample if name == "p" else self.reference.draws_of(self.approximation(name).q)
+
+    def draws(self, name: str, count: int) -> Array:
+        """Equally weighted, in random order, in the approximated variables."""
+        rng = np.random.default_rng(self.reference.target.seed)
+        if name != "p" and self.reference.domain == "support":
+            half = self.approximation(name).q.draw((count + 1) // 2, rng)
+            return rng.permutation(np.vstack([half, 2 * self.approximation(name).q.mean - half])[:count])
+        sample = self.sample(name)
+        return np.asarray(sample.points[rng.permutation(resample(sample.weights, count, rng))])
 
 
 @np.errstate(all="ignore")

@@ -1,92 +1,172 @@
 """From a Laplace config to its target: bind the formula's names to constants, columns and variables."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+
+import numpy as np
 
 from prmlfig import limits
 from prmlfig.config import schema
 from prmlfig.config.schema import LaplaceConfig
-from prmlfig.data.columns import columns_of
-from prmlfig.errors import InputError, blaming
-from prmlfig.formula.graph import Node, add, node, number, postorder, substitute, symbol
-from prmlfig.formula.lower import PI
+from prmlfig.data.binding import Binder, element, with_pi
+from prmlfig.data.columns import Data, load_data, misread_heading
+from prmlfig.errors import InputError, Key, abridged, blaming, quoted, suggestion
+from prmlfig.formula.graph import Node, add, node, postorder, substitute, symbol
+from prmlfig.formula.latex import level_label, name_to_latex
 from prmlfig.formula.parse import Formula, parse
 from prmlfig.formula.program import Program
 from prmlfig.laplace.hints import read_hints
 from prmlfig.laplace.optimize import Optimizer
+from prmlfig.laplace.predictor import Predictor, build_predictor, parse_predict
 from prmlfig.laplace.target import Target, Variable
 from prmlfig.laplace.transforms import TRANSFORMS, Transform
 
 
 @dataclass(frozen=True)
 class Model:
-    config: LaplaceConfig  # with every variable listed in order, and the columns that are used inline
+    config: LaplaceConfig  # with every variable listed in order
     formula: Formula
     target: Target
+    derived: dict[str, Program]  # the definitions that are reported, as functions of the variables on their own scale
+    labels: dict[str, str]  # of the variables, and of those definitions
+    data: Data | None
+    predictor: Predictor | None
 
     @property
     def optimizer(self) -> Optimizer:
         return Optimizer(**self.config.optimizer.model_dump())
 
+    @property
+    def names(self) -> list[str]:
+        return [variable.name for variable in self.target.variables]
+
 
 def build_model(config: LaplaceConfig, start: Sequence[float] | None = None) -> Model:
     """`start` overrides the variables' starts, in their order."""
     key = "density" if config.density is not None else "log_density"
+    formula = _parsed(getattr(config, key), key)
+    definitions = {name: _parsed(text, "define", name) for name, text in config.define.items()}
+    predicting = parse_predict(config.predict)
+    _require_distinct(config)
+    declared = {name.partition("[")[0]: None for name in config.variables}
+    constants = with_pi(config.constants, [*declared, *definitions])
+    mentioned = {name for one in [formula, *definitions.values(), *predicting.values()] for name in one.tree.names}
+    mentioned |= set(config.predict.x or []) if config.predict else set()
+    data = load_data(config, mentioned - constants.keys() - declared.keys() - definitions.keys(), constants)
     with blaming(key):
-        formula = parse(getattr(config, key))
-    for name in config.variables.keys() & config.constants.keys():
-        raise InputError("is both a variable and a constant", ("constants", name))
-    values = {name: value for name, value in PI.items() if name not in config.variables}
-    values |= {name: number(value) for name, value in config.constants.items()}
-    unbound = formula.tree.names - values.keys() - config.variables.keys()
+        binder = Binder(constants, definitions, data.table if data else None, [formula, *predicting.values()])
+        tree = binder.scalar(formula)
+        # In the user's order if all are listed; else as a, b, x2, x10.
+        free = {name.partition("[")[0] for name in tree.names} - declared.keys()
+        owners = sorted({*free, *declared}, key=_natural) if free else list(declared)
+    _catch_slips({(key,): formula} | {("define", name): one for name, one in definitions.items()}, free, config, data)
     with blaming(key):
-        if config.data is None and any(here.op == "sum" for here in postorder(formula.tree)):
-            formula.fail("sum(...) runs over the rows of data, but no data is given", formula.positions["sum"])
-    columns, headings, rows = columns_of(config.data, unbound)
-    limits.require(max(map(len, columns.values()), default=0), limits.DATA_ROWS, "the number of rows", "data")
-    with blaming(key):
-        for name in sorted(columns.keys() & formula.outside_sum.keys()):
-            formula.fail(f"'{name}' is a column of the data, so it belongs inside sum(...)", formula.outside_sum[name])
-        free = unbound - columns.keys()
-        _catch_slips(formula, free, [*config.variables, *config.constants, *headings])
-        names = sorted(free | config.variables.keys(), key=_natural) if free else list(config.variables)
+        names = [name for owner in owners for name in _elements(binder, owner)]
         if not names:
             raise InputError("the formula has no variable")
         limits.require(len(names), limits.VARIABLES, "the number of variables")
 
-    entries = {name: config.variables.get(name, schema.Variable()) for name in names}
+    listed = {owner: config.variables.get(owner, schema.Variable()) for owner in owners} | config.variables
+    for name in listed.keys() - {*owners, *names}:
+        raise InputError(f"there is no such level{suggestion(name, names)}", ("variables", name))
     if start is not None:
         if len(start) != len(names):
-            raise InputError(f"give one number for each of {', '.join(names)}; got {len(start)}", place="--start")
-        entries = {name: entry.model_copy(update={"start": x}) for (name, entry), x in zip(entries.items(), start)}
-    variables = tuple(_variable(name, entry) for name, entry in entries.items())
+            raise InputError(f"give one number for each of {abridged(names, 20)}; got {len(start)}", place="--start")
+        listed |= {name: _settings(listed, name).model_copy(update={"start": x}) for name, x in zip(names, start)}
+    variables = tuple(_variable(name, _settings(listed, name)) for name in names)
 
-    values |= {name: node("column", name=name) for name in columns}
-    tree = substitute(formula.tree, values)
-    hints = read_hints(tree, names, columns)
-    tree = _transformed(node("log", tree) if key == "density" else tree, variables)
     with blaming(key):
-        target = Target(Program(tree, names, columns), variables, hints, rows, key == "log_density", config.seed)
-    return Model(config.model_copy(update={"variables": entries, "data": columns or None}), formula, target)
+        columns = binder.columns(tree)
+        log_f = Program(_transformed(node("log", tree) if key == "density" else tree, variables), names, columns)
+    hints = read_hints(tree, names, {name: values for name, values in columns.items() if values.dtype.kind == "f"})
+    target = Target(
+        log_f, variables, hints, data.table.row_numbers if data else np.empty(0), key == "log_density", config.seed
+    )
+    derived = dict(_derived(binder, names))
+    labels = {name: _label(listed, name) for name in [*names, *derived]}
+    predictor = build_predictor(config.predict, predicting, binder, names) if config.predict else None
+    return Model(config.model_copy(update={"variables": listed}), formula, target, derived, labels, data, predictor)
+
+
+def _parsed(text: str, *key: str) -> Formula:
+    with blaming(*key):
+        return parse(text)
+
+
+def _require_distinct(config: LaplaceConfig) -> None:
+    for name in config.variables.keys() & config.constants.keys():
+        raise InputError("is both a variable and a constant", ("constants", name))
+    for name in config.define:
+        if name in config.variables or name in config.constants:
+            raise InputError("is already a variable or a constant", ("define", name))
+        if not name.isidentifier():
+            raise InputError("a definition's name is letters, digits and underscores", ("define", name))
+
+
+def _elements(binder: Binder, owner: str) -> list[str]:
+    return [element(owner, level) for level in binder.levels[owner]] if owner in binder.levels else [owner]
+
+
+def _settings(listed: Mapping[str, schema.Variable], name: str) -> schema.Variable:
+    """An indexed variable's settings hold for each of its levels, but for what a level sets itself."""
+    shared, own = listed.get(name.partition("[")[0], schema.Variable()), listed.get(name, schema.Variable())
+    return shared.model_copy(update={key: value for key, value in own if value != getattr(schema.Variable(), key)})
+
+
+def _label(listed: Mapping[str, schema.Variable], name: str) -> str:
+    owner, bracket, level = name.partition("[")
+    shared, own = (listed.get(key, schema.Variable()).label for key in (owner, name))
+    if own is not None and (own != shared or not bracket):
+        return own
+    label = f"${name_to_latex(owner)}$" if shared is None else shared
+    return level_label(label, level[:-1]) if bracket else label
+
+
+def _derived(binder: Binder, names: Sequence[str]) -> Iterator[tuple[str, Program]]:
+    """Each definition that holds no column, or one only as an index; then, once for each level."""
+    count = 0
+    for name, formula in binder.definitions.items():
+        tree = binder.definition(name)
+        with blaming("define", name):
+            for unknown in sorted(tree.names - {*names, *binder.levels}):
+                formula.fail(
+                    f"'{unknown}' is not a variable of the density{suggestion(unknown, names)}", symbol(unknown)
+                )
+            for level, part in (binder.by_level(tree) or {}).items():
+                limits.require(
+                    count := count + 1, limits.REPORTED_DEFINITIONS, "the number of definitions, level by level,"
+                )
+                yield element(name, level) if level else name, Program(part, names)
 
 
 def _natural(name: str) -> list[tuple[int, str]]:
     return [(len(part), part) if part.isdecimal() else (0, part) for part in re.split(r"(\d+)", name)]
 
 
-def _catch_slips(formula: Formula, free: frozenset[str], declared: list[str]) -> None:
-    """A misspelt name would silently become a new variable."""
-    unused = [name for name in declared if name not in formula.tree.names]
-    for name in sorted(free)[: limits.VARIABLES]:
-        others = [other for other in unused if re.sub(r"\d", "", other) != re.sub(r"\d", "", name)]
-        if near := get_close_matches(name, others, n=1, cutoff=0.75):
-            advice = "If it is a variable of its own, list it under `variables`"
-            formula.fail(f"unknown name '{name}'; did you mean '{near[0]}'? {advice}", formula.positions[name])
-    for here in postorder(formula.tree) if "e" in free else []:
-        if here.op == "pow" and here.args[0] is symbol("e") and here.args[1].names:
-            formula.fail("for Euler's number write exp(...); else list e under `variables`", formula.positions["e"])
+def _catch_slips(formulas: Mapping[Key, Formula], free: set[str], config: LaplaceConfig, data: Data | None) -> None:
+    """A misspelt name, or a heading that was decoded wrongly, would silently become a new variable."""
+    used = {name for formula in formulas.values() for name in formula.tree.names}
+    headings = (
+        [one for one in data.table.headings if all(one != column.heading for column in data.table.columns.values())]
+        if data
+        else []
+    )
+    unused = [name for name in [*config.variables, *config.constants, *headings] if name not in used]
+    advice = "If it is a variable of its own, list it under `variables`"
+    for key, formula in formulas.items():
+        with blaming(*key):
+            for name in sorted(free & formula.tree.names)[: limits.VARIABLES]:
+                if data and (heading := misread_heading(data.table, name)):
+                    read_as = f"it may be {quoted(heading)}, misread as {data.table.encoding or 'UTF-8'}"
+                    formula.fail(f"'{name}' is no column, but {read_as}; set `encoding`. {advice}", symbol(name))
+                others = [other for other in unused if re.sub(r"\d|\[.*", "", other) != re.sub(r"\d", "", name)]
+                if near := get_close_matches(name, others, n=1, cutoff=0.75):
+                    formula.fail(f"unknown name '{name}'; did you mean '{near[0]}'? {advice}", symbol(name))
+            for here in postorder(formula.tree) if "e" in free else []:
+                if here.op == "pow" and here.args[0] is symbol("e") and here.args[1].names:
+                    formula.fail("for Euler's number write exp(...); else list e under `variables`", symbol("e"))
 
 
 def _variable(name: str, entry: schema.Variable) -> Variable:
@@ -94,7 +174,9 @@ def _variable(name: str, entry: schema.Variable) -> Variable:
     low, high = kind.usual_support if entry.support == Transform.usual_support else entry.support
     transform = kind(low, high)
     if need := transform.unmet_need:
-        raise InputError(f"{entry.transform} needs a support with {need}", ("variables", name, "transform"))
+        raise InputError(
+            f"{entry.transform} needs a support with {need}", ("variables", name.partition("[")[0], "transform")
+        )
     if entry.range and (entry.range[1] <= low or entry.range[0] >= high):
         raise InputError(f"lies outside the support [{low:g}, {high:g}]", ("variables", name, "range"))
     return Variable(name, transform, entry.start, entry.range)

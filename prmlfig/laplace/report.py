@@ -1,12 +1,14 @@
 """The table that a Laplace run ends with."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from prmlfig.errors import abridged, counted
 from prmlfig.laplace.fit import Fit, SearchResult
 from prmlfig.laplace.scores import grade_of
+from prmlfig.laplace.summaries import Quantity
 from prmlfig.table import table
 
 MOST_PEAKS = 3
@@ -20,7 +22,7 @@ HIGHER = {
 }
 
 
-def report(outcome: Fit | SearchResult) -> str:
+def report(outcome: Fit | SearchResult, quantities: Sequence[Quantity]) -> str:
     search = outcome.search if isinstance(outcome, Fit) else outcome
     searched = f"{search.trace.method}, {counted(search.trace.steps, 'step')}"
     if not isinstance(outcome, Fit):
@@ -32,7 +34,7 @@ def report(outcome: Fit | SearchResult) -> str:
         window = abridged([f"[{low:.6g}, {high:.6g}]" for low, high in search.window.T], 4, " × ")
         notes.append(f"f has no finite integral over its support, so p and q are both normalised on {window}.")
     return "\n\n".join(
-        [heading, _moments(outcome), _scores(outcome), "\n".join([*notes, *_peaks(outcome), summary(outcome)])]
+        [heading, _marginals(quantities), _scores(outcome), "\n".join([*notes, *_peaks(outcome), summary(outcome)])]
     )
 
 
@@ -65,23 +67,49 @@ def _by_variable(fit: Fit) -> str:
     return f"The marginals are off for {listed}, and fine for {rest}."
 
 
-def _moments(fit: Fit) -> str:
-    q, check, variables = fit.laplace.q, fit.laplace.check, fit.reference.target.variables
-    unknown = [None] * len(variables)
-    true_sd = unknown if check.covariance is None else np.sqrt(np.diag(check.covariance))
-    # Rounding noise around zero would read as a result.
-    mode, true_mean = (
-        unknown if values is None else np.where(np.abs(values) < 1e-7 * q.sd, 0.0, values)
-        for values in (q.mean, check.mean)
+def _marginals(quantities: Sequence[Quantity]) -> str:
+    """In the user's units, to the place of the third digit of each one's spread."""
+    rows: list[list[object]] = [
+        ["", "mode", "q mean", "sd", "95% interval", "p mean", "sd", "95% interval", "total variation"]
+    ]
+    for one in quantities:
+        spreads = [summary.sd or np.ptp(summary.quantiles[[1, 3]]) for summary in one.under.values()]
+        spread = min((spread for spread in spreads if 0 < spread < np.inf), default=1.0)
+        place = -3 if one.is_binary else math.floor(math.log10(spread)) - 2
+        mode = 0.0 if abs(one.at_mode) < 1e-7 * spread else one.at_mode  # rounding noise would read as a result
+        digits = max(6, math.floor(math.log10(abs(mode) or spread)) - place + 1) if math.isfinite(mode) else 6
+        row: list[object] = [one.name, f"{mode:.{min(digits, 17)}g}" if math.isfinite(mode) else None]
+        for summary in map(one.under.get, ("laplace", "p")):
+            if summary is None:
+                row += [None] * 3
+            elif one.is_binary:  # its mean is a probability, and says it all
+                row += [_to_place(summary.mean, place), "", ""]
+            else:
+                low, high = (_to_place(end, place) for end in summary.quantiles[[0, -1]])
+                row += [_to_place(summary.mean, place), _to_place(summary.sd, place), f"[{low}, {high}]"]
+        rows.append([*row, _to_place(one.distances.get("laplace"), -3)])
+    return table(rows)
+
+
+def _to_place(value: float | None, place: int) -> str | None:
+    if value is None:
+        return None
+    value = round(float(value), -place) + 0.0
+    if -9 < place <= 0 and abs(value) < 1e15:
+        return f"{value:.{-place}f}"
+    return (
+        f"{value:.{min(17, max(1, math.floor(math.log10(abs(value))) - place + 1))}g}"
+        if 0 < abs(value) < np.inf
+        else f"{value:g}"
     )
-    rows = zip([variable.u_name for variable in variables], mode, q.sd, true_mean, true_sd)
-    return table([["", "mode", "sd", "true mean", "true sd"], *rows])
 
 
 def _scores(fit: Fit) -> str:
     check = fit.laplace.check
     least = check.total_variation_at_least
     rows: list[list[object]] = [
+        ["ln f at the mode", _logarithm(-fit.mode.energy)],
+        ["ln Occam factor", _logarithm(-fit.mode.gaussian.log_peak)],
         ["ln Z by Laplace", _logarithm(fit.mode.log_z)],
         [
             "ln Z on the window" if check.domain == "window" else "true ln Z",

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,13 +10,15 @@ import numpy as np
 from prmlfig import limits, parallel
 from prmlfig.config.figures import LAPLACE_FIGURES
 from prmlfig.config.schema import LaplaceConfig
-from prmlfig.errors import InputError, Key, NoApproximation, abridged, counted, suggestion
-from prmlfig.formula.latex import name_to_latex
+from prmlfig.errors import InputError, Key, NoApproximation, abridged, counted, quoted, suggestion
 from prmlfig.laplace.figure_numbers import FigureNumbers
 from prmlfig.laplace.fit import Fit, approximate
 from prmlfig.laplace.model import build_model
+from prmlfig.laplace.predictive import Prediction
+from prmlfig.laplace.predictor import Predictor
 from prmlfig.laplace.report import report, summary
 from prmlfig.laplace.scores import Check
+from prmlfig.laplace.summaries import Quantity
 from prmlfig.numerics import Array
 from prmlfig.run import Run, warm_up
 
@@ -27,14 +28,14 @@ class LaplaceRun(Run[LaplaceConfig]):
 
     plots = "prmlfig.laplace.plots"
     usual_animation = "animation"
+    status = "ok"
 
     def __init__(self, config: LaplaceConfig, start: Sequence[float] | None = None, jobs: int = 1) -> None:
-        self.inputs = [Path(config.data).resolve()] if isinstance(config.data, str) else []
         self.model = build_model(config, start)
         self.config, self.target = self.model.config, self.model.target
-        self.variables = list(self.config.variables)
+        self.variables, self.data = self.model.names, self.model.data
         usual = [name for name, spec in LAPLACE_FIGURES.items() if spec.is_default]
-        self._choose(usual if len(self.variables) <= 2 else ["pairs"])
+        self._choose(usual if len(self.variables) <= 2 else ["pairs", "predictive"])
         self._require_feasible()
         work = partial(approximate, self.target, self.model.optimizer)
         may_overlap = self.figures and jobs > 1 and parallel.forks()
@@ -43,7 +44,11 @@ class LaplaceRun(Run[LaplaceConfig]):
         self.search = self.numbers.search
         self.status = self.search.diagnosis.status
         if self.status != "ok":
-            self.failure, self.figures = self.report(), ["search"] if self.figures else []
+            self.figures = ["search"] if self.figures else []
+
+    @property
+    def failure(self) -> str:
+        return "" if self.status == "ok" else self.report()
 
     def require_approximation(self) -> Fit:
         if not isinstance(self.outcome, Fit):
@@ -79,11 +84,36 @@ class LaplaceRun(Run[LaplaceConfig]):
         return self.search.trace.points
 
     def report(self) -> str:
-        return report(self.outcome)
+        with np.errstate(all="ignore"):
+            return self._with_notes(report(self.outcome, self.numbers.quantities if self.status == "ok" else []))
+
+    @np.errstate(all="ignore")
+    def draws(self, count: int, of: str = "p") -> dict[str, Array]:
+        """Of every variable on its own scale, and of every reported definition. `of` is "p" or "q"."""
+        name = "laplace" if of == "q" else of
+        if not isinstance(count, int | np.integer) or count < 1:
+            raise InputError(f"count must be a whole number from 1; got {quoted(count)}")
+        limits.require(count * len(self.model.labels), limits.DRAWN_NUMBERS, "draws × quantities")
+        if name not in self.fit.known:
+            reason = (
+                f"p could not be sampled: {self.check.reasons.get('total_variation', 'its draws cannot be trusted')}"
+            )
+            raise InputError(
+                reason if of == "p" else f"unknown value {quoted(of)}{suggestion(of, ['q', *self.fit.known])}", ("of",)
+            )
+        x = self.target.to_x(self.fit.draws(name, count))
+        return dict(zip(self.variables, x.T)) | {key: program(x) for key, program in self.model.derived.items()}
 
     def _require_feasible(self) -> None:
         for name in set(self.config.pairs or []) - set(self.variables):
             raise InputError(f"'{name}' is not a variable{suggestion(name, self.variables)}", ("pairs",))
+        for name in set(self.config.marginals or []) - {
+            part for one in self.model.labels for part in (one, one.partition("[")[0])
+        }:
+            raise InputError(
+                f"'{name}' is not a variable or a reported definition{suggestion(name, self.model.labels)}",
+                ("marginals",),
+            )
         if len(set(self.config.pairs or [])) < len(self.config.pairs or []):
             raise InputError("names a variable twice", ("pairs",))
         if self.config.grid and len(self.variables) == 2:
@@ -99,14 +129,15 @@ class LaplaceRun(Run[LaplaceConfig]):
     @property
     def _obstacles(self) -> dict[str, str]:
         count = len(self.variables)
-        if self.failure:
+        if self.status != "ok":
             return {name: "" if name == "search" else "needs an approximation" for name in LAPLACE_FIGURES}
         listed = abridged(self.variables, 8)
         obstacle = f"cannot show {counted(count, 'variable')} ({listed})"
-        return {
-            name: "" if entry.variables[0] <= count <= entry.variables[1] else obstacle
-            for name, entry in LAPLACE_FIGURES.items()
+        obstacles = {
+            name: "" if spec.variables[0] <= count <= spec.variables[1] else obstacle
+            for name, spec in LAPLACE_FIGURES.items()
         }
+        return obstacles | {"predictive": "" if self.config.predict else "needs `predict`"}
 
     @property
     def _figure_numbers(self) -> Sequence[object]:
@@ -117,9 +148,17 @@ class LaplaceRun(Run[LaplaceConfig]):
         return min(len(self.trace), self.config.animation.frames)
 
     def _texts(self) -> Iterator[tuple[Key, str | None]]:
-        for name, entry in self.config.variables.items():
-            generated = None if name.isascii() else f"${name_to_latex(name)}$"
-            yield ("variables", name, "label"), generated if entry.label is None else entry.label
+        for name, label in self.model.labels.items():
+            owner = name.partition("[")[0]
+            if (
+                not name.isascii()
+                or (owner in self.config.variables and self.config.variables[owner].label)
+                or (name in self.config.variables and self.config.variables[name].label)
+            ):
+                yield ("variables", name, "label"), label
+        if predictor := self.model.predictor:
+            words = " ".join([*predictor.headings.values(), *(curve.level for curve in predictor.curves)])
+            yield ("predict",), None if words.isascii() else words.replace("$", "")
 
     def _results(self) -> dict[str, Any]:
         diagnosis = self.search.diagnosis
@@ -128,11 +167,10 @@ class LaplaceRun(Run[LaplaceConfig]):
         if isinstance(self.outcome, Fit):
             numbers |= {name: getattr(self, name) for name in ("mode", "precision", "covariance", "log_z_laplace")}
             numbers |= {"message": summary(self.fit), "check": asdict(self.check) | {"grade": self.check.grade}}
-            distances = self.fit.laplace.marginal_distances
-            numbers["marginals"] = {
-                name: {"total_variation": None if distances is None else distances[i]}
-                for i, name in enumerate(self.variables)
-            }
+            numbers |= {"log_f_mode": -self.fit.mode.energy, "log_occam_factor": -self.fit.mode.gaussian.log_peak}
+            numbers["marginals"] = {one.name: _marginal(one) for one in self.numbers.quantities}
+            if (predictor := self.model.predictor) and (prediction := self.numbers.prediction) and prediction.bands:
+                numbers["predictive"] = _predictive(predictor, prediction)
             numbers["equal_peaks"] = {
                 "count": self.fit.equal_modes,
                 "total_variation": self.fit.distance_around_own_mode,
@@ -149,8 +187,22 @@ class LaplaceRun(Run[LaplaceConfig]):
             "trace": self.trace,
         }
 
-    def _stored_config(self) -> dict[str, Any]:
-        stored, columns = super()._stored_config(), self.config.data
-        if columns and self.inputs and sum(map(np.size, columns.values())) > limits.STORED_DATA:
-            return stored | {"data": str(self.inputs[0])}
-        return stored | {"data": {name: column.tolist() for name, column in columns.items()}} if columns else stored
+
+def _marginal(quantity: Quantity) -> dict[str, object]:
+    p, q = (summary._asdict() if summary else None for summary in map(quantity.under.get, ("p", "laplace")))
+    return {"p": p, "q": q, "total_variation": quantity.distances.get("laplace")}
+
+
+def _predictive(predictor: Predictor, prediction: Prediction) -> dict[str, object]:
+    def bands(index: int) -> dict[str, object]:
+        found = {
+            key: prediction.bands[name][index] if name in prediction.bands else None
+            for key, name in (("p", "p"), ("q", "laplace"))
+        }
+        return {
+            key: band and {"mean": band.mean, "low": band.quantiles[0], "high": band.quantiles[-1]}
+            for key, band in found.items()
+        }
+
+    by_level = {curve.level: bands(index) for index, curve in enumerate(predictor.curves)}
+    return {"x": predictor.axes[0], **by_level.get("", {"levels": by_level})}

@@ -1,5 +1,6 @@
 """Each format's encoder. The same figure gives the same bytes on every run."""
 
+import csv
 import logging
 import shutil
 import subprocess
@@ -7,7 +8,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from io import BytesIO
+from io import BytesIO, StringIO
 from pathlib import Path
 
 import numpy as np
@@ -35,15 +36,15 @@ def _vector(format: str, date_key: str, page: Page) -> bytes:
 
 
 def _csv(page: Page) -> bytes:
-    """One row a point. Curves are named by us and from identifiers, so no cell needs quoting."""
-    lines = ["curve,x,y,z"]
+    """One row a point. A curve's name begins with our own words, so that no spreadsheet takes it for a formula."""
+    writer = csv.writer(text := StringIO(), lineterminator="\n")
+    writer.writerow(["curve", "x", "y", "z"])
     for name, columns in page.curves:
         if columns[-1].ndim > columns[0].ndim:
             columns = (*np.meshgrid(*columns[:2], indexing="ij"), columns[2])
         cells = [[f"{value:.12g}" if abs(value) < np.inf else "" for value in np.ravel(c).tolist()] for c in columns]
-        lines += [",".join([name, *row, ""][:4]) for row in zip(*cells)]
-    is_ascii = all(name.isascii() for name, _ in page.curves)
-    return "\n".join([*lines, ""]).encode("utf-8" if is_ascii else "utf-8-sig")
+        writer.writerows([name, *row, ""][:4] for row in zip(*cells))
+    return text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig")
 
 
 @dataclass(frozen=True)

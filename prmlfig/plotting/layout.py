@@ -18,7 +18,7 @@ from prmlfig.config.presets import Preset
 from prmlfig.plotting.text import fit_text
 from prmlfig.plotting.ticks import fit_ticks
 
-Key = Sequence[tuple[Artist, str]]  # a legend's entries
+LegendKey = Sequence[tuple[Artist, str]]  # a legend's entries
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Layout:
     font: float
     counted: Sequence[Axes]
 
-    def apply(self, title: str, legend: Key, caption: str, readout: OffsetBox | None, aside: bool) -> None:
+    def apply(self, title: str, legend: LegendKey, caption: str, readout: OffsetBox | None, aside: bool) -> None:
         figure, em = self.figure, self.font * self.figure.dpi / 72
         right, top = width, height = figure.bbox.size
         middle, room, bottom = right / 2, right - 1.4 * em, 0.4 * em
@@ -68,7 +68,7 @@ class Layout:
         fit_text(text, room, self.colours)
         return text
 
-    def _legend(self, entries: Key, room: float, is_column: bool) -> Legend:
+    def _legend(self, entries: LegendKey, room: float, is_column: bool) -> Legend:
         em = 0.95 * self.font * self.figure.dpi / 72
         probes = [
             self._fit(Text(text=label, fontsize=0.95 * self.font, figure=self.figure), room - 3 * em)

@@ -43,3 +43,8 @@ def headroom(top: float) -> tuple[float, float]:
 
 def padded(low: float, high: float) -> tuple[float, float]:
     return low - 0.05 * (high - low), high + 0.02 * (high - low)
+
+
+def hide_y_axis(page: Page, ax: Axes) -> None:
+    ax.set_yticks([])
+    ax.spines["left"].set_visible(page.colours.is_boxed)

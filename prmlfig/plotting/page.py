@@ -18,7 +18,7 @@ from matplotlib.text import Text
 from prmlfig import limits
 from prmlfig.numerics import Array
 from prmlfig.plotting.figure import StyledFigure
-from prmlfig.plotting.layout import Key, Layout
+from prmlfig.plotting.layout import Layout, LegendKey
 from prmlfig.plotting.text import fit_text
 from prmlfig.plotting.theme import Size, Theme
 
@@ -77,6 +77,14 @@ class Page:
         """Side by side, or one above the other where the page is narrow."""
         return self.panels((8, 8.5) if self.theme.is_narrow else own_size, *self.theme.shape(2))
 
+    def flowing(self, count: int, panel: tuple[float, float] = (4.2, 3.5)) -> list[Axes]:
+        """`count` like panels."""
+        rows, across = self.theme.shape(count)
+        wider = {1: 1.5, 2: 1.15}.get(across, 1)
+        taller = 1 if rows > 1 and across == 1 else wider**0.7
+        size = (wider * panel[0] * across, taller * panel[1] * rows + 0.7)
+        return self.panels(size, rows, across, [divmod(index, across) for index in range(count)])
+
     @property
     def is_wide(self) -> bool:
         return bool(self.figure.bbox.width > 1.45 * self.figure.bbox.height)
@@ -112,7 +120,12 @@ class Page:
         return text
 
     def finish(
-        self, title: str, legend: Key = (), caption: str = "", readout: OffsetBox | None = None, aside: bool = False
+        self,
+        title: str,
+        legend: LegendKey = (),
+        caption: str = "",
+        readout: OffsetBox | None = None,
+        aside: bool = False,
     ) -> None:
         """Lay the page out, once. `aside` puts the readout and the legend to the right of the panels."""
         title = title if self.theme.config.title is None else self.theme.config.title

@@ -8,6 +8,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.colors import Colormap, LinearSegmentedColormap
+from matplotlib.typing import ColorType
 
 from prmlfig.config.presets import PRESETS, Preset
 from prmlfig.config.schema import Config
@@ -41,7 +42,7 @@ class Theme:
         low, high = self.preset.curves
         return np.asarray(self.cmap(low + (high - low) * (np.arange(count) + 0.4) / count))
 
-    def ramp(self, *colours: str) -> Colormap:
+    def ramp(self, *colours: ColorType) -> Colormap:
         return LinearSegmentedColormap.from_list("ramp", colours)
 
     def translate(self, words: str, **values: object) -> str:

@@ -19,7 +19,6 @@ from prmlfig.kernels.plots.common import (
     cross,
     cross_style,
     draw_basis,
-    flowing,
     frame_curves,
     heading,
     invalid,
@@ -28,7 +27,7 @@ from prmlfig.kernels.plots.common import (
 from prmlfig.kernels.run import KernelRun
 from prmlfig.numerics import Array
 from prmlfig.plotting.fonts import families
-from prmlfig.plotting.layout import Key
+from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import DASHED
 from prmlfig.plotting.page import Page, handle
 from prmlfig.plotting.ticks import beside
@@ -42,7 +41,7 @@ def sweep(run: KernelRun, page: Page) -> None:
         pairs = paired(page, len(run.numbers))
         title, note = SUM, page.translate(r"Each $\phi_i$ is lit by the size of $\phi_i(x')$.")
     else:
-        pairs = [(ax, ax) for ax in flowing(page, len(run.numbers))]
+        pairs = [(ax, ax) for ax in page.flowing(len(run.numbers))]
         title, note = page.translate("The kernel $k(x,x')$"), ""
     moving: list[Artist] = []
     shows = [_sweeping(page, *pair, one, moving) for pair, one in zip(pairs, run.numbers)]
@@ -146,7 +145,7 @@ def _finish(
     moving: list[Artist],
     words: Sequence[str],
     title: str,
-    legend: Key,
+    legend: LegendKey,
     caption: str = "",
 ) -> None:
     """`words` has each frame's counter."""

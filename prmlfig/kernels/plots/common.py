@@ -15,7 +15,7 @@ from prmlfig.kernels.bases import BASES
 from prmlfig.kernels.figure_numbers import Curves, FigureNumbers
 from prmlfig.kernels.run import KernelRun
 from prmlfig.numerics import Array
-from prmlfig.plotting.layout import Key
+from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import Style
 from prmlfig.plotting.page import Page, handle
 from prmlfig.plotting.ticks import short
@@ -66,15 +66,6 @@ def invalid(run: KernelRun, page: Page) -> str:
     )
 
 
-def flowing(page: Page, count: int, panel: tuple[float, float] = (4.2, 3.5)) -> list[Axes]:
-    """`count` like panels."""
-    rows, across = page.theme.shape(count)
-    wider = {1: 1.5, 2: 1.15}.get(across, 1)
-    taller = 1 if rows > 1 and across == 1 else wider**0.7
-    size = (wider * panel[0] * across, taller * panel[1] * rows + 0.7)
-    return page.panels(size, rows, across, [divmod(index, across) for index in range(count)])
-
-
 def paired(page: Page, count: int, height: float = 3.1) -> list[tuple[Axes, Axes]]:
     """`count` pairs of panels: one above the other, or side by side on a narrow or long page."""
     if count > 4 or (count > 2 and page.theme.is_narrow) or (count == 1 and page.colours.size):
@@ -119,7 +110,7 @@ def draw_slices(page: Page, ax: Axes, one: FigureNumbers, curves: Curves, axis: 
         cross(page, ax, xprime).set_color(colour if len(chosen) > 1 else page.colours.cross)
 
 
-def xprime_legend(page: Page, shown: Sequence[FigureNumbers], alone: bool = False) -> Key:
+def xprime_legend(page: Page, shown: Sequence[FigureNumbers], alone: bool = False) -> LegendKey:
     """What the crosses are, with their values if every panel has the same. `alone`: each has its own panel."""
     shared, *others = {tuple(one.kernel.xprimes) for one in shown}
     alone = alone or all(len(one.kernel.xprimes) == 1 for one in shown)

@@ -6,7 +6,6 @@ from prmlfig.kernels.plots.common import (
     draw_basis,
     draw_slices,
     family,
-    flowing,
     frame_curves,
     heading,
     invalid,
@@ -18,13 +17,13 @@ from prmlfig.plotting.page import Page
 
 
 def basis(run: KernelRun, page: Page) -> None:
-    for ax, one in zip(flowing(page, len(bases(run))), bases(run)):
+    for ax, one in zip(page.flowing(len(bases(run))), bases(run)):
         draw_basis(page, ax, one)
     page.finish(page.translate("Basis functions"))
 
 
 def kernel(run: KernelRun, page: Page) -> None:
-    for ax, one in zip(flowing(page, len(run.numbers)), run.numbers):
+    for ax, one in zip(page.flowing(len(run.numbers)), run.numbers):
         draw_slices(page, ax, one, one.curves, "kernel")
         ax.set_title(heading(page, one))
     title = page.translate("The kernel $k(x,x')$") if run.config.kernel else SUM
@@ -40,7 +39,7 @@ def overview(run: KernelRun, page: Page) -> None:
 
 
 def samples(run: KernelRun, page: Page) -> None:
-    for ax, one in zip(flowing(page, len(run.numbers), (4.2, 3.2)), run.numbers):
+    for ax, one in zip(page.flowing(len(run.numbers), (4.2, 3.2)), run.numbers):
         ax.set_title(heading(page, one))
         if one.draws:
             frame_curves(page, ax, one, "samples", one.draws[1])

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from prmlfig.kernels.figure_numbers import FigureNumbers, Gram
-from prmlfig.kernels.plots.common import bases, draw_slices, flowing, heading, invalid, paired, xprime_legend
+from prmlfig.kernels.plots.common import bases, draw_slices, heading, invalid, paired, xprime_legend
 from prmlfig.kernels.run import KernelRun
 from prmlfig.plotting.page import Cell, Page
 from prmlfig.plotting.ticks import short
@@ -14,7 +14,7 @@ SLICE = (0, (4, 2))
 
 
 def gram(run: KernelRun, page: Page) -> None:
-    for ax, one in zip(flowing(page, len(run.numbers), (4.5, 3.9)), run.numbers):
+    for ax, one in zip(page.flowing(len(run.numbers), (4.5, 3.9)), run.numbers):
         _heat_map(page, ax, one, one.gram)
     legend = [(Line2D([], [], color=page.colours.cross, linestyle=SLICE), page.translate("the slices at $x'$"))]
     page.finish(page.translate("The kernel $k(x,x')$"), legend, invalid(run, page))
@@ -41,7 +41,7 @@ def equivalent(run: KernelRun, page: Page) -> None:
             _heat_map(page, above, one, matrix, square=False)
             draw_slices(page, below, one, curves, "equivalent")
     else:
-        for ax, (one, curves, _) in zip(flowing(page, len(shown)), shown):
+        for ax, (one, curves, _) in zip(page.flowing(len(shown)), shown):
             draw_slices(page, ax, one, curves, "equivalent")
             ax.set_title(heading(page, one))
     values = {"alpha": short(settings.alpha), "beta": short(settings.beta), "inputs": settings.inputs}

@@ -1,12 +1,15 @@
 """The labels, captions and panels that the Laplace figures share."""
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from prmlfig.errors import abridged
-from prmlfig.formula.latex import name_to_latex
 from prmlfig.laplace.density_grid import DensityGrid
+from prmlfig.laplace.marginals import Curves
 from prmlfig.laplace.run import LaplaceRun
-from prmlfig.plotting.page import Page
+from prmlfig.plotting.layout import LegendKey
+from prmlfig.plotting.marks import Style, draw_p, headroom, p_line, q_line
+from prmlfig.plotting.page import Page, handle
 from prmlfig.plotting.views.contour import ContourView
 from prmlfig.plotting.views.rays import Camera
 from prmlfig.plotting.views.surface import SurfaceView
@@ -17,10 +20,7 @@ ELEVATION, ENERGY_ELEVATION = 26.0, 35.0  # E is seen from higher up, so that it
 
 
 def labels(run: LaplaceRun) -> list[str]:
-    return [
-        f"${name_to_latex(name)}$" if entry.label is None else entry.label
-        for name, entry in run.config.variables.items()
-    ]
+    return [run.model.labels[name] for name in run.variables]
 
 
 def axis_label(run: LaplaceRun, axis: str) -> str:
@@ -72,3 +72,31 @@ def view_of(
     usual = ENERGY_ELEVATION if axis == "energy" else ELEVATION
     camera = Camera.from_degrees(usual if view.elevation is None else view.elevation, view.azimuth)
     return SurfaceView(page, ax, grid.axes, span, names, camera)
+
+
+def symbol_of(run: LaplaceRun, page: Page, name: str) -> str:
+    """In a legend or a heading: "p", or an approximation by its name."""
+    return "$p$" if name == "p" else "$q$"
+
+
+def line_of(page: Page, name: str) -> Style:
+    return p_line(page) if name == "p" else q_line(page)
+
+
+def draw_densities(run: LaplaceRun, page: Page, ax: Axes, curves: Curves, of: str) -> LegendKey:
+    """p filled, and each q as a line, with room above the highest. A pole at either end is cut off."""
+    legend: list[tuple[Artist, str]] = []
+    for name, (x, density) in curves.items():
+        if name == "p":
+            legend.append((draw_p(page, ax, f"p({of})", x, density), "$p$"))
+        else:
+            page.plot(ax, f"{curve_name(name)}({of})", x, density, **line_of(page, name), zorder=3)
+            legend.append((handle(line_of(page, name)), symbol_of(run, page, name)))
+    top = max(min(density.max(), 3 * density[2:-2].max()) for _, density in curves.values())
+    ax.set(ylim=headroom(top or 1))
+    return legend
+
+
+def curve_name(name: str) -> str:
+    """In the CSV."""
+    return "q" if name == "laplace" else name

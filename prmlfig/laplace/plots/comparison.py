@@ -11,7 +11,7 @@ from matplotlib.path import Path
 
 from prmlfig.errors import abridged
 from prmlfig.laplace.figure_numbers import Regions
-from prmlfig.laplace.plots.common import ENERGY_REACH, domain_caption, frame_curves, labels
+from prmlfig.laplace.plots.common import ENERGY_REACH, curve_name, domain_caption, frame_curves, labels, line_of
 from prmlfig.laplace.run import LaplaceRun
 from prmlfig.numerics import Array
 from prmlfig.plotting.marks import draw_p, headroom, p_line, padded, q_line
@@ -90,7 +90,7 @@ def _two_variables(run: LaplaceRun, page: Page, regions: Regions) -> Patch:
     ContourView(page, contours, grid.axes, (0, 1), labels(run))
     mesh = np.meshgrid(*grid.axes, indexing="ij")
     draw_shares(page, contours, "p", mesh, np.fmax(-grid.energy, regions.f_levels.min() - 50), regions.f_levels)
-    draw_shares(page, contours, "q", mesh, q.log_pdf(grid.u), regions.q_levels)
+    draw_shares(page, contours, "laplace", mesh, q.log_pdf(grid.u), regions.q_levels)
     contours.set_title(translate("50, 80 and 95% regions"))
 
     gap = grid.p - grid.q(q)
@@ -117,13 +117,13 @@ def draw_shares(
         for (points,), (codes,) in (filler.filled(level, np.inf) for level in levels):
             if points is not None:
                 ax.add_artist(PathPatch(Path(points, codes), facecolor=(page.colours.p_fill, 0.5), linewidth=0))
-    style = (p_line(page) if which == "p" else q_line(page)) | {"linewidth": 1.6 * weight * page.unit, "gid": which}
+    style = line_of(page, which) | {"linewidth": 1.6 * weight * page.unit, "gid": curve_name(which)}
     for points in contour_lines(x, y, heights, levels):
         ax.add_line(handle(style)).set_data(*points.T)
 
 
 def _marginals(run: LaplaceRun, page: Page, ax: Axes, axis: int, x: Array, p: Array, q: Array) -> Patch:
-    name = list(run.config.variables)[axis]
+    name = run.variables[axis]
     page.plot(ax, f"q({name})", x, q, **q_line(page), zorder=3)
     top = min(max(p.max(), q.max()), 3 * max(p[2:-2].max(), q[2:-2].max()))
     ax.set(xlim=run.numbers.grid.window[:, axis], ylim=headroom(top or 1), xlabel=labels(run)[axis])

@@ -1,14 +1,11 @@
 """Each variable's marginal on the diagonal, and each pair's below it."""
 
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-
-from prmlfig.laplace.plots.common import domain_caption, labels
+from prmlfig.laplace.plots.common import domain_caption, draw_densities, labels
 from prmlfig.laplace.plots.comparison import draw_shares, scores, verdict
 from prmlfig.laplace.run import LaplaceRun
-from prmlfig.numerics import Array
-from prmlfig.plotting.marks import draw_p, headroom, q_line
-from prmlfig.plotting.page import Page, handle
+from prmlfig.plotting.layout import LegendKey
+from prmlfig.plotting.marks import hide_y_axis
+from prmlfig.plotting.page import Page
 
 
 def pairs(run: LaplaceRun, page: Page) -> None:
@@ -17,12 +14,13 @@ def pairs(run: LaplaceRun, page: Page) -> None:
     side = 3.5 + 1.2 * len(shown)
     cells = [(row, column) for row in range(len(shown)) for column in range(row + 1)]
     axes = page.panels((side, side + 0.8), len(shown), len(shown), cells)
-    legend: list[tuple[Artist, str]] = [(handle(q_line(page)), "$q$")]
+    legend: LegendKey = []
     for ax, (row, column) in zip(axes, cells):
         i, j = shown[column], shown[row]
         ax.set(xlim=window[:, i], xlabel=names[i] if row == last else "")
         if i == j:
-            legend[:-1] = _single(page, ax, numbers.singles[i], run.variables[i])
+            legend = draw_densities(run, page, ax, numbers.singles[i], run.variables[i])
+            hide_y_axis(page, ax)
         else:
             for which, (grid, density, levels) in numbers.joints[i, j].items():
                 draw_shares(page, ax, which, (grid[..., 0], grid[..., 1]), density, levels, weight=0.8)
@@ -37,11 +35,3 @@ def pairs(run: LaplaceRun, page: Page) -> None:
         notes.append(page.translate(words, shown=len(shown), count=len(names)))
     notes.append(domain_caption(run, page, run.check.domain == "window", numbers.share_outside))
     page.finish(verdict(run, page), legend, f"{scores(run, page)}\n{' '.join(notes)}")
-
-
-def _single(page: Page, ax: Axes, curves: dict[str, tuple[Array, Array]], name: str) -> list[tuple[Artist, str]]:
-    x, q = curves["q"]
-    page.plot(ax, f"q({name})", x, q, **q_line(page) | {"linewidth": 1.6 * page.unit}, zorder=3)
-    ax.set(ylim=headroom(max(density[1:-1].max() for _, density in curves.values()) or 1), yticks=[])
-    ax.spines["left"].set_visible(page.colours.is_boxed)
-    return [(draw_p(page, ax, f"p({name})", *curves["p"]), "$p$")] if "p" in curves else []

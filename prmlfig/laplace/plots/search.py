@@ -9,7 +9,7 @@ from prmlfig.laplace.run import LaplaceRun
 from prmlfig.laplace.steps import METHODS
 from prmlfig.numerics import Array
 from prmlfig.numerics.regions import inside
-from prmlfig.plotting.layout import Key
+from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import dot, path_line
 from prmlfig.plotting.page import Page, handle
 from prmlfig.plotting.views.surface import SurfaceView
@@ -36,7 +36,7 @@ def search(run: LaplaceRun, page: Page) -> None:
     page.finish(title, legend, caption, aside=page.is_wide and run.target.dimensions == 2)
 
 
-def _on_energy(run: LaplaceRun, page: Page, route: Route) -> tuple[Key, str]:
+def _on_energy(run: LaplaceRun, page: Page, route: Route) -> tuple[LegendKey, str]:
     ax, colours, path, energies = one_panel(run, page), page.colours, run.numbers.path, run.search.trace.energies
     view, caption = draw_energy(run, page, ax, route.grid, energies)
     bold = {"color": colours.cross, "linewidth": 1.9 * page.unit, "markersize": 5 * page.unit, "markeredgewidth": 0}
@@ -65,7 +65,7 @@ def _on_energy(run: LaplaceRun, page: Page, route: Route) -> tuple[Key, str]:
     return legend, caption
 
 
-def _by_step(run: LaplaceRun, page: Page) -> Key:
+def _by_step(run: LaplaceRun, page: Page) -> LegendKey:
     """For three or more variables: E and each variable against the step."""
     left, right = page.counted = page.two_panels((11, 4.8))
     path, names = run.numbers.path, labels(run)

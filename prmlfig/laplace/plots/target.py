@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from prmlfig.formula.latex import to_latex
+from prmlfig.formula.latex import labelled, to_latex
 from prmlfig.laplace.density_grid import DensityGrid
 from prmlfig.laplace.plots.common import (
     ENERGY_REACH,
@@ -81,8 +81,8 @@ def _draw_positive(run: LaplaceRun, page: Page, axis: str, values: Array, label:
 
 def _equation(run: LaplaceRun) -> str:
     """The formula, typeset; empty if it is too long for a title."""
-    formula = run.model.formula
-    body = to_latex(formula.tree) if len(formula.text) <= 110 else ""
+    formula, given = run.model.formula, {name: one.label for name, one in run.config.variables.items() if one.label}
+    body = to_latex(labelled(formula.tree, given)) if len(formula.text) <= 110 else ""
     if not (body and body.isascii() and body.count("{") < 40):
         return ""
     arguments = ",".join(label[1:-1] if label[:1] == label[-1:] == "$" else "$" for label in labels(run))

@@ -15,7 +15,7 @@ from prmlfig.numerics.gaussian import Gaussian
 from prmlfig.numerics.importance import Sample, log_mean_exp
 from prmlfig.numerics.regions import inside
 
-DRAWS_OF_Q = 20_000
+DRAWS_OF_Q = 1_000_000  # numbers
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,11 @@ class Reference(ABC):
             reweighted = Sample(sample.points, log_q, np.nan_to_num(log_q - log_proposal, nan=-np.inf, posinf=-np.inf))
             if reweighted.effective > len(sample.points) / 4:
                 return reweighted
-        points = q.draw(DRAWS_OF_Q, np.random.default_rng(self.target.seed))
+        return self.draws_of(q)
+
+    def draws_of(self, q: Gaussian) -> Sample:
+        """Fresh ones, of which those outside the window have no weight."""
+        points = q.draw(min(100_000, DRAWS_OF_Q // self.target.dimensions), np.random.default_rng(self.target.seed))
         return Sample(points, q.log_pdf(points), self._cut(points, np.zeros(len(points))))
 
     def nearest_modes(self, points: Array) -> Array:

@@ -92,7 +92,7 @@ class QuadratureReference(Reference):
     def marginal(self, axis: int) -> tuple[Array, Array]:
         """Values of one variable, close together wherever p has mass, and there p's marginal density."""
         if axis not in self._marginals:
-            fine = 2001 if self.target.dimensions == 1 else 121
+            fine = 2001 if self.target.dimensions == 1 else 161
             steps = np.sinh(np.concatenate([np.linspace(-3.6, 3.6, fine), np.linspace(-16, 16, fine // 2)]))
             nearby = np.linspace(-6, 6, fine // 3)
             parts = [self.frame.mean[axis] + steps * self.frame.sd[axis]]
@@ -167,7 +167,9 @@ class QuadratureReference(Reference):
 
     def _masses_of(self, q: Gaussian) -> tuple[float, float]:
         """q's mass where f is defined, and the mass by which q is normalised."""
-        defined, in_box, _ = self._over(q, lambda p, q: (q, np.column_stack([~np.isnan(p), np.ones(len(p))])), Q_RADIUS)
+        defined, in_box, _ = self._over(
+            q, lambda p, q: (q, np.column_stack([np.isfinite(p), np.ones(len(p))])), Q_RADIUS
+        )
         return float(defined), float(in_box) if self.domain == "window" else 1.0
 
     def log_marginal(self, axis: int, u: Array, q: Gaussian | None = None) -> Array:

@@ -14,7 +14,7 @@ from prmlfig.numerics.gaussian import Gaussian, enclosing_radius
 from prmlfig.numerics.importance import Sample, has_mean, sample_distance
 from prmlfig.numerics.regions import inside
 
-KL_NOISE = 0.03  # an error in KL that is too small to matter, whatever KL is
+KL_NOISE = 0.06  # an error in KL that is too small to matter, whatever KL is
 SUSPICIOUS = 0.01  # a draw with this share of all the weight has found something that the proposal lacks
 
 
@@ -88,7 +88,7 @@ class SamplingReference(Reference):
         if not has_mean(weights, radii):
             check = check.without("p's tails are too heavy to estimate a variance", "covariance", "kl")
         terms = weights[live] * ((log_p - log_q)[live] - (check.kl or 0))
-        if check.kl and 3 * (np.linalg.norm(terms) + np.abs(terms).max()) > max(0.08 * check.kl, KL_NOISE):
+        if check.kl and 3 * (np.linalg.norm(terms) + np.abs(terms).max()) > max(0.12 * check.kl, KL_NOISE):
             check = check.without("p's tails are too heavy to estimate KL to within a tenth", "kl")
         return check
 

@@ -104,6 +104,6 @@ def walls(target: Target, modes: Sequence[Mode], box: Array) -> Array:
         wall, probes = side * edge, around.copy()
         probes[:, i] = wall + side * beyond
         is_nearer = (side * (wall - centres[:, i]) > 0).all() and side * (bounds[row, i] - wall) > 0
-        if is_nearer and all(np.isnan(target.log_f(part)).all() for part in (probes[:1], probes[1:])):
+        if is_nearer and not any(np.isfinite(target.log_f(part)).any() for part in (probes[:1], probes[1:])):
             bounds[row, i] = wall
     return bounds

@@ -1,0 +1,342 @@
+"""Give a formula's names their meanings: constants, definitions, columns and indices. The rest are variables."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from prmlfig import limits
+from prmlfig.data.table import Table, level_name
+from prmlfig.errors import InputError, abridged, quoted, suggestion
+from prmlfig.formula.distributions import DISTRIBUTIONS
+from prmlfig.formula.graph import Node, add, node, number, postorder, rewrite, substitute, symbol
+from prmlfig.formula.lower import PI, internal
+from prmlfig.formula.parse import Formula
+from prmlfig.formula.program import Program
+from prmlfig.numerics import Array
+
+ROW = "row"  # as an index, the row's own place
+
+
+def element(name: str, level: str) -> str:
+    return f"{name}[{level}]"
+
+
+def columns_in(tree: Node, with_sums: bool = True) -> list[str]:
+    """The columns at or below `tree`; or, without sums, only those that stand outside every sum."""
+    return [here.name for here in postorder(tree, "" if with_sums else "sum") if here.op == "column"]
+
+
+class Binder:
+    """`formulas` are all that will be bound besides the definitions: an index in any of them declares its levels."""
+
+    def __init__(
+        self,
+        constants: Mapping[str, float],
+        definitions: Mapping[str, Formula],
+        table: Table | None,
+        formulas: Iterable[Formula] = (),
+    ) -> None:
+        self.constants, self.definitions, self.table = constants, definitions, table
+        self.levels: dict[str, list[str]] = {}  # of each indexed variable
+        self.index_columns: dict[str, tuple[str, str]] = {}  # for each column of codes: its variable, and its index
+        self._derived: dict[str, Array] = {}  # columns that we make: codes, and comparisons with text
+        self._bound: dict[str, Node] = {}
+        self._open: list[str] = []  # the definitions that are being expanded
+        self._find_levels([*formulas, *definitions.values()])
+
+    def scalar(self, formula: Formula) -> Node:
+        """A formula that must come to one number."""
+        tree = self.bind(formula)
+        for name in columns_in(tree, with_sums=False):
+            own = self.index_columns[name][1] if name in self.index_columns else name.partition("=")[0]
+            formula.fail(f"'{own}' is a column of the data, so it belongs inside sum(...)", symbol(own))
+        self.require_indexed(tree, formula)
+        return tree
+
+    def require_indexed(self, tree: Node, formula: Formula) -> None:
+        for name in sorted(tree.names & self.levels.keys()):
+            advice = f'write {name}["{self.levels[name][0]}"] for one, or put it in a sum(...) without columns for all'
+            formula.fail(f"'{name}' has levels, so it needs an index: {advice}", symbol(name))
+
+    def condition(self, formula: Formula) -> Array:
+        """The rows on which it is not zero."""
+        assert self.table is not None
+        tree = self.bind(formula)
+        for name in sorted(tree.names):
+            formula.fail(f"'{name}' is not a column{suggestion(name, filter(None, self.table.headings))}", symbol(name))
+        return np.broadcast_to(np.nan_to_num(self.on_rows(tree)) != 0, len(self.table))
+
+    def definition(self, name: str) -> Node:
+        if name in self._open:
+            raise InputError(
+                f"is defined in terms of itself: {' → '.join([*self._open[self._open.index(name) :], name])}"
+            )
+        if name not in self._bound:
+            self._open.append(name)
+            try:
+                limits.require(len(self._open), limits.DEFINITION_DEPTH, "the depth of definitions within definitions")
+                self._bound[name] = self.bind(self.definitions[name])
+            except InputError as error:
+                if not error.is_placed:
+                    error.key, error.is_placed = ("define", name), True
+                raise
+            self._open.pop()
+        return self._bound[name]
+
+    def by_level(self, tree: Node) -> dict[str, Node] | None:
+        """`tree` at each level of its one index, or under "" if it has none; None if it depends on the rows."""
+        columns = columns_in(tree)
+        if set(columns) - self.index_columns.keys() or any(here.op == "sum" for here in postorder(tree)):
+            return None
+        owners = [*(self.index_columns[name][0] for name in columns), *sorted(tree.names & self.levels.keys())]
+        if not owners:
+            return {"": tree}
+        if len({self.index_columns[name][1] for name in columns}) > 1 or not self._share_levels(owners):
+            return None
+        return {level: self._at_level(tree, level) for level in self.levels[owners[0]]}
+
+    def columns(self, tree: Node) -> dict[str, Array]:
+        """What a Program needs to evaluate `tree` on the rows in use."""
+        if self.table is None:
+            return {}
+        found = {
+            name: self._derived[name] if name in self._derived else self.table.numbers(name)
+            for name in columns_in(tree)
+        }
+        return found or {ROW: np.zeros(len(self.table))}
+
+    def on_rows(self, tree: Node) -> Array:
+        """The values of a formula that has no variable."""
+        return np.asarray(
+            Program(tree, [], self.columns(tree) if columns_in(tree) else {}).on_rows(np.empty((1, 0)))[0]
+        )
+
+    def bind(self, formula: Formula) -> Node:
+        new: dict[Node, Node] = {}
+        for old in postorder(formula.tree):
+            new[old] = self._meaning(old, [new[arg] for arg in old.args], formula)
+        tree = new[formula.tree]
+        if tree.op == "text":
+            formula.fail("text can only be an index, or be compared with a column", tree)
+        _require_small(tree)
+        return tree
+
+    def _meaning(self, old: Node, args: list[Node], formula: Formula) -> Node:
+        if old.op == "name":
+            return self._name(old.name)
+        if old.op == "index":
+            return self._indexed(old, args, formula)
+        if texts := [arg for arg in args if arg.op == "text"]:
+            return self._compared(old.op, args, texts[0], formula)
+        if old.op in ("sum", "mean", "sd"):
+            return self._summed(old, args[0], formula) if old.op == "sum" else self._statistic(old, args[0], formula)
+        if old.op in DISTRIBUTIONS:
+            self._check_arguments(old, args, formula)
+        return node(old.op, *args) if args else old
+
+    def _name(self, name: str) -> Node:
+        if name in self.definitions:
+            return self.definition(name)
+        if name in self.constants:
+            return number(self.constants[name])
+        return node("column", name=name) if self._is_column(name) else symbol(name)
+
+    def _is_column(self, name: str) -> bool:
+        return self.table is not None and name in self.table.columns
+
+    def _is_index(self, key: Node) -> bool:
+        return (
+            key.op == "name"
+            and self.table is not None
+            and key.name not in self.constants
+            and (self._is_column(key.name) or key.name == ROW)
+        )
+
+    def _levels_of(self, column: str) -> tuple[list[str], Array]:
+        assert self.table is not None
+        if self._is_column(column):
+            return self.table.levels(column)
+        limits.require(len(self.table), limits.VARIABLES, "the number of variables, at one for each row,")
+        return [str(row + 1) for row in range(len(self.table))], np.arange(len(self.table))
+
+    def _find_levels(self, formulas: list[Formula]) -> None:
+        """An index that is a column says what the levels are. Without one, they are those that are picked."""
+        pairs = [here.args for formula in formulas for here in postorder(formula.tree) if here.op == "index"]
+        pairs = [(owner, key) for owner, key in pairs if owner.name not in self.definitions]
+        from_columns = {owner.name for owner, key in pairs if self._is_index(key)}
+        for owner, key in pairs:
+            if self._is_index(key):
+                found = self._levels_of(key.name)[0]
+            elif owner.name not in from_columns and (level := self._level(key)) is not None:
+                found = [level]
+            else:
+                continue
+            levels = list(dict.fromkeys([*self.levels.get(owner.name, []), *found]))
+            limits.require(len(levels), limits.VARIABLES, f"the number of levels of {owner.name}[{key.name}]")
+            is_numeric = all(level.lstrip("-").replace(".", "", 1).isdecimal() for level in levels)
+            self.levels[owner.name] = sorted(levels, key=float) if is_numeric else levels
+
+    def _level(self, key: Node) -> str | None:
+        if key.op == "name":
+            return level_name(self.constants[key.name]) if key.name in self.constants else None
+        return key.name if key.op == "text" else level_name(key.number)
+
+    def _indexed(self, old: Node, args: list[Node], formula: Formula) -> Node:
+        (owner, key), meaning = old.args, args[0]
+        if owner.name not in self.definitions and meaning is not owner:
+            formula.fail(
+                f"'{owner.name}' is a {'column' if meaning.op == 'column' else 'constant'}, and has no levels", old
+            )
+        if self._is_index(key):
+            return substitute(
+                meaning, {name: self._gathered(name, key.name) for name in meaning.names & self.levels.keys()}
+            )
+        if (level := self._level(key)) is None:
+            known = (
+                suggestion(key.name, filter(None, self.table.headings))
+                if self.table is not None
+                else ", and no data is given"
+            )
+            formula.fail(f"an index must be a column, a number or \"text\"; '{key.name}' is none{known}", key)
+        choices = self.by_level(meaning) or {}
+        if level not in choices:
+            known = abridged([one for one in choices if one], 12) or "none"
+            formula.fail(f"{owner.name} has no level {quoted(level)}; its levels are: {known}", old)
+        return choices[level]
+
+    def _gathered(self, name: str, column: str) -> Node:
+        codes_name, levels = element(name, column), self.levels[name]
+        own, codes = self._levels_of(column)
+        if not set(own) <= set(levels):
+            raise InputError(f"{column} has levels that {name} has not")
+        self._derived[codes_name] = np.array([levels.index(level) for level in own], dtype=int)[codes]
+        self.index_columns[codes_name] = name, column
+        return (
+            node("gather", node("column", name=codes_name), *(symbol(element(name, level)) for level in levels))
+            if levels
+            else number(0)
+        )
+
+    def _share_levels(self, names: Iterable[str]) -> bool:
+        return len({frozenset(self.levels[name]) for name in names}) == 1
+
+    def _at_level(self, tree: Node, level: str) -> Node:
+        def picked(here: Node) -> Node:
+            if here.op == "gather":
+                return symbol(element(self.index_columns[here.args[0].name][0], level))
+            return symbol(element(here.name, level)) if here.op == "name" and here.name in self.levels else here
+
+        return rewrite(tree, picked)
+
+    def _compared(self, op: str, args: list[Node], text: Node, formula: Formula) -> Node:
+        column = next((arg for arg in args if arg.op == "column"), None)
+        if op not in ("==", "!=") or column is None or self.table is None:
+            formula.fail("text can only be an index, or be compared with a column by == or !=", text)
+        cells = self.table.text(column.name)
+        is_equal = np.asarray(cells == text.name, dtype=float)
+        if not is_equal.any() and text.name not in (self.table.whole or self.table).text(column.name):
+            known = abridged(list(dict.fromkeys(cells)), 12)
+            formula.fail(f"{column.name} is never {quoted(text.name)}; it holds: {known}", text)
+        self._derived[name := f"{column.name}={text.name}"] = is_equal
+        column = node("column", name=name)
+        return column if op == "==" else number(1) - column
+
+    def _summed(self, old: Node, inner: Node, formula: Formula) -> Node:
+        """Over the levels of a bare indexed variable, if there is no column; else over the rows."""
+        bare = sorted(inner.names & self.levels.keys())
+        if bare and not columns_in(inner, with_sums=False):
+            if not self._share_levels(bare):
+                formula.fail(f"{' and '.join(bare)} have different levels, so they need a sum each", old)
+            limits.require(
+                len(self.levels[bare[0]]) * len(postorder(inner)), limits.EXPANDED_FORMULA, "this sum, written out,"
+            )
+            levels = self.levels[bare[0]]
+            return add(*(substitute(inner, {name: symbol(element(name, level)) for name in bare}) for level in levels))
+        if self.table is None:
+            formula.fail("sum(...) runs over the rows of data, but no data is given", old)
+        if prior := self._prior_in(inner):
+            where = next(
+                (
+                    call
+                    for call in postorder(old)
+                    if call.op == prior.op
+                    and call.args[0].names & {name.partition("[")[0] for name in prior.args[0].names}
+                ),
+                old,
+            )
+            formula.fail(
+                f"this {prior.op} is a prior, which this sum would count once for every row; move it outside", where
+            )
+        self.require_indexed(inner, formula)
+        return node("sum", inner)
+
+    def _statistic(self, old: Node, inner: Node, formula: Formula) -> Node:
+        if inner.names or not columns_in(inner):
+            unknown = f"; '{min(inner.names)}' is not one" if inner.names else ""
+            formula.fail(f"{old.op}(...) takes columns of the data{unknown}", old)
+        values = self.on_rows(inner)
+        if len(values) < (2 if old.op == "sd" else 1):
+            formula.fail(f"there are too few rows for {old.op}(...)", old)
+        if not np.isfinite(values).all():
+            raise self.row_error(
+                int(np.isfinite(values).argmin()), inner, f"what {old.op}(...) takes is undefined here"
+            )
+        return number(values.mean() if old.op == "mean" else values.std(ddof=1))
+
+    def _prior_in(self, summand: Node) -> Node | None:
+        """A log density without data. Of a fixed value, as in a zero-inflated model, it may be part of a row's term."""
+        terms = _terms(summand)
+        for call in postorder(summand, "sum"):
+            if call.op.endswith(("_lpdf", "_lpmf")):
+                columns = columns_in(call)
+                if not columns and (call.args[0].names or call in terms):
+                    return call
+                is_of_levels = call.args[0].op == "gather" and columns == [call.args[0].args[0].name]
+                if is_of_levels and call in terms and len(set(codes := self._derived[columns[0]])) < len(codes):
+                    return call
+        return None
+
+    def _check_arguments(self, call: Node, args: list[Node], formula: Formula) -> None:
+        """Those that hold no variable, against the distribution's domain."""
+        distribution = DISTRIBUTIONS[call.op]
+        fixed = {name: arg for name, arg in zip(distribution.parameters.split(", "), args) if not arg.names}
+        rules = [
+            (domain.test, {"value": fixed[name]}, f"{name} to be {domain.words}")
+            for name, domain in distribution.domains.items()
+            if name in fixed
+        ]
+        for relation in distribution.relations:
+            if (names := relation.split()[::2])[0] in fixed and names[1] in fixed:
+                rules.append((relation, {name: fixed[name] for name in names}, relation))
+        for test, parts, demand in rules:
+            tree = substitute(internal(test), parts)
+            for row in np.flatnonzero(~(self.on_rows(tree) > 0))[:1]:
+                got = " and ".join(f"{self.on_rows(part).take(row, mode='clip'):.10g}" for part in parts.values())
+                reason = f"{call.op}({distribution.parameters}) needs {demand}; got {got}"
+                if columns_in(tree):
+                    raise self.row_error(row, tree, reason)
+                formula.fail(reason, call)
+
+    def row_error(self, row: int, tree: Node, reason: str) -> InputError:
+        assert self.table is not None
+        return self.table.error(row, {name.partition("=")[0] for name in columns_in(tree)}, reason)
+
+
+def _terms(total: Node) -> list[Node]:
+    return [term for arg in total.args for term in _terms(arg)] if total.op in ("add", "neg") else [total]
+
+
+def _require_small(tree: Node) -> None:
+    """Definitions that use each other twice over would double at every step."""
+    sizes: dict[Node, tuple[int, int]] = {}
+    for here in postorder(tree):
+        parts = [sizes[arg] for arg in here.args] if here.op != "gather" else []
+        sizes[here] = 1 + sum(size for size, _ in parts), 1 + max((depth for _, depth in parts), default=0)
+    limits.require(
+        sizes[tree][0], limits.EXPANDED_FORMULA, "the formula's operations, with its definitions written out,"
+    )
+    limits.require(sizes[tree][1], limits.EXPANDED_DEPTH, "the formula's depth, with its definitions written out,")
+
+
+def with_pi(constants: Mapping[str, float], taken: Iterable[str] = ()) -> dict[str, float]:
+    return {name: value.number for name, value in PI.items() if name not in taken} | dict(constants)

@@ -1,0 +1,91 @@
+"""Log densities, named and ordered as in Stan, with what each argument may be."""
+
+from typing import NamedTuple
+
+
+class Domain(NamedTuple):
+    words: str
+    test: str  # a formula in `value`; 0 where it is not allowed
+
+
+POSITIVE = Domain("positive", "value > 0")
+NOT_NEGATIVE = Domain("zero or more", "value >= 0")
+UNIT = Domain("between 0 and 1", "0 <= value <= 1")
+BINARY = Domain("0 or 1", "(value == 0) + (value == 1)")
+COUNT = Domain("a whole number, zero or more", "(value >= 0)*is_whole(value)")
+
+
+class Distribution(NamedTuple):
+    parameters: str
+    definition: str  # undefined where an argument that varies is out of its domain
+    domains: dict[str, Domain]  # checked beforehand, for arguments that are data
+    relations: tuple[str, ...] = ()  # likewise
+
+
+_CHOOSE = "lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1)"
+_SCALE = {"sigma": POSITIVE}
+_TRIALS = {"k": COUNT, "n": COUNT}
+_SHAPE_AND_RATE = {"x": POSITIVE, "alpha": POSITIVE, "beta": POSITIVE}
+_EXPONENTIAL = {"x": NOT_NEGATIVE, "beta": POSITIVE}
+_WEIBULL = {"x": NOT_NEGATIVE, "alpha": POSITIVE, "sigma": POSITIVE}
+
+DISTRIBUTIONS = {
+    "normal_lpdf": Distribution("x, mu, sigma", "-0.5*((x - mu)/sigma)^2 - (log(sigma) + log(2*pi)/2)", _SCALE),
+    "student_t_lpdf": Distribution(
+        "x, nu, mu, sigma",
+        "lgamma((nu + 1)/2) - lgamma(nu/2) - log(nu*pi)/2 - log(sigma) - (nu + 1)/2*log1p(((x - mu)/sigma)^2/nu)",
+        {"nu": POSITIVE, **_SCALE},
+    ),
+    "cauchy_lpdf": Distribution("x, mu, sigma", "-log1p(((x - mu)/sigma)^2) - log(pi*sigma)", _SCALE),
+    "double_exponential_lpdf": Distribution("x, mu, sigma", "-abs(x - mu)/sigma - log(2*sigma)", _SCALE),
+    "lognormal_lpdf": Distribution(
+        "x, mu, sigma", "normal_lpdf(log(x), mu, sigma) - log(x)", {"x": POSITIVE, **_SCALE}
+    ),
+    "exponential_lpdf": Distribution("x, beta", "log(beta) - beta*x + if_not_negative(x)", _EXPONENTIAL),
+    "gamma_lpdf": Distribution(
+        "x, alpha, beta",
+        "alpha*log(beta) - lgamma(alpha) + (alpha - 1)*log(x) - beta*x",
+        _SHAPE_AND_RATE | {"x": NOT_NEGATIVE},
+    ),
+    "inv_gamma_lpdf": Distribution(
+        "x, alpha, beta", "alpha*log(beta) - lgamma(alpha) - (alpha + 1)*log(x) - beta/x", _SHAPE_AND_RATE
+    ),
+    "weibull_lpdf": Distribution(
+        "x, alpha, sigma",
+        "log(alpha) + (alpha - 1)*log(x) - alpha*log(sigma) + weibull_lccdf(x, alpha, sigma)",
+        _WEIBULL,
+    ),
+    "beta_lpdf": Distribution(
+        "x, alpha, beta",
+        "(alpha - 1)*log(x) + (beta - 1)*log(1 - x) - lbeta(alpha, beta)",
+        _SHAPE_AND_RATE | {"x": UNIT},
+    ),
+    "uniform_lpdf": Distribution(
+        "x, lower, upper",
+        "log(lower <= x <= upper) - log(upper - lower)",
+        {},
+        ("lower < upper", "lower <= x", "x <= upper"),
+    ),
+    "bernoulli_lpmf": Distribution("k, p", "k*log(p) + (1 - k)*log(1 - p)", {"k": BINARY, "p": UNIT}),
+    "bernoulli_logit_lpmf": Distribution("k, alpha", "log_sigmoid((2*k - 1)*alpha)", {"k": BINARY}),
+    "binomial_lpmf": Distribution(
+        "k, n, p", f"{_CHOOSE} + k*log(p) + (n - k)*log(1 - p)", _TRIALS | {"p": UNIT}, ("k <= n",)
+    ),
+    "binomial_logit_lpmf": Distribution(
+        "k, n, alpha", f"{_CHOOSE} + k*log_sigmoid(alpha) + (n - k)*log_sigmoid(-alpha)", _TRIALS, ("k <= n",)
+    ),
+    "poisson_lpmf": Distribution(
+        "k, lambda", "k*log(lambda) - lambda - lgamma(k + 1)", {"k": COUNT, "lambda": NOT_NEGATIVE}
+    ),
+    "neg_binomial_2_lpmf": Distribution(
+        "k, mu, phi",
+        "lgamma(k + phi) - lgamma(phi) - lgamma(k + 1) + k*(log(mu) - log(phi)) - (k + phi)*log1p(mu/phi)",
+        {"k": COUNT, "mu": POSITIVE, "phi": POSITIVE},
+    ),
+    "normal_lccdf": Distribution("x, mu, sigma", "log_ndtr((mu - x)/(sigma + if_positive(sigma)))", _SCALE),
+    "lognormal_lccdf": Distribution("x, mu, sigma", "normal_lccdf(log(x), mu, sigma)", {"x": NOT_NEGATIVE, **_SCALE}),
+    "exponential_lccdf": Distribution("x, beta", "-beta*x + if_positive(beta) + if_not_negative(x)", _EXPONENTIAL),
+    "weibull_lccdf": Distribution(
+        "x, alpha, sigma", "-exp(alpha*(log(x) - log(sigma))) + if_positive(alpha)", _WEIBULL
+    ),
+}

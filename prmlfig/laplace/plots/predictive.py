@@ -1,0 +1,104 @@
+"""The fitted curve over the data: under p, and under each q."""
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from prmlfig.errors import abridged
+from prmlfig.formula.latex import as_text, column_label, to_latex
+from prmlfig.formula.parse import parse
+from prmlfig.laplace.plots.common import curve_name, line_of, symbol_of
+from prmlfig.laplace.predictive import Prediction
+from prmlfig.laplace.predictor import Predictor
+from prmlfig.laplace.run import LaplaceRun
+from prmlfig.plotting.layout import LegendKey
+from prmlfig.plotting.page import Page, handle
+from prmlfig.plotting.predictive import draw_band, draw_boundary, draw_map, draw_points, is_probability, vertical_span
+
+MOST_BANDS, MOST_NAMED = 5, 12  # levels
+
+
+def predictive(run: LaplaceRun, page: Page) -> None:
+    predictor, prediction, settings = run.model.predictor, run.numbers.prediction, run.config.predict
+    assert predictor and prediction and settings
+    names = list(prediction.bands or prediction.maps)
+    inputs = [column_label(predictor.headings[name]) for name in predictor.inputs]
+    output = run.config.labels.get("predictive") or _output_label(settings.y or settings.formula, predictor)
+    legend: LegendKey = []
+    for ax, name in zip(page.flowing(len(names), (4.4, 4) if prediction.bands else (4.9, 4.3)), names):
+        if prediction.bands:
+            key = _curves(run, page, ax, name, predictor, prediction)
+            ax.set(xlim=predictor.axes[0][[0, -1]], xlabel=inputs[0], ylabel=output)
+        else:
+            key = _map(run, page, ax, name, predictor, prediction, output)
+            ax.set(xlabel=inputs[0], ylabel=inputs[1])
+        ax.set_title(page.translate("under {name}", name=symbol_of(run, page, name)))
+        legend = legend or key
+    notes = []
+    if predictor.held:
+        held = abridged([column_label(predictor.headings[name]) for name in predictor.held], 6)
+        notes.append(page.translate("Held at their means: {names}.", names=held))
+    if "p" not in names:
+        notes.append(page.translate("$p$ could not be sampled reliably, so it is not drawn."))
+    page.finish(page.translate("The prediction"), legend, " ".join(notes))
+
+
+def _output_label(text: str, predictor: Predictor) -> str:
+    tree = parse(text).tree
+    if tree.op == "name":
+        return column_label(predictor.headings.get(tree.name, tree.name))
+    return f"${to_latex(tree)}$" if len(text) <= 60 and text.isascii() else ""
+
+
+def _curves(
+    run: LaplaceRun, page: Page, ax: Axes, name: str, predictor: Predictor, prediction: Prediction
+) -> LegendKey:
+    (x,), points, count = predictor.axes, predictor.points, len(predictor.curves)
+    plug_in = {"color": page.colours.ink, "linestyle": (0, (1, 1.4)), "linewidth": 1.4 * page.unit, "zorder": 4.5}
+    legend: list[tuple[Artist, str]] = []
+    for index, (curve, band, colour) in enumerate(
+        zip(predictor.curves, prediction.bands[name], page.theme.palette(count))
+    ):
+        style, label = line_of(page, name), f"{curve_name(name)} {curve.level}".strip()
+        if count > 1:
+            style = {"color": tuple(colour[:3]), "linewidth": (1.8 if count <= MOST_NAMED else 0.8) * page.unit}
+        key = draw_band(page, ax, label, x, band, style, 2 if count == 1 else int(count <= MOST_BANDS))
+        if count <= MOST_BANDS:
+            page.plot(ax, f"at the mode {curve.level}".strip(), x, prediction.at_mode[index], **plug_in)
+        if points.y is not None:
+            own = points.group == index
+            marker = "os^Dv"[index % 5]
+            dots = draw_points(page, ax, points.x[own, 0], points.y[own], style["color"] if count > 1 else None, marker)
+            style |= {"marker": marker, "markersize": 4.5 * page.unit}
+            key = [(dots, page.translate("data")), *key] if count == 1 else key
+        if count == 1:
+            legend += key
+        elif count <= MOST_NAMED:
+            legend.append((handle(style), as_text(curve.level)))
+    if 1 < count <= MOST_BANDS:
+        legend += key[1:]
+    if count <= MOST_BANDS:
+        legend.append((handle(plug_in), page.translate("at the mode")))
+    every = [band for bands in prediction.bands.values() for band in bands]
+    ax.set_ylim(run.config.limits.get("predictive") or vertical_span(every, points.y))
+    return legend
+
+
+def _map(
+    run: LaplaceRun, page: Page, ax: Axes, name: str, predictor: Predictor, prediction: Prediction, output: str
+) -> LegendKey:
+    means, y = [one.mean for one in prediction.maps.values()], predictor.points.y
+    classes = (
+        [f"{output} = {value}" for value in (0, 1)] if is_probability([*means, *([] if y is None else [y])]) else []
+    )
+    values = np.concatenate([np.ravel(means), [] if y is None else y])
+    low, high = np.quantile(values[np.isfinite(values)], [0, 1]) if np.isfinite(values).any() else (0, 0)
+    span = run.config.limits.get("predictive") or ((0, 1) if classes else (low, high if high > low else low + 1))
+    legend = draw_map(
+        page, ax, curve_name(name), predictor.axes, prediction.maps[name], predictor.points, span, classes
+    )
+    if not classes:
+        return legend
+    plug_in = {"color": page.colours.ink, "linestyle": (0, (1, 1.4)), "linewidth": 1.4 * page.unit, "zorder": 3}
+    draw_boundary(ax, "at the mode", predictor.axes, prediction.at_mode[0], plug_in)
+    return [*legend, (handle(plug_in), page.translate("at the mode"))]

@@ -1,0 +1,108 @@
+"""The curve that a config's `predict` asks for, as a function of the variables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from prmlfig import limits
+from prmlfig.config.schema import Predict
+from prmlfig.data.binding import Binder, columns_in
+from prmlfig.errors import InputError, abridged, blaming, counted, suggestion
+from prmlfig.formula.graph import Node, add, postorder, symbol
+from prmlfig.formula.parse import Formula, parse
+from prmlfig.formula.program import Program
+from prmlfig.numerics import Array
+from prmlfig.numerics.prediction import Points, data_range
+
+CURVE_POINTS, MAP_POINTS = 151, 61
+
+
+@dataclass(frozen=True)
+class Curve:
+    """On the grid, for one level of the index."""
+
+    level: str
+    value: Program
+    noise: Program | None
+
+
+@dataclass(frozen=True)
+class Predictor:
+    inputs: list[str]
+    axes: list[Array]
+    curves: list[Curve]
+    points: Points
+    held: list[str]  # the other columns, which are held at their means
+    headings: dict[str, str]
+
+
+def parse_predict(settings: Predict | None) -> dict[str, Formula]:
+    formulas = {}
+    for key in ("formula", "y", "noise") if settings else ():
+        if (text := getattr(settings, key)) is not None:
+            with blaming("predict", key):
+                formulas[key] = parse(text)
+    return formulas
+
+
+def build_predictor(
+    settings: Predict, formulas: Mapping[str, Formula], binder: Binder, names: Sequence[str]
+) -> Predictor:
+    table = binder.table
+    if table is None:
+        raise InputError("needs `data`, whose columns it is drawn against", ("predict",))
+    trees = {key: _bound(binder, key, formula, [] if key == "y" else names) for key, formula in formulas.items()}
+    both = add(*(tree for key, tree in trees.items() if key != "y"))
+    columns = binder.columns(both)
+    inputs = settings.x or [name for name in columns_in(trees["formula"]) if name in table.columns]
+    with blaming("predict", "x"):
+        if not 1 <= len(set(inputs)) == len(inputs) <= 2:
+            raise InputError(
+                f"name one or two columns to draw against; the formula has {abridged(inputs, 8) or 'none'}"
+            )
+        for name in set(inputs) - table.columns.keys():
+            raise InputError(f"'{name}' is not a column{suggestion(name, filter(None, table.headings))}")
+    x = np.column_stack([table.numbers(name) for name in inputs])
+    whole = table if len(table) > 1 else table.whole or table
+    spans = settings.range or [
+        data_range(values[np.isfinite(values)]) for values in (whole.columns[name].values for name in inputs)
+    ]
+    axes = [np.linspace(*span, CURVE_POINTS if len(inputs) == 1 else MAP_POINTS) for span in (spans * 2)[: len(inputs)]]
+    grid = dict(zip(inputs, (part.ravel() for part in np.meshgrid(*axes, indexing="ij"))))
+
+    indices = [name for name in columns if name in binder.index_columns]
+    held = [name for name in columns_in(both) if name not in [*inputs, *indices]]
+    combinations, group = np.unique(
+        np.column_stack([np.zeros(len(table), int), *(columns[name] for name in indices)]), axis=0, return_inverse=True
+    )
+    most = limits.PREDICTED_LEVELS if len(inputs) == 1 else 1
+    limits.require(
+        len(combinations), most, f"the number of curves in {counted(len(inputs), 'input')}, one a level,", "predict"
+    )
+    curves = []
+    for codes in combinations[:, 1:] if indices else np.empty((1, 0), int):
+        fixed = {name: columns[name].mean() for name in held} | dict(zip(indices, codes))
+        on_grid = grid | {name: np.full(len(grid[inputs[0]]), value) for name, value in fixed.items()}
+        levels = {
+            binder.index_columns[name][1]: binder.levels[binder.index_columns[name][0]][code]
+            for name, code in zip(indices, codes)
+        }
+        noise = Program(trees["noise"], names, on_grid) if "noise" in trees else None
+        curves.append(Curve(", ".join(levels.values()), Program(trees["formula"], names, on_grid), noise))
+    y = np.broadcast_to(binder.on_rows(trees["y"]), len(table)) if "y" in trees else None
+    held = list(dict.fromkeys(name.partition("=")[0] for name in held))
+    headings = {name: column.heading for name, column in table.columns.items()}
+    return Predictor(inputs, axes, curves, Points(x, y, group.ravel()), held, headings)
+
+
+def _bound(binder: Binder, key: str, formula: Formula, variables: Sequence[str]) -> Node:
+    with blaming("predict", key):
+        tree = binder.bind(formula)
+        binder.require_indexed(tree, formula)
+        for name in sorted(tree.names - set(variables)):
+            what = "a column or a variable of the density" if variables else "a column"
+            formula.fail(f"'{name}' is not {what}{suggestion(name, variables) if variables else ''}", symbol(name))
+        if any(here.op == "sum" for here in postorder(tree)):
+            raise InputError("this is worked out row by row, so it cannot sum over the rows")
+    return tree

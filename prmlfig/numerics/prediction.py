@@ -1,0 +1,45 @@
+"""A fitted function and its uncertainty, in the form that figures draw."""
+
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from prmlfig.numerics import Array
+
+LEVELS = (0.025, 0.25, 0.5, 0.75, 0.975)  # of the quantiles that are reported and drawn
+NORMAL_QUANTILES = np.array([NormalDist().inv_cdf(level) for level in LEVELS])
+MARGIN = 0.05  # of the data's range, on each side of it
+
+
+class Band(NamedTuple):
+    """Of a function of one input."""
+
+    mean: Array | None  # None if it has none
+    quantiles: Array  # a row for each of LEVELS
+    noisy: Array | None = None  # the 95% interval of a new point
+    draws: Array | None = None  # a row each
+
+
+class Map(NamedTuple):
+    """Of a function of two inputs. Arrays are indexed [x₁, x₂]."""
+
+    mean: Array
+    draws: Array  # a few, along the first axis
+
+
+class Points(NamedTuple):
+    """The data."""
+
+    x: Array  # a column for each input
+    y: Array | None
+    group: Array | None = None  # which curve each belongs to
+
+
+def data_range(x: Array) -> tuple[float, float]:
+    """With a margin, which does not cross zero if the data do not."""
+    low, high = (float(x.min()), float(x.max())) if len(x) else (-1.0, 1.0)
+    margin = MARGIN * (high - low) or max(1.0, abs(low) / 100)
+    if low > 0 and low < margin < high:
+        return low / 2, high + margin
+    return (low if low == 0 < high else low - margin), high + margin

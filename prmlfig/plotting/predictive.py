@@ -1,0 +1,141 @@
+"""Data with a fitted function over it: a curve with bands in one input, a map in two."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.patches import Patch
+from matplotlib.typing import ColorType
+
+from prmlfig.numerics import Array
+from prmlfig.numerics.prediction import Band, Map, Points
+from prmlfig.plotting.layout import LegendKey
+from prmlfig.plotting.marks import Style, dot
+from prmlfig.plotting.page import Page, handle
+from prmlfig.plotting.views.contour import contour_lines
+
+MOST_POINTS = 5000  # more would be a blot, and slow to draw
+
+
+def draw_band(page: Page, ax: Axes, name: str, x: Array, band: Band, style: Style, detail: int = 2) -> LegendKey:
+    """The mean as a line in `style`, or the median if it has no mean. `detail` counts the bands: 95%, then 50%."""
+    colour, translate, (low, lower, median, upper, high) = style["color"], page.translate, band.quantiles
+    page.plot(ax, f"{name} mean", x, median if band.mean is None else band.mean, **style, zorder=4)
+    legend: list[tuple[Artist, str]] = [(handle(style), translate("median" if band.mean is None else "mean"))]
+    for share, ends, opacity in [(50, (lower, upper), 0.24), (95, (low, high), 0.16)][2 - detail :]:
+        ax.fill_between(x, *ends, color=(colour, opacity), linewidth=0, zorder=1.5, gid=f"{name} {share}%")
+        page.record(f"{name} {share}% low", x, ends[0])
+        page.record(f"{name} {share}% high", x, ends[1])
+        shown = 1 - (1 - opacity) * (1 - 0.16) if share == 50 else opacity
+        legend.append((Patch(facecolor=(colour, shown)), translate("{share}% band", share=share)))
+    if band.noisy is not None and detail:
+        edge = {"color": (colour, 0.75), "linewidth": 0.9 * page.unit, "linestyle": (0, (5, 2.5))}
+        for side, values in zip(("low", "high"), band.noisy):
+            page.plot(ax, f"{name} new point {side}", x, values, **edge)
+        legend.append((handle(edge), translate("95% for a new point")))
+    if band.draws is not None and detail == 2 and len(band.draws):
+        thin = {"color": (colour, 0.5), "linewidth": 0.7 * page.unit}
+        for index, values in enumerate(band.draws):
+            page.plot(ax, f"{name} draw {index + 1}", x, values, **thin)
+        legend.append((handle(thin), translate("draws")))
+    return legend
+
+
+def draw_points(page: Page, ax: Axes, x: Array, y: Array, colour: ColorType | None = None, marker: str = "o") -> Artist:
+    """Smaller and fainter the more there are."""
+    some = slice(None, None, 1 + len(x) // MOST_POINTS)
+    crowding = float(np.clip((40 / max(1, len(x[some]))) ** 0.3, 0.28, 1))
+    style = {
+        "marker": marker,
+        "linestyle": "none",
+        "markersize": (6 if marker in "os" else 7.5) * crowding * page.unit,
+        "color": colour or page.colours.ink,
+        "markeredgecolor": page.colours.background,
+        "markeredgewidth": 0.6 * page.unit * (crowding > 0.6),
+        "alpha": min(1.0, 1.5 * crowding),
+        "zorder": 5 if crowding > 0.6 else 2.5,
+    }
+    page.plot(ax, "data", x[some], y[some], **style)
+    return handle(style | {"markersize": 6.5 * page.unit, "alpha": 1})
+
+
+def vertical_span(bands: Sequence[Band], y: Array | None) -> tuple[float, float]:
+    """The data and the curves; and their bands, but for where those flare far beyond."""
+    centres = np.concatenate([band.quantiles[2] for band in bands])
+    edges = np.concatenate([(band.quantiles if band.noisy is None else band.noisy)[[0, -1]].ravel() for band in bands])
+    core = np.concatenate(
+        [
+            np.quantile(centres[np.isfinite(centres)], [0.05, 0.95]) if np.isfinite(centres).any() else [0],
+            [] if y is None else y[np.isfinite(y)],
+        ]
+    )
+    edges = np.append(edges[np.isfinite(edges)], core)
+    reach = max(0.8 * np.ptp(core), float(np.ptp(np.quantile(edges, [0.2, 0.8]))))
+    low, high = max(edges.min(), core.min() - reach), min(edges.max(), core.max() + reach)
+    margin = 0.05 * (high - low) or 1.0
+    return float(low - margin), float(high + margin)
+
+
+def is_probability(means: Sequence[Array]) -> bool:
+    return all(np.nanmin(mean, initial=0) >= 0 and np.nanmax(mean, initial=1) <= 1 for mean in means)
+
+
+def draw_map(
+    page: Page,
+    ax: Axes,
+    name: str,
+    axes: Sequence[Array],
+    found: Map,
+    points: Points,
+    span: tuple[float, float],
+    classes: Sequence[str] = (),
+) -> LegendKey:
+    """The mean in colour. With `classes` it is a probability: its boundary is drawn, with draws of that."""
+    colours, translate, box = page.colours, page.translate, np.array([[x[0], x[-1]] for x in axes]).T
+    ground = np.array(to_rgb(colours.background))
+    pale = [tuple(0.42 * np.array(to_rgb(colour)) + 0.58 * ground) for colour in colours.classes]
+    cmap = page.theme.ramp(pale[0], colours.background, pale[1]) if classes else page.theme.cmap
+    page.heat_map(ax, found.mean.T, box, cmap, span)
+    page.record(f"{name} mean", *axes, found.mean)
+    ax.spines[:].set_visible(True)
+    legend: list[tuple[Artist, str]] = []
+    if classes:
+        thin = {"color": (colours.ink, 0.3), "linewidth": 0.7 * page.unit}
+        bold = {"color": colours.ink, "linewidth": 1.9 * page.unit, "zorder": 3}
+        for values in found.draws:
+            draw_boundary(ax, f"{name} boundary draw", axes, values, thin)
+        draw_boundary(ax, f"{name} boundary", axes, found.mean, bold)
+        legend += [
+            (handle(bold), translate("probability ½")),
+            *([(handle(thin), translate("draws of the boundary"))] if len(found.draws) else []),
+        ]
+    (x1, x2), y = points.x.T, points.y
+    if y is None:
+        return [*legend, (draw_points(page, ax, x1, x2), translate("data"))]
+    if classes and np.isin(y, (0, 1)).all():
+        for value, (colour, marker, label) in enumerate(zip(colours.classes, "o^", classes)):
+            legend.append((draw_points(page, ax, x1[y == value], x2[y == value], colour, marker), label))
+        return legend
+    some = slice(None, None, 1 + len(y) // MOST_POINTS)
+    area = (6.5 * page.unit) ** 2 * min(1, (60 / max(1, len(y[some]))) ** 0.5)
+    ax.scatter(
+        x1[some],
+        x2[some],
+        area,
+        y[some],
+        cmap=cmap,
+        vmin=span[0],
+        vmax=span[1],
+        edgecolors=colours.ink,
+        linewidths=0.5 * page.unit,
+        zorder=4,
+        gid="data",
+    )
+    return [*legend, (handle(dot(page, "o", 6.5, colours.background)), translate("data, on the same scale"))]
+
+
+def draw_boundary(ax: Axes, name: str, axes: Sequence[Array], probability: Array, style: Style) -> None:
+    (line,) = contour_lines(axes[0], axes[1], probability.T, np.array([0.5]))
+    ax.add_line(handle(style | {"gid": name})).set_data(*line.T)
