@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 import prmlfig
 from prmlfig.config import examples
-from prmlfig.config.figures import FIGURES, LAPLACE_FIGURES
+from prmlfig.config.figures import FIGURES
 
 BASELINES = Path(__file__).resolve().parent / "baselines"
 TRIVIAL_PNG = "from matplotlib.figure import Figure; f = Figure(); f.subplots().plot([0, 1]); f.savefig('trivial.png')"
@@ -102,8 +102,8 @@ def figures() -> Rows:
     """In units of one trivial matplotlib PNG. Large is ten times the grid points, the basis functions and frames."""
     unit = measure(python("-c", TRIVIAL_PNG), repeats=5).seconds
     yield ["Figure", *(f"{way}, {size}" for size in ("small", "large") for way in ("CLI", "`build`", "API", "MiB"))]
-    for name in FIGURES:
-        kind, cells = "laplace" if name in LAPLACE_FIGURES else "kernel", [f"`{name}`"]
+    for kind, name in [(kind, name) for kind, figures in FIGURES.items() for name in figures]:
+        cells = [f"`{name}`"]
         for scale in (1, 10):
             settings: dict[str, Any] = {"kind": kind, "figures": name, "animation": {"frames": 30 * scale}}
             if kind == "laplace":

@@ -40,7 +40,7 @@ def kernel(config: Source = None, **settings: Any) -> "KernelRun":
 
 
 def compute(settings: Settings, start: object = None, jobs: int = 1) -> "LaplaceRun | KernelRun":
-    return _laplace_run(settings, start, jobs) if settings.tree["kind"] == "laplace" else _kernel_run(settings)
+    return _laplace_run(settings, start, jobs) if settings.tree["kind"] == "laplace" else _kernel_run(settings, jobs)
 
 
 def _laplace_run(settings: Settings, start: object, jobs: int = 1) -> "LaplaceRun":
@@ -53,12 +53,12 @@ def _laplace_run(settings: Settings, start: object, jobs: int = 1) -> "LaplaceRu
     return run
 
 
-def _kernel_run(settings: Settings) -> "KernelRun":
+def _kernel_run(settings: Settings, jobs: int = 1) -> "KernelRun":
     with settings.locating():
         config = validate(KernelConfig, settings.tree)
         from prmlfig.kernels.run import KernelRun
 
-        run = KernelRun(config)
+        run = KernelRun(config, jobs)
     run.notes = settings.notes
     return run
 

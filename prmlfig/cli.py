@@ -105,9 +105,14 @@ def laplace(
 def kernel(
     context: typer.Context,
     config: Config = None,
-    basis: Annotated[Text, option("NAME", "Keep only this basis: polynomial, gaussian, sigmoid or fourier.")] = None,
+    basis: Annotated[
+        Text, option("NAME", "Only this basis: polynomial, gaussian, sigmoid, fourier, random_fourier.")
+    ] = None,
     phi: Annotated[Text, option("F", "Or a basis of your own, in x, the index i and the centre mu.")] = None,
     kernel: Annotated[Text, option("F", "Or the kernel itself, in x and x'.")] = None,
+    data: Annotated[
+        Text, option("CSV", "Data to fit: x, then y. Names that the kernel leaves free are fitted.")
+    ] = None,
     xprime: Annotated[list[str] | None, option("X", "Where the kernel is looked at from; may be repeated.")] = None,
     n: Annotated[Text, option("N", "The number of basis functions (21).", "--n")] = None,
     sigma: Annotated[Text, option("S", "The Gaussians' width (0.2).")] = None,
@@ -129,6 +134,7 @@ def kernel(
       prmlfig kernel --basis gaussian --xprime 0 --xprime 0.5
       prmlfig kernel --phi 'sin(i*pi*x)/i' --n 8 --figures all
       prmlfig kernel --kernel "exp(-abs(x - x'))" --figures gram,samples
+      prmlfig kernel --data mine.csv --kernel "a^2*rbf(x - x', l)"
     """
     _run("kernel", context.params)
 

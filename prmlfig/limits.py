@@ -33,6 +33,11 @@ COLUMNS = 12
 XPRIMES = 12
 DRAWS = 200
 KERNEL_WORK = 50_000_000  # columns × grid × max(grid, n)
+KERNEL_ROWS = 6_000  # for a kernel given directly: the work grows with the cube
+BASIS_WORK = 50_000_000  # rows × n
+FITTED_NAMES = 20
+RESOLVED_POINTS = 3_001  # for eigenvalues, draws and heat maps
+RESOLVED_SIDE = 64  # for draws in two inputs
 FORMULA_WORK = 2_000_000_000  # operations of a basis or kernel formula × points it is evaluated at
 
 FRAMES = 3_000

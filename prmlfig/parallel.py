@@ -51,7 +51,7 @@ def overlapped(work: Callable[[], Result], chore: Callable[[], object], shared: 
 
     class Sender(pickle.Pickler):
         def persistent_id(self, value: object) -> str | None:
-            return "shared" if value is shared else None
+            return "shared" if value is shared and value is not None else None
 
     class Receiver(pickle.Unpickler):
         def persistent_load(self, _: str) -> object:

@@ -4,7 +4,7 @@ import json
 import os
 from abc import ABC, abstractmethod
 from base64 import b64encode
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 import numpy as np
 
 from prmlfig import __version__, limits, parallel
-from prmlfig.config.figures import FIGURES, choose
+from prmlfig.config.figures import ANIMATED, FIGURES, choose
 from prmlfig.config.load import RESULT_FORMAT
 from prmlfig.config.presets import PRESETS
 from prmlfig.config.schema import KernelConfig, LaplaceConfig
@@ -41,6 +41,7 @@ class Animation:
         return f'<img src="data:image/gif;base64,{b64encode(self.gif).decode()}" alt="animation">'
 
 
+Result = TypeVar("Result")
 ConfigT = TypeVar("ConfigT", bound=LaplaceConfig | KernelConfig, covariant=True)
 
 
@@ -66,7 +67,7 @@ class Run(ABC, Generic[ConfigT]):
     def prepare(self, name: str) -> None:
         """Compute the numbers that a figure shows."""
         for numbers in self._figure_numbers:
-            for need in FIGURES[name].needs:
+            for need in FIGURES[self.config.kind][name].needs:
                 getattr(numbers, need)
 
     @np.errstate(all="ignore")
@@ -76,12 +77,14 @@ class Run(ABC, Generic[ConfigT]):
         from prmlfig.plotting.theme import Theme
 
         self.prepare(name)
-        return registry.draw(self.plots, name, self, Page(Theme(self.config)))
+        return registry.draw(
+            f"{self.plots}.{FIGURES[self.config.kind][name].module}", name, self, Page(Theme(self.config))
+        )
 
     def animation(self, name: str | None = None) -> Animation:
         name = name or self.usual_animation
         self._require(name)
-        if not FIGURES[name].is_animation:
+        if name not in ANIMATED:
             raise InputError(f"{name} is a still; get it with figure()")
         config = self.config.model_copy(
             update={"animation": self.config.animation.model_copy(update={"format": "gif"})}
@@ -165,6 +168,10 @@ class Run(ABC, Generic[ConfigT]):
     def inputs(self) -> list[Path]:
         return [Path(self.config.data).resolve()] if isinstance(self.config.data, str) else []
 
+    def _beside_warm_up(self, work: Callable[[], Result], jobs: int, shared: object = None) -> Result:
+        """`work()`, while what figures need is loaded, if there is a core to spare. `shared` is not sent back."""
+        return parallel.overlapped(work, warm_up, shared) if self.figures and jobs > 1 and parallel.forks() else work()
+
     def _with_notes(self, report: str) -> str:
         return "\n".join([report, *self.notes, *(self.data.notes if self.data else [])])
 
@@ -177,7 +184,7 @@ class Run(ABC, Generic[ConfigT]):
     def _choose(self, usual: Sequence[str]) -> None:
         """Settle the figures, and refuse now whatever would stop them being drawn."""
         self.figures = choose(self.config.figures, usual, self._obstacles)
-        if any(FIGURES[name].is_animation for name in self.figures) and self.config.animation.format == "mp4":
+        if any(name in ANIMATED for name in self.figures) and self.config.animation.format == "mp4":
             from prmlfig.output.formats import require_ffmpeg
 
             require_ffmpeg()

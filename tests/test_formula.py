@@ -47,6 +47,13 @@ NUMPY = ["exp", "log", "log1p", "sqrt", "abs", "sin", "cos", "tan", "tanh", "sin
 REFERENCES = {
     **{name: (f"{name}(x)", getattr(np, name)(0.7)) for name in NUMPY},
     **{f"a{name}": (f"a{name}(x)", getattr(np, f"arc{name}")(0.7)) for name in ("sin", "cos", "tan")},
+    "hypot": ("hypot(x, y)", np.hypot(0.7, 1.3)),
+    "rbf": ("rbf(x, y)", np.exp(-0.49 / 3.38)),
+    "matern12": ("matern12(x, y)", np.exp(-0.7 / 1.3)),
+    "matern32": ("matern32(x, y)", (1 + (r := 3**0.5 * 0.7 / 1.3)) * np.exp(-r)),
+    "matern52": ("matern52(x, y)", (1 + (r := 5**0.5 * 0.7 / 1.3) + r * r / 3) * np.exp(-r)),
+    "periodic": ("periodic(x, y, 3*y)", np.exp(-2 * np.sin(np.pi * 0.7 / 3.9) ** 2 / 1.69)),
+    "rational_quadratic": ("rational_quadratic(x, y, y)", (1 + 0.49 / 2.6 / 1.69) ** -1.3),
     "min": ("min(x^2, y)", 0.49),
     "max": ("max(x, y^2)", 1.69),
     "sigmoid": ("sigmoid(x)", special.expit(0.7)),

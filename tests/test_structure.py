@@ -67,6 +67,9 @@ def test_laplace_stays_a_function_once_its_folder_is_loaded():
         (prmlfig.laplace, "category"),
         (prmlfig.kernel, "own-basis"),
         (prmlfig.kernel, "prml-6.4"),
+        (prmlfig.kernel, "prml-6.8"),
+        (prmlfig.kernel, "prml-6.9"),
+        (prmlfig.kernel, "kernel-limit"),
     ],
 )
 def test_plots_evaluate_no_formula(function, config, monkeypatch):

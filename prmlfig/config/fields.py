@@ -117,10 +117,10 @@ def _printable(text: str) -> str:
 
 def pick(value: Any, names: Collection[str]) -> str:
     """The one of `names` that `value` spells, in any letter case."""
-    name = normalize_text(str(value)).strip().lower().replace("_", "-")
-    if name not in names:
-        raise fault(f"unknown value {quoted(value)}{suggestion(name, names)}")
-    return name
+    spelt, known = normalize_text(str(value)).strip().lower(), {name.replace("_", "-"): name for name in names}
+    if spelt.replace("_", "-") not in known:
+        raise fault(f"unknown value {quoted(value)}{suggestion(spelt, names)}")
+    return known[spelt.replace("_", "-")]
 
 
 def one_of(names: Collection[str]) -> BeforeValidator:

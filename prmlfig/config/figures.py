@@ -15,9 +15,9 @@ class FigureSpec:
     needs: tuple[str, ...]  # the attributes of its subject's numbers that are computed before it is drawn
     is_animation: bool = False
     is_default: bool = False
-    variables: tuple[int, int] = (1, limits.VARIABLES)  # the fewest and the most that it can show
+    variables: tuple[int, int] = (1, limits.VARIABLES)  # the fewest and the most variables, or inputs, that it can show
     needs_basis: bool = False
-    needs_data: bool = False  # and, for Laplace, a formula to predict
+    needs_data: bool = False
 
 
 LAPLACE_FIGURES = {
@@ -31,20 +31,23 @@ LAPLACE_FIGURES = {
     "convergence": FigureSpec("convergence", ("convergence",)),
     "pairs": FigureSpec("pairs", ("pairs",), variables=(2, limits.VARIABLES)),
     "marginals": FigureSpec("marginals", ("marginals",)),
-    "predictive": FigureSpec("predictive", ("prediction",), is_default=True, needs_data=True),
+    "predictive": FigureSpec("predictive", ("prediction",), is_default=True),
 }
 KERNEL_FIGURES = {
-    "basis": FigureSpec("curves", ("curves",), is_default=True, needs_basis=True),
+    "basis": FigureSpec("curves", ("curves",), is_default=True, variables=(1, 1), needs_basis=True),
     "kernel": FigureSpec("curves", ("curves",), is_default=True),
-    "overview": FigureSpec("curves", ("curves",), is_default=True, needs_basis=True),
-    "gram": FigureSpec("matrix", ("gram",)),
-    "spectrum": FigureSpec("spectrum", ("spectrum",)),
-    "equivalent": FigureSpec("matrix", ("equivalent",), needs_basis=True),
+    "overview": FigureSpec("curves", ("curves",), is_default=True, variables=(1, 1), needs_basis=True),
+    "gram": FigureSpec("matrix", ("gram",), variables=(1, 1)),
+    "spectrum": FigureSpec("spectrum", ("spectrum",), variables=(1, 1)),
+    "equivalent": FigureSpec("matrix", ("equivalent",), variables=(1, 1), needs_basis=True),
     "samples": FigureSpec("curves", ("draws",)),
-    "sweep": FigureSpec("animations", ("curves", "sweep"), is_animation=True),
-    "buildup": FigureSpec("animations", ("curves", "buildup"), is_animation=True, needs_basis=True),
+    "sweep": FigureSpec("animations", ("curves", "sweep"), is_animation=True, variables=(1, 1)),
+    "buildup": FigureSpec("animations", ("curves", "buildup"), is_animation=True, variables=(1, 1), needs_basis=True),
+    "predictive": FigureSpec("predictive", ("prediction",), needs_data=True),
+    "evidence": FigureSpec("evidence", ("evidence",), needs_data=True),
 }
-FIGURES = LAPLACE_FIGURES | KERNEL_FIGURES
+FIGURES = {"laplace": LAPLACE_FIGURES, "kernel": KERNEL_FIGURES}
+ANIMATED = {name for figures in FIGURES.values() for name, spec in figures.items() if spec.is_animation}
 
 
 def choose(asked: Sequence[str] | None, usual: Sequence[str], obstacles: Mapping[str, str]) -> list[str]:

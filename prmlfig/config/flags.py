@@ -37,7 +37,8 @@ def settings_from(
         for name, value in flags.items()
         if value is not None and not (name == "xprime" and isinstance(value, tuple | list) and not value)
     }
-    has_own_formula = any(name in given or any(key == (name,) for key, _ in assignments) for name in FORMULAS)
+    own = (*FORMULAS, "data") if kind == "kernel" else FORMULAS  # an example's range and widths would not suit data
+    has_own_formula = any(name in given or any(key == (name,) for key, _ in assignments) for name in own)
     settings = starting_point(kind, given.get("config"), has_own_formula)
     if "density" in given and "log_density" in given:
         raise InputError("give --density or --log-density, not both")
@@ -78,7 +79,7 @@ def assignment(text: str) -> tuple[Key, Any]:
 
 
 def _keep_only(settings: Settings, basis: str | None, phi: str | None) -> None:
-    wanted = "formula" if basis is None else _word(basis)
+    wanted = "formula" if basis is None else _word(basis).replace("-", "_")
     kept = [
         (index, item)
         for index, item in enumerate(settings.tree.get("basis") or [])

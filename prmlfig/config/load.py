@@ -45,7 +45,7 @@ def load(path: Path, kind: str | None = None) -> Settings:
             raise InputError(f"this is a {stated} config; run it with `prmlfig {stated}`", ("kind",))
     if isinstance(tree.get("data"), str):
         tree["data"] = str(path.parent / tree["data"])
-    if stated == "kernel" and tree.get("basis") is None and tree.get("kernel") is None:
+    if stated == "kernel" and all(tree.get(key) is None for key in ("basis", "kernel", "data")):
         tree["basis"] = load(examples.find("kernel")).tree["basis"]
     return settings
 

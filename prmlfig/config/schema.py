@@ -9,6 +9,7 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    PlainSerializer,
     PlainValidator,
     TypeAdapter,
     ValidationError,
@@ -48,7 +49,7 @@ StillFormat = Annotated[str, one_of(STILL_FORMATS)]
 LaplaceFigure = Annotated[str, one_of([*LAPLACE_FIGURES, "all", "none"])]
 KernelFigure = Annotated[str, one_of([*KERNEL_FIGURES, "all", "none"])]
 LaplaceAxis = Annotated[str, one_of(["function", "density", "energy", "predictive"])]
-KernelAxis = Annotated[str, one_of(["basis", "kernel", "equivalent", "samples"])]
+KernelAxis = Annotated[str, one_of(["basis", "kernel", "equivalent", "samples", "predictive"])]
 
 
 class Style(Section):
@@ -89,6 +90,14 @@ def _known_encoding(name: str) -> str:
         raise fault(f"unknown encoding {quoted(name)}; try utf-8, cp932 or cp1252") from None
 
 
+class View(Section):
+    type: Annotated[str, one_of(VIEWS)] = "surface"
+    elevation: Annotated[float, Field(ge=-90, le=90), NUMERIC] | None = Field(
+        default=None, description="In degrees: 26, and 35 to look into E's bowl."
+    )
+    azimuth: Number = -58
+
+
 class Config(Section):
     """What both kinds share."""
 
@@ -96,6 +105,7 @@ class Config(Section):
     style: Style = Field(default_factory=Style)
     formats: Annotated[list[StillFormat], Field(min_length=1), listed(StillFormat)] = ["png"]
     animation: Animation = Field(default_factory=Animation)
+    view: View = Field(default_factory=View)
     data: Annotated[Any, PlainValidator(_path_or_columns, json_schema_input_type=str | dict[str, list[Any]])] = Field(
         default=None, description="A CSV file, relative to the config, or columns inline."
     )
@@ -121,14 +131,6 @@ class OptimizerSettings(Section):
     learning_rate: Positive = Field(default=Optimizer.learning_rate, description="η, for gd.")
 
 
-class View(Section):
-    type: Annotated[str, one_of(VIEWS)] = "surface"
-    elevation: Annotated[float, Field(ge=-90, le=90), NUMERIC] | None = Field(
-        default=None, description="In degrees: 26, and 35 to look into E's bowl."
-    )
-    azimuth: Number = -58
-
-
 Inputs = Annotated[list[Name], Field(min_length=1, max_length=2), listed(str)]
 
 
@@ -141,6 +143,7 @@ Ranges = Annotated[
     list[Range],
     Field(min_length=1, max_length=2),
     BeforeValidator(_to_ranges, json_schema_input_type=Range | list[Range]),
+    PlainSerializer(lambda pairs: pairs[0] if len(pairs) == 1 else pairs),
 ]
 
 
@@ -163,7 +166,6 @@ class LaplaceConfig(Config):
     seed: int = Field(default=0, ge=0, description="Of all sampling.")
     optimizer: OptimizerSettings = Field(default_factory=OptimizerSettings)
     grid: Annotated[int, Field(ge=5, le=most.GRID), NUMERIC] | None = Field(default=None, description="Points an axis.")
-    view: View = Field(default_factory=View)
     figures: Annotated[list[LaplaceFigure], listed(LaplaceFigure)] | None = None
     pairs: Annotated[list[Name], Field(min_length=2, max_length=10), listed(str)] | None = Field(
         default=None, description="The variables that `pairs` shows; by default the six worst."
@@ -203,6 +205,8 @@ class Basis(KernelSettings):
     normalized: bool | None = None
     slope: Number | None = None
     period: Positive | None = None
+    seed: Annotated[int, Field(ge=0)] | None = None
+    scale: FormulaText | None = Field(default=None, description="A formula in n that multiplies its kernel.")
     formula: FormulaText | None = Field(default=None, description="φ in x, the index i = 1 … n, the centre mu, and n.")
 
     @model_validator(mode="before")
@@ -250,8 +254,8 @@ class DirectKernel(KernelSettings):
 
 
 class Equivalent(Section):
-    alpha: Positive = Field(default=0.01, description="The prior's precision.")
-    beta: Positive = Field(default=25.0, description="The noise's precision.")
+    alpha: Positive | None = Field(default=None, description="The prior's precision: 0.01, or the fit's.")
+    beta: Positive | None = Field(default=None, description="The noise's precision: 25, or the fit's.")
     inputs: Annotated[int, Field(ge=1, le=2000), NUMERIC] = 200
     heat_map: bool = True
 
@@ -261,21 +265,40 @@ class Samples(Section):
     seed: int = Field(default=0, ge=0)
 
 
+class Regression(Section):
+    """What is given is fixed, and what is left out maximises the evidence."""
+
+    x: Inputs | None = Field(default=None, description="One or two columns; by default the first.")
+    y: FormulaText | None = Field(default=None, description="By default the next column.")
+    likelihood: Annotated[str, one_of(["gaussian", "bernoulli"])] | None = Field(
+        default=None, description="gaussian, unless y is two words."
+    )
+    noise: Annotated[float, Field(ge=0, allow_inf_nan=False), NUMERIC] | None = Field(
+        default=None, description="Its sd, 1/√β."
+    )
+    alpha: Positive | None = Field(default=None, description="For a basis: the weights' prior precision.")
+    mean: FormulaText = Field(default="0", description="The prior mean, such as mean(y).")
+
+
 class KernelConfig(Config):
     kind: Annotated[Literal["kernel"], one_of(["kernel"])] = "kernel"
-    range: Range = (-1.0, 1.0)
+    range: Ranges | None = Field(default=None, description="Of x: the data's, or else [-1, 1].")
+    predict: Regression | None = None
+    overlay: bool = Field(default=False, description="Draw all kernels in one panel.")
     grid: Annotated[int, Field(ge=2, le=most.GRID), NUMERIC] | None = Field(default=None, description="201 if absent.")
     basis: Annotated[list[Basis], listed(Basis | str)] = []
     kernel: Annotated[list[DirectKernel], listed(DirectKernel | str)] = []
     equivalent: Equivalent = Field(default_factory=Equivalent)
     samples: Samples = Field(default_factory=Samples)
     figures: Annotated[list[KernelFigure], listed(KernelFigure)] | None = None
-    labels: dict[Annotated[str, one_of(["x", "basis", "kernel", "equivalent", "samples"])], Text] = {}
+    labels: dict[
+        Annotated[str, one_of(["x", "x1", "x2", "basis", "kernel", "equivalent", "samples", "predictive"])], Text
+    ] = {}
     limits: dict[KernelAxis, Range] = Field(default={}, description="Limits of the vertical axes.")
 
     @model_validator(mode="after")
     def _has_columns(self) -> Self:
-        if not 1 <= len(self.basis) + len(self.kernel) <= most.COLUMNS:
+        if not (self.basis or self.kernel or self.data) or len(self.basis) + len(self.kernel) > most.COLUMNS:
             raise fault(f"give from 1 to {most.COLUMNS} bases and kernels in all, which is the limit", "basis")
         return self
 

@@ -58,13 +58,13 @@ class Binder:
             advice = f'write {name}["{self.levels[name][0]}"] for one, or put it in a sum(...) without columns for all'
             formula.fail(f"'{name}' has levels, so it needs an index: {advice}", symbol(name))
 
-    def condition(self, formula: Formula) -> Array:
-        """The rows on which it is not zero."""
+    def of_columns(self, formula: Formula) -> Node:
+        """A formula that may hold no variable."""
         assert self.table is not None
         tree = self.bind(formula)
         for name in sorted(tree.names):
             formula.fail(f"'{name}' is not a column{suggestion(name, filter(None, self.table.headings))}", symbol(name))
-        return np.broadcast_to(np.nan_to_num(self.on_rows(tree)) != 0, len(self.table))
+        return tree
 
     def definition(self, name: str) -> Node:
         if name in self._open:

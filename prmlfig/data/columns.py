@@ -1,7 +1,8 @@
 """A config's data: the columns that its formulas use, on the rows that it asks for."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sized
+from collections.abc import Callable, Collection, Iterable, Mapping, Sized
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,8 +24,14 @@ class Data(NamedTuple):
     notes: list[str]  # what the user should be told
 
 
-def load_data(config: Config, names: Collection[str], constants: Mapping[str, float], leading: int = 0) -> Data | None:
-    """The columns that go by any of `names`, after the first `leading` ones, whatever they are called."""
+def load_data(
+    config: Config,
+    names: Collection[str],
+    constants: Mapping[str, float],
+    leading: int = 0,
+    keep: Callable[[list[str]], Collection[str]] | None = None,
+) -> Data | None:
+    """The columns that go by any of `names`. `keep` chooses more among the first `leading`."""
     if config.data is None:
         for key in ("where", "rows", "encoding"):
             if getattr(config, key) is not None:
@@ -40,11 +47,16 @@ def load_data(config: Config, names: Collection[str], constants: Mapping[str, fl
             whole = _inline(config.data, {*names, *tested}, leading)
     limits.require(len(whole), limits.DATA_ROWS, "the number of rows", "data")
 
+    kept = {*names, *tested, *(keep(list(whole.columns)[:leading]) if keep else ())}
+    whole = replace(whole, columns={name: column for name, column in whole.columns.items() if name in kept})
     table, dropped = whole, np.empty(0)
     if condition:
         table, dropped = _complete(table, tested & table.columns.keys(), config.missing)
         with blaming("where"):
-            table = table.take(Binder(constants, {}, table).condition(condition))
+            binder = Binder(constants, {}, table)
+            table = table.take(
+                np.broadcast_to(np.nan_to_num(binder.on_rows(binder.of_columns(condition))) != 0, len(table))
+            )
             if not len(table):
                 raise InputError("no row meets this condition")
     if config.missing == "error":

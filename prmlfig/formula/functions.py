@@ -24,6 +24,13 @@ FUNCTIONS: dict[str, tuple[str, str | None]] = {
     "sqrt": ("x", "x^0.5"),
     "lbeta": ("a, b", "lgamma(a) + lgamma(b) - lgamma(a + b)"),
     "logaddexp": ("a, b", "log(exp(a) + exp(b))"),
+    "hypot": ("a, b", "(a^2 + b^2)^0.5"),
+    "rbf": ("d, length", "exp(-0.5*(d/length)^2)"),
+    "matern12": ("d, length", "exp(-abs(d)/length)"),
+    "matern32": ("d, length", "(1 + abs(d)*(3^0.5/length))*exp(-abs(d)*(3^0.5/length))"),
+    "matern52": ("d, length", "(1 + abs(d)*(5^0.5/length) + (abs(d)*(5^0.5/length))^2/3)*exp(-abs(d)*(5^0.5/length))"),
+    "periodic": ("d, length, period", "exp(-2*(sin(d*(pi/period))/length)^2)"),
+    "rational_quadratic": ("d, length, alpha", "exp(-alpha*log1p((d/length)^2/(2*alpha)))"),
     "normal_cdf": ("x, mu, sigma", "ndtr((x - mu)/(sigma + if_positive(sigma)))"),
     **{name: (one.parameters, one.definition) for name, one in DISTRIBUTIONS.items()},
 }

@@ -107,6 +107,8 @@ def to_latex(here: Node, small: bool = False) -> str:
             return rf"\sqrt{{{to_latex(args[0], small)}}}"
         case "abs":
             return f"|{to_latex(args[0], small)}|"
+    if here.op == "hypot":
+        return rf"\Vert {_COMMA.join(to_latex(arg, small) for arg in args)}\Vert "
     if here.op in _OPERATORS and args[0].op == "name":
         return rf"{_OPERATORS[here.op]}\,{to_latex(args[0])}"
     function = _OPERATORS.get(here.op) or _SYMBOLS.get(here.op) or _word(here.op)

@@ -1,7 +1,7 @@
 """A formula as typed → a graph of primitives that is safe to evaluate."""
 
 import math
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 
 from prmlfig.formula.functions import FUNCTIONS, PRIMITIVES
 from prmlfig.formula.graph import ONE, Node, node, number, rewrite, substitute
@@ -17,6 +17,7 @@ def internal(text: str) -> Node:
     return substitute(parse(text, internal=PRIMITIVES).tree, PI)
 
 
+@lru_cache(maxsize=64)
 def lower(tree: Node) -> Node:
     return rewrite(in_log_space(pair_lgammas(rewrite(tree, _expanded))), _binary)
 

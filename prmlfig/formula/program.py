@@ -1,6 +1,6 @@
 """Evaluate a graph at many points at once, with its exact gradient and Hessian."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any
 
@@ -32,7 +32,14 @@ class Program:
     The node gather(codes, a, b, …) is a on the rows whose code is 0, b on those whose code is 1, and so on.
     """
 
-    def __init__(self, tree: Node, variables: Sequence[str], columns: Mapping[str, Array] | None = None) -> None:
+    def __init__(
+        self,
+        tree: Node,
+        variables: Sequence[str],
+        columns: Mapping[str, Array] | None = None,
+        fixed: Collection[str] = (),
+    ) -> None:
+        """No derivative is taken for the variables that are `fixed`."""
         self.columns = columns or {}
         self.rows = max(map(len, self.columns.values()), default=1)
         self.index = {name: i for i, name in enumerate(variables)}
@@ -44,7 +51,7 @@ class Program:
             if here.op == "column" or (here.op != "sum" and not self.by_row.isdisjoint(here.args)):
                 self.by_row.add(here)
             passes_on = here.op not in PRIMITIVES or PRIMITIVES[here.op].partials is not None
-            if here.op == "name" or (passes_on and not self.smooth.isdisjoint(here.args)):
+            if (here.op == "name" and here.name not in fixed) or (passes_on and not self.smooth.isdisjoint(here.args)):
                 self.smooth.add(here)
         limits.require(self.rows * len(self.by_row), limits.DATA_WORK, "data rows × operations on each row")
         self.steps = [here for here in order if here.names]
@@ -87,6 +94,18 @@ class Program:
             parts.append((_per_point(values[self.root], block), gradient, np.finfo(float).eps * size))
         value, gradient, rounding = map(np.concatenate, zip(*parts))
         return value, gradient, rounding
+
+    @np.errstate(all="ignore")
+    def weighted_gradient(self, points: Array, weights: Array) -> Array:
+        """The gradient of Σ weights·`on_rows`, as if every point moved alike."""
+        gradient, start = np.zeros(points.shape[1]), 0
+        for block in self._blocks(points):
+            own, start = weights[start : start + len(block)], start + len(block)
+            seed = own if self.root in self.by_row else own.sum(axis=1, keepdims=True)
+            for here, adjoint, _ in self._backward(self._forward(block, keep=True), seed):
+                if here.op == "name":
+                    gradient[self.index[here.name]] += np.sum(adjoint)
+        return gradient
 
     @np.errstate(all="ignore")
     def hessian(self, point: Array, axes: Array | None = None) -> Array:
@@ -154,9 +173,9 @@ class Program:
         rule = PRIMITIVES[here.op].partials if here.op in PRIMITIVES else None
         return rule(values[here], *(values[arg] for arg in here.args)) if rule else ((), {})
 
-    def _backward(self, values: Values) -> Iterator[tuple[Node, Any, Partials]]:
+    def _backward(self, values: Values, seed: Array | float = 1.0) -> Iterator[tuple[Node, Any, Partials]]:
         """Each node with its adjoint ∂root/∂node and its own partials, from the root down."""
-        adjoints: Values = {self.root: 1.0}
+        adjoints: Values = {self.root: seed}
         for here in reversed(self.steps):
             if here not in adjoints:
                 continue

@@ -1,15 +1,24 @@
 """What the figures show of one kernel. Each part is computed once, before the first figure that needs it is drawn."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from prmlfig.config.schema import Basis, DirectKernel, KernelConfig
-from prmlfig.kernels.kernels import BasisKernel, Kernel
+from prmlfig import limits
+from prmlfig.config.schema import Basis
+from prmlfig.errors import InputError
+from prmlfig.kernels.hyperparameters import Optima, Traced, trace
+from prmlfig.kernels.kernels import MOST_CURVE_POINTS, BasisKernel, Kernel, PlaneKernel
+from prmlfig.kernels.model import Model, build_kernel
+from prmlfig.kernels.posterior import posterior, probability
+from prmlfig.kernels.resolution import ROUNDING, lattice
 from prmlfig.numerics import Array
+from prmlfig.numerics.prediction import NORMAL_QUANTILES, Band, Map
+from prmlfig.numerics.regions import inside
 
+USUAL_ALPHA, USUAL_BETA = 0.01, 25.0  # for the equivalent kernel, without data
+MOST_DRAWN = 1000  # points of a posterior draw; a kernel that needs more would only give a blot
 MAP_POINTS = 1000  # on each side of a heat map: no picture has room for more
 
 
@@ -33,46 +42,164 @@ class Sweep(NamedTuple):
     phi: Array  # at x′
 
 
-@dataclass(frozen=True)
+class Equivalent(NamedTuple):
+    curves: Curves
+    gram: Gram | None
+    alpha: float
+    beta: float
+
+
 class FigureNumbers:
-    config: KernelConfig
-    settings: Basis | DirectKernel
-    kernel: Kernel
-    name: str  # for the CSV: never the user's own label, which a spreadsheet might run
+    def __init__(self, model: Model, index: int, optima: Optima | None) -> None:
+        self.model, self.index, self.optima, self.config = model, index, optima, model.config
+        self.entry = model.entries[index]
+        self.settings, evidence = self.entry.settings, self.entry.evidence
+        self.logs = (
+            optima.found[0].logs if optima and optima.found else np.zeros(len(evidence.names) if evidence else 0)
+        )
+        self.kernel = build_kernel(model, self.entry, np.exp(self.logs[: len(self.entry.prior.names)]))
+        self.name = f"{self.kernel.name} {index + 1}"  # for the CSV: never the user's own label
+        self.largest_gap = 0.0
+        self.posterior = None
+        if evidence:
+            if self.kernel.fault:
+                raise InputError(
+                    f"this is no valid kernel, so it cannot be fitted: {self.kernel.fault}", self.entry.key
+                )
+            self.posterior = posterior(evidence, self.logs)
+            if optima and evidence.names and not optima.found:
+                raise InputError(
+                    "the evidence has no value for any start; check the formula, or leave out `noise`", self.entry.key
+                )
 
     @property
     def has_basis(self) -> bool:
         return isinstance(self.kernel, BasisKernel)
 
+    @property
+    def fitted(self) -> dict[str, float]:
+        """0 or ∞ where a value runs there, and NaN where it makes no difference."""
+        if not (self.optima and self.entry.evidence):
+            return {}
+        ends = {name: float(word.replace("any", "nan")) for name, word in self.optima.limits.items()}
+        return dict(zip(self.entry.evidence.names, np.exp(self.logs).tolist())) | ends
+
+    @property
+    def log_evidence(self) -> float | None:
+        """None where the rows, with no noise, determine each other."""
+        return (
+            self.optima.found[0].log_evidence
+            if self.optima and self.optima.found and self.optima.found[0].log_evidence > -np.inf
+            else None
+        )
+
+    @property
+    def fine_points(self) -> Array:
+        """That no feature of the kernel can fall between."""
+        model, needed = self.model, self.kernel.points_needed
+        if model.inputs == 2:
+            return lattice(model.box, int(np.clip(needed, 101, 501)) | 1)
+        most = min(400_000, limits.KERNEL_WORK // (self.settings.size if isinstance(self.settings, Basis) else 1))
+        return model.x if needed <= len(model.x) else np.union1d(model.x, lattice(model.box, min(4 * needed, most)))
+
+    def measure_against(self, other: "FigureNumbers") -> None:
+        """Set `largest_gap`, between the two kernels as seen from this one's x′."""
+        x, xprimes = max(self.fine_points, other.fine_points, key=len), self.kernel.xprimes
+        self.largest_gap = float(np.abs(self.kernel.function(x, xprimes) - other.kernel.function(x, xprimes)).max())
+
     @cached_property
     def curves(self) -> Curves:
+        if isinstance(self.kernel, PlaneKernel):
+            limits.require(
+                self.kernel.points_needed, limits.GRID_2D, "the points a side that this kernel needs", "range"
+            )
+            return Curves(np.empty(0), self.kernel.xprimes, self.kernel.slices, np.empty((0, 0)))
+        self.kernel.require_resolved(MOST_CURVE_POINTS)
         return _curves(self._smooth)
 
     @cached_property
     def gram(self) -> Gram:
+        self._smooth.require_resolved(limits.RESOLVED_POINTS)
         return _gram(self._smooth)
 
     @cached_property
-    def spectrum(self) -> tuple[Array, Array]:
-        return self.kernel.spectrum
+    def spectrum(self) -> tuple[Array, Array, Array]:
+        """x; the eigenvalues above rounding, the largest in size first; and their functions, a row each."""
+        assert isinstance(self.kernel, Kernel)
+        values, functions = self.kernel.spectrum
+        order = np.argsort(-np.abs(values), kind="stable")
+        order = order[np.abs(values[order]) > ROUNDING * np.abs(values).max()]
+        return self.kernel.fine_x, values[order], functions.T[order]
 
     @cached_property
-    def equivalent(self) -> tuple[Curves, Gram | None] | None:
+    def equivalent(self) -> Equivalent | None:
         if not isinstance(self._smooth, BasisKernel):
             return None
-        settings = self.config.equivalent
-        kernel = self._smooth.equivalent(settings.alpha, settings.beta, settings.inputs)
-        return _curves(kernel), _gram(kernel) if settings.heat_map else None
+        settings, evidence = self.config.equivalent, self.entry.evidence
+        _, alpha, noise = evidence.split(self.logs) if evidence else (None, USUAL_ALPHA, 0)
+        alpha, beta = settings.alpha or alpha, settings.beta or (noise**-2 if noise else USUAL_BETA)
+        kernel = self._smooth.equivalent(alpha, beta, evidence.data.x[:, 0] if evidence else settings.inputs)
+        return Equivalent(_curves(kernel), _gram(kernel) if settings.heat_map else None, alpha, beta)
 
     @cached_property
     def draws(self) -> tuple[Array, Array] | None:
-        """x, and a draw in each row; None if the kernel is not valid."""
-        kernel, settings = self._smooth if self.has_basis else self.kernel, self.config.samples
-        return None if self.kernel.fault else (kernel.fine_x, kernel.draws(settings.count, settings.seed))
+        """x, and the prior's draws along the first axis; None if the kernel is not valid. Each panel has its own."""
+        if self.kernel.fault:
+            return None
+        count, seed = self.config.samples.count, self.config.samples.seed + 1_000_003 * self.index
+        if isinstance(self.kernel, PlaneKernel):
+            return np.empty(0), self.kernel.draws(count, seed)
+        kernel = self._smooth if self.has_basis else self.kernel
+        alpha = self.entry.evidence.split(self.logs)[1] if self.entry.evidence else 1
+        return kernel.fine_x, kernel.draws(count, seed) / np.sqrt(alpha)
+
+    def moments(self, x: Array) -> tuple[Array, Array]:
+        """Of the function, without noise; for two classes, of the latent one."""
+        assert self.posterior and self.model.dataset
+        means, sds = zip(*map(self.posterior.moments, np.array_split(x, 1 + len(x) // 1000)))
+        return np.concatenate(means) + self.model.dataset.mean_at(x), np.concatenate(sds)
+
+    @cached_property
+    def prediction(self) -> tuple[list[Array], Band | Map]:
+        """The axes, and what is drawn over them."""
+        dataset, evidence, samples = self.model.dataset, self.entry.evidence, self.config.samples
+        assert dataset and evidence and self.posterior
+        classes, needed = dataset.observations.classes, self.kernel.points_needed
+        if self.model.inputs == 2:
+            sides = self.config.grid or int(np.clip(needed, 81, 201))
+            mean, sd = self.moments(lattice(self.model.box, sides))
+            values = (probability(mean, sd) if classes else mean).reshape(sides, sides)
+            return [np.linspace(low, high, sides) for low, high in self.model.box.T], Map(
+                values, np.empty((0, sides, sides))
+            )
+        x = lattice(self.model.box, int(np.clip(2 * needed, 301, 2 * MOST_DRAWN)))
+        if len(evidence.data) <= 100:  # the band narrows at each point, perhaps to nothing
+            x = np.union1d(x, evidence.data.x[inside(evidence.data.x, self.model.box)])
+        (mean, sd), count = self.moments(x), samples.count if needed <= MOST_DRAWN / 2 else 0
+        quantiles = mean + np.outer(NORMAL_QUANTILES, sd)
+        draws = self.posterior.draws(x, count, samples.seed) + dataset.mean_at(x) if count else None
+        if classes:
+            return [x], Band(
+                probability(mean, sd),
+                1 / (1 + np.exp(-quantiles)),
+                None,
+                None if draws is None else 1 / (1 + np.exp(-draws)),
+            )
+        noise = evidence.split(self.logs)[2]
+        noisy = (
+            mean + np.outer(NORMAL_QUANTILES[[0, -1]], np.hypot(sd, noise))
+            if noise and self.fitted.get("noise") != 0
+            else None
+        )
+        return [x], Band(mean, quantiles, noisy, draws)
+
+    @cached_property
+    def evidence(self) -> Traced | None:
+        return trace(self.entry.evidence, self.optima) if self.entry.evidence and self.optima and self.fitted else None
 
     @cached_property
     def sweep(self) -> Sweep:
-        xprimes = np.linspace(*self.config.range, self.config.animation.frames)
+        xprimes = lattice(self.model.box, self.config.animation.frames)
         return Sweep(xprimes, self._smooth.at(xprimes), _features(self._smooth, xprimes))
 
     @cached_property
@@ -83,6 +210,7 @@ class FigureNumbers:
     @cached_property
     def _smooth(self) -> Kernel:
         """The kernel on as many points as its curves need to look smooth, unless `grid` was set."""
+        assert isinstance(self.kernel, Kernel)
         return self.kernel if self.config.grid else self.kernel.refined()
 
 

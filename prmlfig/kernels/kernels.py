@@ -7,11 +7,14 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from prmlfig import limits
 from prmlfig.errors import InputError
+from prmlfig.kernels.resolution import Function, find_fault, lattice, points_needed
 from prmlfig.numerics import Array
+from prmlfig.numerics.semidefinite import pivoted_cholesky
 
-ROUNDING = 1e-10  # relative to the largest eigenvalue, or entry
-FEWEST_POINTS, MOST_POINTS = 201, 2001  # for the eigenvalues, and so for validity, whatever the grid
+FEWEST_POINTS, MOST_POINTS = 201, 2001  # for the eigenvalues, whatever the grid, unless the kernel needs more
+MOST_CURVE_POINTS = 40_001
 
 
 @dataclass(frozen=True)
@@ -36,12 +39,13 @@ class Kernel:
 
     def refined(self) -> "Kernel":
         """This kernel on a grid fine enough that straight segments follow its curves to within 2%."""
-        fine = np.linspace(self.x[0], self.x[-1], 8 * (len(self.x) - 1) + 1)
+        count = min(max(len(self.x), self.points_needed), MOST_CURVE_POINTS // 8)
+        fine = np.linspace(self.x[0], self.x[-1], 8 * (count - 1) + 1)
         curves = self.curves(fine)
         for stride in (8, 4, 2):
             chords = (curves[:-stride:stride] + curves[stride::stride]) / 2
             if np.abs(curves[stride // 2 :: stride] - chords).max() <= 0.02 * np.abs(curves).max():
-                return self if stride == 8 else self.on(fine[::stride])
+                return self if stride == 8 and count == len(self.x) else self.on(fine[::stride])
         return self.on(fine)
 
     @cached_property
@@ -53,20 +57,25 @@ class Kernel:
         return self.function(self.x, self.x)
 
     @cached_property
+    def points_needed(self) -> int:
+        return points_needed(self.function, self.x[[0, -1], None])
+
+    def require_resolved(self, most: int) -> None:
+        if self.points_needed > most:
+            reason = f"the kernel changes so fast that this range needs {self.points_needed:,} points"
+            raise InputError(f"{reason}; the limit for this figure is {most:,}. Narrow the range", ("range",))
+
+    @cached_property
     def fine_x(self) -> Array:
-        return np.linspace(self.x[0], self.x[-1], np.clip(len(self.x), FEWEST_POINTS, MOST_POINTS))
+        """Points that resolve the kernel's own scale."""
+        self.require_resolved(limits.RESOLVED_POINTS)
+        return np.linspace(
+            self.x[0], self.x[-1], max(self.points_needed, np.clip(len(self.x), FEWEST_POINTS, MOST_POINTS))
+        )
 
     @cached_property
     def fine_gram(self) -> Array:
         return self.gram if len(self.fine_x) == len(self.x) else self.function(self.fine_x, self.fine_x)
-
-    @cached_property
-    def asymmetry(self) -> float:
-        return float(np.abs(self.fine_gram - self.fine_gram.T).max())
-
-    @property
-    def is_symmetric(self) -> bool:
-        return bool(self.asymmetry <= ROUNDING * np.abs(self.fine_gram).max())
 
     @cached_property
     def spectrum(self) -> tuple[Array, Array]:
@@ -84,19 +93,10 @@ class Kernel:
         values, vectors = np.linalg.eigh(root * (self.fine_gram / 2 + self.fine_gram.T / 2) * root.T)
         return values[::-1], vectors[:, ::-1]
 
-    @property
-    def is_indefinite(self) -> bool:
-        values = self.spectrum[0]
-        return bool(values[-1] < -ROUNDING * np.abs(values).max())
-
     @cached_property
     def fault(self) -> str | None:
         """Why this is no valid kernel, if it is not."""
-        if not self.is_symmetric:
-            return f"it is not symmetric: k(x, x′) and k(x′, x) differ by up to {self.asymmetry:.3g}"
-        if self.is_indefinite:
-            return f"it is not positive semi-definite: it has the eigenvalue {self.spectrum[0][-1]:.3g}"
-        return None
+        return find_fault(self.function, self.x[[0, -1], None], self.points_needed)
 
     def draws(self, count: int, seed: int) -> Array:
         """Rows y(`fine_x`) = Σ √λᵢ wᵢ ψᵢ with w ~ N(0, I), whose covariance is k."""
@@ -152,9 +152,9 @@ class BasisKernel(Kernel):
         phi = self._fine_phi
         return np.asarray(np.random.default_rng(seed).standard_normal((count, phi.shape[1])) @ phi.T)
 
-    def equivalent(self, alpha: float, beta: float, inputs: int) -> "BasisKernel":
-        """k(x, x′) = β φ(x)ᵀ S φ(x′) with S⁻¹ = αI + βΦᵀΦ (PRML 3.62), for evenly spaced inputs."""
-        design = self.features(np.linspace(self.x[0], self.x[-1], inputs))
+    def equivalent(self, alpha: float, beta: float, inputs: int | Array) -> "BasisKernel":
+        """k(x, x′) = β φ(x)ᵀ S φ(x′) with S⁻¹ = αI + βΦᵀΦ (PRML 3.62), for these inputs, or so many evenly spaced."""
+        design = self.features(np.linspace(self.x[0], self.x[-1], inputs) if isinstance(inputs, int) else inputs)
         whiten = _whitener(design, alpha / beta)
         # Rounding errors of another pattern must lead to the same kernel.
         shaken = _whitener(design * (1 + 4e-16 * np.random.default_rng(0).uniform(-1, 1, design.shape)), alpha / beta)
@@ -164,6 +164,42 @@ class BasisKernel(Kernel):
             reason = f"the {self.name} basis is so nearly dependent here that rounding would decide the kernel"
             raise InputError(f"{reason}; lower n, or use a range nearer to [-1, 1]", ("equivalent",))
         return BasisKernel.of(self.name, self.x, self.xprimes, lambda points: whiten(self.features(points)))
+
+
+@dataclass(frozen=True)
+class PlaneKernel:
+    """k(x, x′) for two inputs. Arrays over the grid are indexed [x₁, x₂]."""
+
+    name: str
+    box: Array
+    sides: int | None  # points along each input, if given
+    xprimes: Array  # a point in each row
+    function: Function
+
+    @cached_property
+    def points_needed(self) -> int:
+        return points_needed(self.function, self.box)
+
+    @cached_property
+    def fault(self) -> str | None:
+        return find_fault(self.function, self.box, self.points_needed)
+
+    @cached_property
+    def slices(self) -> Array:
+        sides = self.sides or int(np.clip(self.points_needed, 101, 401)) | 1
+        return self.function(lattice(self.box, sides), self.xprimes).T.reshape(-1, sides, sides)
+
+    def draws(self, count: int, seed: int) -> Array:
+        """On a grid half as fine as a curve would get, since the work grows with the sixth power of its side."""
+        if self.fault:
+            raise InputError(f"this is no valid kernel, so it has no draws: {self.fault}")
+        limits.require(
+            self.points_needed / 2, limits.RESOLVED_SIDE, "the points a side that draws of this kernel need", "range"
+        )
+        sides = int(np.clip(self.points_needed, 45, limits.RESOLVED_SIDE))
+        factor = pivoted_cholesky(self.function(*[lattice(self.box, sides)] * 2)).matrix
+        weights = np.random.default_rng(seed).standard_normal((count, factor.shape[1]))
+        return np.asarray((weights @ factor.T).reshape(count, sides, sides))
 
 
 def partial_sums(phi: Array, weights: Array, counts: Array) -> Array:

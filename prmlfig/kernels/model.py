@@ -1,106 +1,146 @@
-"""From a kernel config to its kernels."""
+"""From a kernel config to its kernels, fitted to its data if it has any."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from prmlfig import limits
 from prmlfig.config.schema import Basis, DirectKernel, KernelConfig
-from prmlfig.errors import InputError, Key, blaming, suggestion
-from prmlfig.formula.graph import Node, number, postorder, substitute, symbol
-from prmlfig.formula.lower import PI
-from prmlfig.formula.parse import parse
-from prmlfig.formula.program import Program
-from prmlfig.kernels.bases import BASES, Layout
-from prmlfig.kernels.kernels import FEWEST_POINTS, BasisKernel, Kernel
+from prmlfig.errors import InputError, Key, blaming, counted
+from prmlfig.kernels.bases import BASES
+from prmlfig.kernels.evidence import Evidence
+from prmlfig.kernels.kernels import FEWEST_POINTS, BasisKernel, Kernel, PlaneKernel
+from prmlfig.kernels.observations import Dataset, load_dataset
+from prmlfig.kernels.priors import Features, Pairwise, Prior, basis_prior, count_inputs, direct_prior
 from prmlfig.numerics import Array
 
-SYNONYMS = {"μ": "mu", "xprime": "x'"}
 LARGEST = 1e100  # so that sums of products cannot overflow
+USUAL_KERNELS = {1: "a^2*rbf(x - x', l)", 2: "a^2*rbf(x1 - x1', l1)*rbf(x2 - x2', l2)"}  # for data alone
 
 
-def build_kernels(config: KernelConfig) -> list[Kernel]:
-    """One for each basis, then one for each formula."""
-    x = np.linspace(*config.range, config.grid or FEWEST_POINTS)
-    work = sum(len(x) * max(len(x), size) for size in [basis.size for basis in config.basis] + [0] * len(config.kernel))
+@dataclass(frozen=True)
+class Entry:
+    """One basis or kernel of the config."""
+
+    key: Key
+    settings: Basis | DirectKernel
+    prior: Prior
+    evidence: Evidence | None  # with data
+
+
+@dataclass(frozen=True)
+class Model:
+    config: KernelConfig  # with its range, its columns and any usual kernel filled in
+    box: Array
+    dataset: Dataset | None
+    entries: list[Entry]
+
+    @property
+    def inputs(self) -> int:
+        return int(self.box.shape[1])
+
+    @property
+    def x(self) -> Array:
+        return np.linspace(self.box[0, 0], self.box[1, 0], self.config.grid or FEWEST_POINTS)
+
+
+def build_model(config: KernelConfig) -> Model:
+    if not (config.basis or config.kernel):
+        usual = USUAL_KERNELS[len(config.predict.x or "x") if config.predict else 1]
+        config = config.model_copy(update={"kernel": [DirectKernel(formula=usual)]})
+    inputs = _count_inputs(config)
+    dataset = load_dataset(config, inputs)
+    spans = config.range or (dataset.spans if dataset else [(-1.0, 1.0)])
+    if len(spans) > inputs:
+        raise InputError("two ranges need a kernel in two inputs", ("range",))
+    config = config.model_copy(update={"range": spans, "predict": dataset.settings if dataset else None})
+    points, sizes = config.grid or FEWEST_POINTS, [basis.size for basis in config.basis] + [0] * len(config.kernel)
+    if inputs == 2:
+        limits.require(points, limits.GRID_2D, "the grid in two inputs", "grid")
+    work = sum(points * max(points, size) for size in sizes)
     limits.require(work, limits.KERNEL_WORK, "the sum of grid × max(grid, n) over the bases and kernels", "grid")
-    kernels = []
-    groups: dict[str, Sequence[Basis | DirectKernel]] = {"basis": config.basis, "kernel": config.kernel}
-    for group, entries in groups.items():
-        for index, entry in enumerate(entries):
-            with blaming(group, index):
-                xprimes = _xprimes(entry, config.range)
-                if isinstance(entry, Basis):
-                    features = _finite(_features(entry, config.range), "a basis function", (group, index))
-                else:
-                    function = _finite(partial(_on_pairs, _program(entry, ["x", "x'"], {})), "k", (group, index))
-            if isinstance(entry, Basis):
-                kernel: Kernel = BasisKernel.of(entry.type, x, xprimes, features)
-            else:
-                kernel = Kernel("kernel", x, xprimes, function)
-            if entry.xprime is None and entry.formula is not None:
-                # Seen from the origin, a kernel such as x·x′ is flat.
-                aside = replace(kernel, xprimes=x[:1] + 0.75 * (x[-1] - x[0]))
-                kernel = aside if np.ptp(kernel.slices) < 1e-9 * np.ptp(aside.slices) else kernel
-            kernels.append(kernel)
-    return kernels
+    if dataset and dataset.settings.alpha is not None and not config.basis:
+        raise InputError("is for a basis; for a kernel, write its size into the formula", ("predict", "alpha"))
+
+    entries = []
+    keyed: list[tuple[Key, Basis | DirectKernel]] = [(("basis", i), one) for i, one in enumerate(config.basis)]
+    for key, settings in keyed + [(("kernel", i), one) for i, one in enumerate(config.kernel)]:
+        with blaming(*key):
+            prior = (
+                basis_prior(settings, spans[0], bool(dataset))
+                if isinstance(settings, Basis)
+                else direct_prior(settings, inputs, bool(dataset))
+            )
+            entries.append(Entry(key, settings, prior, _evidence(prior, dataset) if dataset else None))
+    return Model(config, np.array((spans * 2)[:inputs]).T, dataset, entries)
 
 
-def _xprimes(entry: Basis | DirectKernel, span: tuple[float, float]) -> Array:
-    family = BASES.get(entry.type) if isinstance(entry, Basis) else None
-    xprimes = entry.xprime or [span[0] + (family.xprime if family else 0.5) * (span[1] - span[0])]
-    for xprime in xprimes:
-        if not span[0] <= xprime <= span[1]:
-            raise InputError(f"{xprime:g} lies outside the range [{span[0]:g}, {span[1]:g}]", ("xprime",))
-    return np.array([xprime + 0.0 for xprime in xprimes])
+def _count_inputs(config: KernelConfig) -> int:
+    counts = {1} if config.basis else set()
+    for index, kernel in enumerate(config.kernel):
+        with blaming("kernel", index):
+            counts.add(count_inputs(kernel))
+    if len(counts) > 1:
+        raise InputError("kernels in two inputs cannot stand beside bases or kernels in one", ("kernel",))
+    return counts.pop()
 
 
-def _features(basis: Basis, span: tuple[float, float]) -> Callable[[Array], Array]:
-    layout = Layout(basis.size, span, tuple(basis.centres or ()))
-    program = _program(basis, ["x", "i", "mu"], {"n": number(layout.n)}) if basis.type == "formula" else None
-
-    def features(x: Array) -> Array:
-        if program:
-            phi = _on_pairs(program, x, np.column_stack([np.arange(1, layout.n + 1), layout.centres]))
-        else:
-            phi = BASES[basis.type].function(x[:, None], layout, **basis.parameters)
-        return np.column_stack([np.ones(len(x)), phi]) if basis.constant else phi
-
-    return features
-
-
-def _program(entry: Basis | DirectKernel, variables: Sequence[str], known: dict[str, Node]) -> Program:
-    for name in entry.constants.keys() & {*variables, *known}:
-        raise InputError("this name is taken", ("constants", name))
-    known = known | PI | {name: number(value) for name, value in entry.constants.items()}
-    with blaming("formula"):
-        formula = parse(entry.formula or "")
-        tree = substitute(formula.tree, {old: symbol(new) for old, new in SYNONYMS.items() if new in variables} | known)
-        for name in sorted(tree.names - {*variables}):
-            allowed = suggestion(name, [*variables, *(other for other in known if other != "π")])
-            formula.fail(f"unknown name '{name}'{allowed}, and any under `constants`", symbol(name))
-        for here in postorder(formula.tree):
-            if here.op in ("sum", "mean", "sd", "index", "text"):
-                formula.fail("a basis or a kernel is a formula in its inputs, and cannot use the data's columns", here)
-        return Program(tree, variables)
+def _evidence(prior: Prior, dataset: Dataset) -> Evidence:
+    data = dataset.observations
+    if isinstance(prior, Features):
+        limits.require(len(data) * prior.settings.size, limits.BASIS_WORK, "rows × n")
+    else:
+        limits.require(len(data), limits.KERNEL_ROWS, "the number of rows, for a kernel that has no basis,")
+    for name in set(prior.names) & dataset.data.table.columns.keys() & set(dataset.settings.x or []):
+        raise InputError(f"'{name}' is a column, but a kernel calls its inputs x and x'", ("formula",))
+    if dataset.settings.noise == 0:  # a row given twice then says nothing new
+        data = data.take(np.sort(np.unique(np.column_stack([data.x, data.y]), axis=0, return_index=True)[1]))
+    evidence = Evidence(prior, data, dataset.settings.alpha, dataset.settings.noise)
+    if len(set(evidence.names)) < len(evidence.names):
+        raise InputError("alpha is the weights' precision, so the formula needs another name", ("formula",))
+    if evidence.names and len(data) < 2:
+        raise InputError(f"with {counted(len(data), 'row')} nothing can be fitted; give {', '.join(evidence.names)}")
+    return evidence
 
 
-def _on_pairs(program: Program, x: Array, others: Array) -> Array:
-    """The formula at every x with every row of `others`. A removable gap, as in sin(x)/x, is filled with its limit."""
-    limits.require(program.cost * len(x) * len(others), limits.FORMULA_WORK, "formula operations × points")
-    others = others.reshape(len(others), -1)
-    rows = []
-    for block in np.array_split(x, 1 + len(x) * len(others) // 500_000):
-        points = np.column_stack([np.repeat(block, len(others)), np.tile(others, (len(block), 1))])
-        values = program(points)
-        if (gaps := np.isnan(values)).any():
-            nudge = np.eye(points.shape[1])[0] * 1e-7 * (np.abs(x).max() or 1)
-            left, right = program(points[gaps] - nudge), program(points[gaps] + nudge)
-            values[gaps] = np.where(np.isclose(left, right, rtol=1e-5, atol=1e-5), (left + right) / 2, np.nan)
-        rows.append(values.reshape(len(block), len(others)))
-    return np.concatenate(rows)
+def build_kernel(model: Model, entry: Entry, values: Array) -> Kernel | PlaneKernel:
+    """With `values` for its free names."""
+    prior, x = entry.prior, model.x
+    with blaming(*entry.key):
+        xprimes = _xprimes(entry.settings, model)
+    if isinstance(prior, Features):
+        features = _finite(lambda points: prior(points, values), "a basis function", entry.key)
+        kernel: Kernel = BasisKernel.of(prior.settings.type, x, xprimes, features)
+    else:
+        function = _finite(lambda a, b: prior(a, b, values), "k", entry.key)
+        if model.inputs == 2:
+            return PlaneKernel("kernel", model.box, model.config.grid, xprimes.reshape(1, 2), function)
+        kernel = Kernel("kernel", x, xprimes, function)
+    if entry.settings.xprime is None and entry.settings.formula is not None and not model.config.overlay:
+        # Seen from the origin, a term such as x·x′ is not there.
+        aside = replace(kernel, xprimes=x[:1] + 0.75 * (x[-1] - x[0]))
+        if np.ptp(kernel.slices) < 1e-9 * np.ptp(aside.slices):
+            return aside
+        if (
+            isinstance(prior, Pairwise)
+            and xprimes[0] == 0
+            and np.ptp(own := prior.diagonal(x[::20], values)) > 1e-9 * np.abs(own).max()
+        ):
+            return aside
+    return kernel
+
+
+def _xprimes(settings: Basis | DirectKernel, model: Model) -> Array:
+    family = BASES.get(settings.type) if isinstance(settings, Basis) and not model.config.overlay else None
+    low, high = model.box
+    xprimes = np.array(settings.xprime or low + (family.xprime if family else 0.5) * (high - low)) + 0.0
+    if model.inputs == 2 and len(xprimes) != 2:
+        raise InputError("in two inputs this is one point, as [0, 0.5]", ("xprime",))
+    for xprime, bottom, top in np.broadcast(xprimes, low, high):
+        if not bottom <= xprime <= top:
+            raise InputError(f"{xprime:g} lies outside the range [{bottom:g}, {top:g}]", ("xprime",))
+    return np.asarray(xprimes)
 
 
 def _finite(function: Callable[..., Array], what: str, key: Key) -> Callable[..., Array]:
@@ -109,7 +149,8 @@ def _finite(function: Callable[..., Array], what: str, key: Key) -> Callable[...
         values = function(x, *others)
         if (bad := ~(np.abs(values) < LARGEST)).any():
             how = "undefined" if np.isnan(values[bad][0]) else f"beyond the limit of {LARGEST:g}"
-            raise InputError(f"{what} is {how} at x = {x[bad.any(axis=1).argmax()]:g}; change it or the range", key)
+            at = ", ".join(f"{value:g}" for value in np.ravel(x[bad.any(axis=1).argmax()]))
+            raise InputError(f"{what} is {how} at x = {at}; change it or the range", key)
         return values
 
     return checked

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from prmlfig import limits, parallel
+from prmlfig import limits
 from prmlfig.config.figures import LAPLACE_FIGURES
 from prmlfig.config.schema import LaplaceConfig
 from prmlfig.errors import InputError, Key, NoApproximation, abridged, counted, quoted, suggestion
@@ -20,7 +20,7 @@ from prmlfig.laplace.report import report, summary
 from prmlfig.laplace.scores import Check
 from prmlfig.laplace.summaries import Quantity
 from prmlfig.numerics import Array
-from prmlfig.run import Run, warm_up
+from prmlfig.run import Run
 
 
 class LaplaceRun(Run[LaplaceConfig]):
@@ -38,8 +38,7 @@ class LaplaceRun(Run[LaplaceConfig]):
         self._choose(usual if len(self.variables) <= 2 else ["pairs", "predictive"])
         self._require_feasible()
         work = partial(approximate, self.target, self.model.optimizer)
-        may_overlap = self.figures and jobs > 1 and parallel.forks()
-        self.outcome = parallel.overlapped(work, warm_up, self.target.function) if may_overlap else work()
+        self.outcome = self._beside_warm_up(work, jobs, self.target.function)
         self.numbers = FigureNumbers(self.model, self.outcome)
         self.search = self.numbers.search
         self.status = self.search.diagnosis.status

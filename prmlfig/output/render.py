@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prmlfig import limits, parallel
-from prmlfig.config.figures import FIGURES
+from prmlfig.config.figures import ANIMATED
 from prmlfig.config.schema import Config
 from prmlfig.output import gif
 from prmlfig.output.formats import ANIMATIONS, STILLS, Movie
@@ -33,7 +33,7 @@ class Renderer:
     @np.errstate(all="ignore")
     def __call__(self, task: Task) -> list[bytes]:
         """A still in each format, or a run of frames."""
-        if not FIGURES[task.name].is_animation:
+        if task.name not in ANIMATED:
             page = self.draw(task.name)
             return [STILLS[format](page) for format in self.config.formats]
         if task.name not in self.animations:
@@ -64,7 +64,7 @@ def render(
     progress: parallel.Progress,
 ) -> dict[str, bytes]:
     """`frames` is the most that an animation will have. The bytes do not depend on `jobs`."""
-    moving = [name for name in names if FIGURES[name].is_animation]
+    moving = [name for name in names if name in ANIMATED]
     if not parallel.forks() and frames * len(moving) < WORTH_SPAWNING:
         jobs = 1
     shares = max(1, min(jobs // max(1, len(moving)), frames // FEWEST))

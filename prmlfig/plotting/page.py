@@ -85,6 +85,13 @@ class Page:
         size = (wider * panel[0] * across, taller * panel[1] * rows + 0.7)
         return self.panels(size, rows, across, [divmod(index, across) for index in range(count)])
 
+    def room_of(self, ax: Axes) -> Array:
+        """A panel's share of the page, in pixels, before it is laid out."""
+        spec = ax.get_subplotspec()
+        assert spec
+        rows, columns, *_ = spec.get_geometry()
+        return np.multiply(self.figure.bbox.size, (len(spec.colspan) / columns, len(spec.rowspan) / rows))
+
     @property
     def is_wide(self) -> bool:
         return bool(self.figure.bbox.width > 1.45 * self.figure.bbox.height)
@@ -97,14 +104,16 @@ class Page:
         self.record(name, x, y)
         return ax.plot(x, y, gid=name, **style)[0]
 
-    def heat_map(self, ax: Axes, rows: Array, box: Array, cmap: Colormap, span: tuple[float, float]) -> None:
+    def heat_map(
+        self, ax: Axes, rows: Array, box: Array, cmap: Colormap, span: tuple[float, float], label: str = ""
+    ) -> None:
         """`rows` run upwards, and the outermost values lie on the edges of `box`."""
         half = (box[1] - box[0]) / (np.array(rows.shape[::-1]) - 1) / 2
         (left, bottom), (right, top) = box[0] - half, box[1] + half
         image = ax.imshow(rows, cmap, aspect="auto", origin="lower", extent=(left, right, bottom, top), clim=span)
         image.set(interpolation="bilinear", interpolation_stage="data")
         ax.set(xlim=box[:, 0], ylim=box[:, 1])
-        self.scale_bar(ax, cmap, span, rows)
+        self.scale_bar(ax, cmap, span, rows, label)
 
     def scale_bar(self, ax: Axes, cmap: Colormap, span: tuple[float, float], values: Array, label: str = "") -> None:
         """An end is pointed if `values` go beyond it."""

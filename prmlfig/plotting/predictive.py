@@ -90,6 +90,7 @@ def draw_map(
     found: Map,
     points: Points,
     span: tuple[float, float],
+    label: str,
     classes: Sequence[str] = (),
 ) -> LegendKey:
     """The mean in colour. With `classes` it is a probability: its boundary is drawn, with draws of that."""
@@ -97,7 +98,7 @@ def draw_map(
     ground = np.array(to_rgb(colours.background))
     pale = [tuple(0.42 * np.array(to_rgb(colour)) + 0.58 * ground) for colour in colours.classes]
     cmap = page.theme.ramp(pale[0], colours.background, pale[1]) if classes else page.theme.cmap
-    page.heat_map(ax, found.mean.T, box, cmap, span)
+    page.heat_map(ax, found.mean.T, box, cmap, span, label)
     page.record(f"{name} mean", *axes, found.mean)
     ax.spines[:].set_visible(True)
     legend: list[tuple[Artist, str]] = []

@@ -4,14 +4,13 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import TypeVar
 
-from prmlfig.config.figures import FIGURES
 from prmlfig.plotting.page import Page
 
 Run = TypeVar("Run")
 
 
-def draw(package: str, name: str, run: Run, page: Page) -> Page:
-    plot: Callable[[Run, Page], None] = getattr(import_module(f"{package}.{FIGURES[name].module}"), name)
+def draw(module: str, name: str, run: Run, page: Page) -> Page:
+    plot: Callable[[Run, Page], None] = getattr(import_module(module), name)
     with page:
         plot(run, page)
     return page

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis, XAxis
 from matplotlib.ticker import Formatter, MaxNLocator, NullLocator
 
 from prmlfig.numerics import Array
@@ -34,14 +35,34 @@ def short(value: float) -> str:
     return f"{value + 0.0:.4g}".replace("-", "−")
 
 
-def log_axis(ax: Axes, low: float, high: float) -> None:
-    """A logarithmic y axis, ticked at a few powers of ten."""
-    first, last = math.ceil(math.log10(low)), math.floor(math.log10(high))
-    stride = 1 + (last - first) // 5
-    powers = [power for power in range(first, last + 1) if power % stride == 0]
-    ax.set(yscale="log", ylim=(low, high))
-    ax.set_yticks([10.0**power for power in powers], [f"$10^{{{power}}}$" if power else "1" for power in powers])
-    ax.yaxis.set_minor_locator(NullLocator())
+def log_axis(axis: Axis, low: float, high: float, most: int = 5) -> None:
+    """A logarithmic axis, ticked at a few powers of ten, or at round numbers if it spans little."""
+    name = "x" if isinstance(axis, XAxis) else "y"
+    axis.axes.update({f"{name}scale": "log", f"{name}lim": (low, high)})
+    axis.set_ticks(*log_ticks(low, high, most))
+    axis.set_minor_locator(NullLocator())
+
+
+def log_ticks(low: float, high: float, most: int) -> tuple[list[float], list[str]]:
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    if high / low < 4:
+        values, labels = ticks(MaxNLocator(max(2, most - 1), steps=[1, 2, 5, 10]), low, high)
+        return list(values), labels
+    strides = range(2, len(powers) + 2)
+    choices = [[m * 10.0**power for power in powers for m in multiples] for multiples in ((1, 2, 5), (1, 3), (1,))]
+    choices += [[10.0**power for power in powers if power % stride == 0] for stride in strides]
+    found = next(
+        within for values in choices if len(within := [value for value in values if low <= value <= high]) <= most
+    )
+    if all(1e-3 <= value <= 1e4 for value in found):
+        return found, list(map(short, found))
+    return found, [_power_of_ten(value) for value in found]
+
+
+def _power_of_ten(value: float) -> str:
+    mantissa, power = f"{value:.0e}".split("e")
+    times = "" if mantissa == "1" else rf"{mantissa}\times"
+    return mantissa if int(power) == 0 else f"${times}10^{{{int(power)}}}$"
 
 
 class Numerals(Formatter):

@@ -9,10 +9,13 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
 from prmlfig.config.schema import Basis
-from prmlfig.formula.latex import name_to_latex, to_latex
+from prmlfig.formula.latex import as_text, column_label, name_to_latex, to_latex
 from prmlfig.formula.parse import parse
 from prmlfig.kernels.bases import BASES
 from prmlfig.kernels.figure_numbers import Curves, FigureNumbers
+from prmlfig.kernels.model import Model
+from prmlfig.kernels.priors import INPUTS
+from prmlfig.kernels.report import fitted_value
 from prmlfig.kernels.run import KernelRun
 from prmlfig.numerics import Array
 from prmlfig.plotting.layout import LegendKey
@@ -38,18 +41,47 @@ def bases(run: KernelRun) -> list[FigureNumbers]:
 
 
 def heading(page: Page, one: FigureNumbers) -> str:
+    """Its name or formula, and then its numbers, given or fitted."""
     settings = one.settings
     if settings.label is not None:
         return settings.label
     numbers: dict[str, float] = {"n": settings.size} if isinstance(settings, Basis) else {}
     if isinstance(settings, Basis) and settings.formula is None:
         name = page.translate(BASES[settings.type].title)
-        numbers |= {SYMBOLS[key]: value for key, value in settings.parameters.items() if key in SYMBOLS and value}
+        numbers |= {key: value for key, value in settings.parameters.items() if key in SYMBOLS and value}
     else:
-        latex = to_latex(parse(text).tree) if len(text := settings.formula or "") <= 48 else ""
-        name = f"${latex}$" if latex and latex.isascii() and latex.count("{") < 30 else page.translate("Your formula")
-    numbers |= dict(list(settings.constants.items())[:4])
-    return ",  ".join([name, *(f"${name_to_latex(key)}$\u00a0=\u00a0{short(value)}" for key, value in numbers.items())])
+        name = _typeset(settings.formula or "")
+    numbers |= dict(list(settings.constants.items())[:4]) | one.fitted
+    parts = [
+        f"{symbol_of(page, one, key)} {fitted_value(value, 3) if key in one.fitted else f'= {short(value)}'}"
+        for key, value in numbers.items()
+    ]
+    return ",  ".join([name, *(part.replace("undetermined", "= ?").replace(" ", "\u00a0") for part in parts)])
+
+
+def symbol_of(page: Page, one: FigureNumbers, name: str) -> str:
+    if name == "noise":
+        return page.translate("noise")
+    return f"${name_to_latex(SYMBOLS.get(name, name) if one.settings.formula is None else name)}$"
+
+
+def _typeset(text: str) -> str:
+    """Term by term, so that a long sum can be broken into lines. What is too long even so is cut short."""
+    tree = parse(text).tree
+    terms = (
+        [to_latex(term) for term in (tree.args if tree.op == "add" and len(text) > 40 else [tree])]
+        if len(text) <= 200
+        else []
+    )
+    if terms and all(term.isascii() and len(term) < 170 for term in terms):
+        return " + ".join(f"${term}$" for term in terms).replace("+ $-", "− $")
+    return as_text(" ".join(text.split()))
+
+
+def input_labels(model: Model) -> list[str]:
+    names = INPUTS[model.inputs]
+    headings = model.dataset.headings if model.dataset else names
+    return [model.config.labels.get(name, column_label(heading)) for name, heading in zip(names, headings)]
 
 
 def invalid(run: KernelRun, page: Page) -> str:
@@ -57,7 +89,7 @@ def invalid(run: KernelRun, page: Page) -> str:
     return " ".join(
         page.translate(
             "{heading} is no valid kernel: it has a negative eigenvalue."
-            if one.kernel.is_symmetric
+            if "symmetric" not in (one.kernel.fault or "")
             else "{heading} is no valid kernel: it is not symmetric.",
             heading=heading(page, one),
         )
@@ -81,10 +113,12 @@ def frame_curves(page: Page, ax: Axes, one: FigureNumbers, axis: str, values: Ar
     pad = 0.05 * (high - low) if high - low > 1e-200 else 1.0
     usual = (low - pad, high + pad) if low < -1e-6 * high else (0.0, high + 0.05 * high if high > 1e-200 else pad)
     span = one.settings.limits.get(axis) or config.limits.get(axis) or usual
-    ax.set(xlim=config.range, ylim=span, xlabel=config.labels.get("x", "$x$"))
+    ax.set(xlim=one.model.box[:, 0], ylim=span, xlabel=input_labels(one.model)[0])
     ax.set_ylabel(config.labels.get(axis, AXIS_LABELS[axis]))
     if span[0] < 0 < span[1]:
-        zero = Line2D(config.range, (0, 0), color=page.colours.faint, linestyle=(0, (1, 2)), zorder=1, gid="zero")
+        zero = Line2D(
+            one.model.box[:, 0], (0, 0), color=page.colours.faint, linestyle=(0, (1, 2)), zorder=1, gid="zero"
+        )
         ax.add_line(zero).set_linewidth(1.2 * ax.spines["left"].get_linewidth())
 
 

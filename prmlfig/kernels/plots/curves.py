@@ -1,19 +1,38 @@
 """The kernel figures that are curves against x."""
 
+from collections.abc import Sequence
+from itertools import cycle
+
+import numpy as np
+from matplotlib.artist import Artist
+
+from prmlfig.kernels.figure_numbers import FigureNumbers
 from prmlfig.kernels.plots.common import (
+    AXIS_LABELS,
+    DASHES,
     SUM,
     bases,
+    cross,
+    cross_style,
     draw_basis,
     draw_slices,
     family,
     frame_curves,
     heading,
+    input_labels,
     invalid,
     paired,
     xprime_legend,
 )
 from prmlfig.kernels.run import KernelRun
-from prmlfig.plotting.page import Page
+from prmlfig.numerics import Array
+from prmlfig.plotting.layout import LegendKey
+from prmlfig.plotting.marks import Style
+from prmlfig.plotting.page import Page, handle
+from prmlfig.plotting.ticks import short
+from prmlfig.plotting.views.choice import make_view
+
+MOST_SURFACES = 4
 
 
 def basis(run: KernelRun, page: Page) -> None:
@@ -23,11 +42,49 @@ def basis(run: KernelRun, page: Page) -> None:
 
 
 def kernel(run: KernelRun, page: Page) -> None:
-    for ax, one in zip(page.flowing(len(run.numbers)), run.numbers):
-        draw_slices(page, ax, one, one.curves, "kernel")
-        ax.set_title(heading(page, one))
     title = page.translate("The kernel $k(x,x')$") if run.config.kernel else SUM
-    page.finish(title, xprime_legend(page, run.numbers), invalid(run, page))
+    if run.model.inputs == 2:
+        _planes(run, page, [(one, one.curves.slices[0]) for one in run.numbers], "kernel")
+        places = "; ".join(dict.fromkeys(f"({', '.join(map(short, one.curves.xprimes[0]))})" for one in run.numbers))
+        page.finish(title, caption=f"$x'$ = {places}. {invalid(run, page)}".strip())
+    elif run.config.overlay and len(run.numbers) > 1:
+        page.finish(title, _overlaid(run, page), invalid(run, page), aside=page.is_wide)
+    else:
+        for ax, one in zip(page.flowing(len(run.numbers)), run.numbers):
+            draw_slices(page, ax, one, one.curves, "kernel")
+            ax.set_title(heading(page, one))
+        page.finish(title, xprime_legend(page, run.numbers), invalid(run, page))
+
+
+def _overlaid(run: KernelRun, page: Page) -> LegendKey:
+    """The last is what the others are measured against, so it lies beneath them as a broad pale line."""
+    (ax,), (*others, last) = page.panels((7, 6.5) if page.theme.is_narrow else (10.5, 5)), run.numbers
+    frame_curves(page, ax, last, "kernel", np.concatenate([one.curves.slices.ravel() for one in run.numbers]))
+    styles: list[Style] = [
+        {"color": colour, "linestyle": dashes, "linewidth": 1.5 * page.unit}
+        for colour, dashes in zip(page.theme.palette(len(others)), cycle([*DASHES[1:], "-"][-len(others) :]))
+    ]
+    styles.append({"color": (page.colours.faint, 0.35), "linewidth": 5 * page.unit, "zorder": 1.5})
+    legend: list[tuple[Artist, str]] = []
+    for one, style, gap in zip(run.numbers, styles, [one.largest_gap for one in run.numbers]):
+        for xprime, values in zip(one.curves.xprimes, one.curves.slices):
+            page.plot(ax, f"{one.name} k at {xprime:g}", one.curves.x, values, **style)
+            cross(page, ax, xprime)
+        note = "" if one is last else "\n" + page.translate("largest gap {gap}", gap=f"{gap:.2g}")
+        legend.append((handle(style), heading(page, one) + note))
+    return [*legend, (handle(cross_style(page)), "$x'$")]
+
+
+def _planes(run: KernelRun, page: Page, fields: Sequence[tuple[FigureNumbers, Array]], axis: str) -> None:
+    """Functions of two inputs, one to a panel."""
+    names = [*input_labels(run.model), run.config.labels.get(axis, AXIS_LABELS[axis])]
+    for index, (ax, (one, values)) in enumerate(zip(page.flowing(len(fields), (4.6, 4.2)), fields)):
+        axes = [np.linspace(low, high, len(values)) for low, high in run.model.box.T]
+        low, high = min(0.0, values.min()), max(0.0, values.max())
+        span = one.settings.limits.get(axis) or run.config.limits.get(axis) or (low, high if high > low else 1)
+        make_view(page, ax, axes, span, names).field(values)
+        page.record(f"{one.name} {axis} {index + 1}", *axes, values)
+        ax.set_title(heading(page, one))
 
 
 def overview(run: KernelRun, page: Page) -> None:
@@ -39,6 +96,13 @@ def overview(run: KernelRun, page: Page) -> None:
 
 
 def samples(run: KernelRun, page: Page) -> None:
+    if run.model.inputs == 2:
+        each = 1 if len(run.numbers) > 1 else MOST_SURFACES
+        _planes(
+            run, page, [(one, values) for one in run.numbers if one.draws for values in one.draws[1][:each]], "samples"
+        )
+        page.finish(page.translate("Draws from the Gaussian process"), caption=invalid(run, page))
+        return
     for ax, one in zip(page.flowing(len(run.numbers), (4.2, 3.2)), run.numbers):
         ax.set_title(heading(page, one))
         if one.draws:

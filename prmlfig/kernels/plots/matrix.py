@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from prmlfig.kernels.figure_numbers import FigureNumbers, Gram
-from prmlfig.kernels.plots.common import bases, draw_slices, heading, invalid, paired, xprime_legend
+from prmlfig.kernels.plots.common import bases, draw_slices, heading, input_labels, invalid, paired, xprime_legend
 from prmlfig.kernels.run import KernelRun
 from prmlfig.plotting.page import Cell, Page
 from prmlfig.plotting.ticks import short
@@ -22,7 +22,7 @@ def gram(run: KernelRun, page: Page) -> None:
 
 def equivalent(run: KernelRun, page: Page) -> None:
     """PRML figures 3.10 and 3.11."""
-    settings, shown = run.config.equivalent, [(one, *one.equivalent) for one in run.numbers if one.equivalent]
+    shown = [(one, *one.equivalent[:2]) for one in run.numbers if one.equivalent]
     first, curves, matrix = shown[0]
     count = len(curves.xprimes)
     is_stacked = matrix is not None and len(shown) == 1 and count <= 4
@@ -44,13 +44,25 @@ def equivalent(run: KernelRun, page: Page) -> None:
         for ax, (one, curves, _) in zip(page.flowing(len(shown)), shown):
             draw_slices(page, ax, one, curves, "equivalent")
             ax.set_title(heading(page, one))
-    values = {"alpha": short(settings.alpha), "beta": short(settings.beta), "inputs": settings.inputs}
-    caption = page.translate(r"$\alpha$ = {alpha}, $\beta$ = {beta}, and {inputs} evenly spaced inputs.", **values)
+    found = [one.equivalent for one in run.numbers if one.equivalent]
+    values = {key: "; ".join(dict.fromkeys(short(getattr(one, key)) for one in found)) for key in ("alpha", "beta")}
+    if run.model.dataset:
+        caption = page.translate(
+            r"$\alpha$ = {alpha}, $\beta$ = {beta}, and the data's {inputs} inputs.",
+            **values,
+            inputs=len(run.model.dataset.observations),
+        )
+    else:
+        caption = page.translate(
+            r"$\alpha$ = {alpha}, $\beta$ = {beta}, and {inputs} evenly spaced inputs.",
+            **values,
+            inputs=run.config.equivalent.inputs,
+        )
     page.finish(page.translate("The equivalent kernel"), xprime_legend(page, bases(run), alone=is_stacked), caption)
 
 
 def _heat_map(page: Page, ax: Axes, one: FigureNumbers, matrix: Gram, square: bool = True) -> None:
-    (x, values), span = matrix, one.config.range
+    (x, values), span = matrix, one.model.box[:, 0]
     page.record(f"{one.name} k", x, x, values)
     low, high = float(values.min()), float(values.max())
     # A spike in a corner, as the polynomial kernel has, would leave the rest of the map one colour.
@@ -68,7 +80,7 @@ def _heat_map(page: Page, ax: Axes, one: FigureNumbers, matrix: Gram, square: bo
                 span, [xprime] * 2, color=page.colours.cross, linestyle=SLICE, linewidth=1.5 * page.unit, gid="slice"
             )
         )
-    label = one.config.labels.get("x", "$x$")
+    (label,) = input_labels(one.model)
     ax.set(xlabel=label, ylabel="$x'$" if label == "$x$" else f"{label}′", title=heading(page, one))
     if square:
         ax.set_box_aspect(1)

@@ -4,7 +4,6 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from prmlfig.kernels.figure_numbers import FigureNumbers
-from prmlfig.kernels.kernels import ROUNDING
 from prmlfig.kernels.plots.common import frame_curves, heading, invalid, paired
 from prmlfig.kernels.run import KernelRun
 from prmlfig.plotting.page import Page, handle
@@ -20,15 +19,15 @@ def spectrum(run: KernelRun, page: Page) -> None:
         for index, colour in enumerate(page.theme.palette(EIGENFUNCTIONS))
     ]
     for (above, below), one in zip(pairs, run.numbers):
-        values, functions = one.spectrum
+        x, _, functions = one.spectrum
         _draw_eigenvalues(page, above, one)
-        leading = functions.T[values > ROUNDING * np.abs(values).max()][:EIGENFUNCTIONS]
+        leading = functions[:EIGENFUNCTIONS]
         frame_curves(page, below, one, "eigenfunctions", np.append(leading, 0))
         for index, (row, style) in enumerate(zip(leading, styles)):
-            page.plot(below, f"{one.name} eigenfunction {index + 1}", one.kernel.fine_x, row, **style)
+            page.plot(below, f"{one.name} eigenfunction {index + 1}", x, row, **style)
         most = max(most, len(leading))
     legend = [(handle(style), rf"$\psi_{index + 1}$") for index, style in enumerate(styles[:most])]
-    if any(kernel.is_indefinite for kernel in run.kernels):
+    if any((one.spectrum[1] < 0).any() for one in run.numbers):
         legend.append(
             (handle({"marker": "v", "linestyle": "none", "color": page.colours.cross}), page.translate("negative"))
         )
@@ -37,16 +36,15 @@ def spectrum(run: KernelRun, page: Page) -> None:
 
 def _draw_eigenvalues(page: Page, ax: Axes, one: FigureNumbers) -> None:
     """The largest in size, down to rounding error; the most negative is always among them."""
-    values, is_indefinite = one.spectrum[0], one.kernel.is_indefinite
-    values = values[np.argsort(-np.abs(values), kind="stable")]
-    values = values[np.abs(values) > ROUNDING * np.abs(values[0])]
+    values = one.spectrum[1]
+    is_indefinite = (values < 0).any()
     values = values[: max(EIGENVALUES, 1 + int(np.argmin(values)) if is_indefinite else 0)]
     ranks = np.arange(1, len(values) + 1)
     page.record(f"{one.name} eigenvalues", ranks, values)
     for part, marker, colour in ((values > 0, "o", page.colours.p), (values < 0, "v", page.colours.cross)):
         ax.plot(ranks[part], np.abs(values[part]), marker, color=colour, markersize=4.5 * page.unit)
     sizes = np.abs(values) if len(values) else np.ones(1)
-    log_axis(ax, sizes.min() / 4, sizes.max() * 4)
+    log_axis(ax.yaxis, sizes.min() / 4, sizes.max() * 4)
     ax.set(xlim=(0.3, max(len(values), 2) + 0.7), xlabel="$i$", title=heading(page, one))
     ax.set_ylabel(r"$|\lambda_i|$" if is_indefinite else r"$\lambda_i$")
     page.counted.append(ax)

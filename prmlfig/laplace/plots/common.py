@@ -10,13 +10,12 @@ from prmlfig.laplace.run import LaplaceRun
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import Style, draw_p, headroom, p_line, q_line
 from prmlfig.plotting.page import Page, handle
+from prmlfig.plotting.views.choice import ELEVATION, make_view
 from prmlfig.plotting.views.contour import ContourView
-from prmlfig.plotting.views.rays import Camera
-from prmlfig.plotting.views.surface import SurfaceView
 
 SYMBOLS = {"function": "$f$", "density": "$p$", "energy": "$E$"}
 ENERGY_REACH = {1: 40.0, 2: 15.0}  # how far above its minimum E is drawn, by the number of variables
-ELEVATION, ENERGY_ELEVATION = 26.0, 35.0  # E is seen from higher up, so that its near rim hides less of it
+ENERGY_ELEVATION = 35.0  # E is seen from higher up, so that its near rim hides less of it
 
 
 def labels(run: LaplaceRun) -> list[str]:
@@ -66,12 +65,8 @@ def view_of(
     run: LaplaceRun, page: Page, ax: Axes, grid: DensityGrid, axis: str, span: tuple[float, float], label: str
 ) -> ContourView:
     """The view that the config asks for, in two variables."""
-    view, span, names = run.config.view, run.config.limits.get(axis, span), [*labels(run), label]
-    if view.type == "contour":
-        return ContourView(page, ax, grid.axes, span, names)
-    usual = ENERGY_ELEVATION if axis == "energy" else ELEVATION
-    camera = Camera.from_degrees(usual if view.elevation is None else view.elevation, view.azimuth)
-    return SurfaceView(page, ax, grid.axes, span, names, camera)
+    elevation = ENERGY_ELEVATION if axis == "energy" else ELEVATION
+    return make_view(page, ax, grid.axes, run.config.limits.get(axis, span), [*labels(run), label], elevation)
 
 
 def symbol_of(run: LaplaceRun, page: Page, name: str) -> str:

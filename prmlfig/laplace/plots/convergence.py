@@ -52,7 +52,7 @@ def convergence(run: LaplaceRun, page: Page) -> None:
     else:
         _step_axis(page, paths, last)
     _step_axis(page, errors, last)
-    log_axis(errors, FLOOR / 3, top)
+    log_axis(errors.yaxis, FLOOR / 3, top)
     errors.set_ylabel(translate(r"distance from the mode, in $\sigma$"))
     caption = translate(r"Gradient descent uses $\eta$ = {rate}.", rate=f"{run.config.optimizer.learning_rate:g}")
     page.finish(translate("The methods, from one start"), legend, caption)

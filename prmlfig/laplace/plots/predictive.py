@@ -94,8 +94,9 @@ def _map(
     values = np.concatenate([np.ravel(means), [] if y is None else y])
     low, high = np.quantile(values[np.isfinite(values)], [0, 1]) if np.isfinite(values).any() else (0, 0)
     span = run.config.limits.get("predictive") or ((0, 1) if classes else (low, high if high > low else low + 1))
+    label = page.translate("probability of {name}", name=classes[1]) if classes else output
     legend = draw_map(
-        page, ax, curve_name(name), predictor.axes, prediction.maps[name], predictor.points, span, classes
+        page, ax, curve_name(name), predictor.axes, prediction.maps[name], predictor.points, span, label, classes
     )
     if not classes:
         return legend

@@ -67,10 +67,10 @@ class ContourView:
     def field(self, values: Array) -> None:
         low, high = self.span
         levels = np.linspace(low, high, 21)
-        shown = np.ma.masked_invalid(np.clip(values, low, high + (high - low)).T)
+        shown = np.ma.masked_invalid(np.clip(values, low - (high - low), high + (high - low)).T)
         cmap = self.page.theme.cmap.with_extremes(over=self.page.colours.rule)
         filled = self.ax.contourf(
-            *self.axes, shown, levels + 1e-12 * (high - low) * np.linspace(-1, 1, 21), cmap=cmap, extend="max"
+            *self.axes, shown, levels + 1e-12 * (high - low) * np.linspace(-1, 1, 21), cmap=cmap, extend="both"
         )
         filled.set(edgecolor="face", linewidth=0.4, antialiased=True)
         self.page.scale_bar(self.ax, cmap, self.span, values, self.labels[2])

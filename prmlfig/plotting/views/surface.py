@@ -26,7 +26,7 @@ class SurfaceView(ContourView):
     def __init__(
         self, page: Page, ax: Axes, axes: list[Array], span: tuple[float, float], labels: list[str], camera: Camera
     ) -> None:
-        self.camera = camera
+        self.camera, self.pixels = camera, page.room_of(ax)
         super().__init__(page, ax, axes, span, labels)
 
     def frame(self) -> None:
@@ -34,7 +34,7 @@ class SurfaceView(ContourView):
         hull = np.array([camera.project(corner, z) for corner, z in product(CORNERS, (0, GAP + HEIGHT))])
         self.extent = np.array([hull.min(axis=0), hull.max(axis=0)])
         # The picture stretches to fill the page, but only so far; beyond that it gets margins.
-        size, shape = np.ptp(hull, axis=0), self.page.figure.bbox.width / self.page.figure.bbox.height
+        size, shape = np.ptp(hull, axis=0), self.pixels[0] / self.pixels[1]
         room = np.maximum(size, size[::-1] * (shape / 1.5, 0.7 / shape))
         shown = self.extent.mean(axis=0) + np.outer([-0.5, 0.5], room)
         self.ax.set(xlim=shown[:, 0], ylim=shown[:, 1])
@@ -71,7 +71,7 @@ class SurfaceView(ContourView):
     def _scale(self, ends: Array, normal: Array, span: tuple[float, float], label: str) -> Array:
         """An axis from ends[0] to ends[1], with its ticks and label on the side that `normal` points to."""
         page, (low, high) = self.page, span
-        room = np.hypot(*np.diff(ends, axis=0)[0]) * 0.5 * min(page.figure.get_size_inches()) * 72 / page.font
+        room = np.hypot(*np.diff(ends, axis=0)[0]) * 0.5 * min(self.pixels) / page.figure.dpi * 72 / page.font
         # The floor's two scales meet at the front, where there is room for one numeral.
         front = self.camera.project(CORNERS[np.argmax(CORNERS @ self.camera.lower)], 0)
         yields = (normal[0] > 0) & (np.hypot(*(ends - front).T) < 1e-9)
@@ -97,10 +97,7 @@ class SurfaceView(ContourView):
             write(numeral, point, 0.6, 0.88)
         widest = 0.56 * max(map(len, numerals), default=0)
         name = write(label, ends.mean(axis=0), 1.15 + abs(normal[0]) * widest + abs(normal[1]), 1.1)
-        if (
-            page.fit(name, 0.35 * min(page.figure.bbox.size)).get_window_extent().width
-            > 2.5 * page.font * page.figure.dpi / 72
-        ):
+        if page.fit(name, 0.35 * min(self.pixels)).get_window_extent().width > 2.5 * page.font * page.figure.dpi / 72:
             slope = np.degrees(np.arctan2(*np.diff(self.ax.transData.transform(ends), axis=0)[0, ::-1]))
             name.set(rotation=90 - (90 - slope) % 180, rotation_mode="anchor")
             name.set(ha="center", va="top" if normal[1] < -1e-6 or normal[0] > 0 else "bottom")

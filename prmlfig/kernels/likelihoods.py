@@ -1,0 +1,105 @@
+"""The evidence, and the posterior, for a = Φw with w ~ N(0, I); and for a kernel's whole matrix."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from prmlfig.kernels.observations import Observations
+from prmlfig.numerics import Array
+from prmlfig.numerics.semidefinite import ROUNDING, solve_lower
+
+NEWTON_STEPS = 100
+
+
+class Weights(NamedTuple):
+    """The posterior N(mean, factor·factorᵀ), ln evidence, and the gradients of that."""
+
+    mean: Array
+    factor: Array
+    log_evidence: float
+    by_design: Array  # ∂/∂Φ
+    by_log_noise: float = 0.0
+
+
+def linear_regression(design: Array, y: Array, noise: float) -> Weights:
+    """PRML 3.53, 3.54 and 3.86, by QR, which columns of very different sizes do not upset."""
+    (rows, size), variance = design.shape, noise**2
+    stacked = np.block([[design, y[:, None]], [noise * np.eye(size + 1, size), np.zeros((size + 1, 1))]])
+    upper = np.asarray(np.linalg.qr(stacked, mode="r"))
+    inverse = solve_lower(upper[:size, :size].T, np.eye(size)).T
+    mean, factor = inverse @ upper[:size, size], noise * inverse
+    log_evidence = -np.log(np.abs(np.diag(upper)[:size]) / noise).sum() - upper[size, size] ** 2 / variance / 2
+    errors, determined = y - design @ mean, size - (factor**2).sum()
+    return Weights(
+        mean,
+        factor,
+        float(log_evidence - rows * np.log(2 * np.pi * variance) / 2),
+        np.outer(errors, mean) / variance - design @ inverse @ inverse.T,
+        float(errors @ errors / variance - rows + determined),
+    )
+
+
+def logistic_regression(design: Array, data: Observations) -> Weights:
+    """Laplace's approximation (PRML 6.81 to 6.90). A = I + ΦᵀWΦ has the determinant of I + W^½ K W^½."""
+    signs, mean = 2 * data.y - 1, np.zeros(design.shape[1])
+
+    def psi(weights: Array) -> float:
+        return float(-np.logaddexp(0, -signs * (data.prior_mean + design @ weights)).sum() - weights @ weights / 2)
+
+    for _ in range(NEWTON_STEPS):
+        probability = np.exp(-np.logaddexp(0, -data.prior_mean - design @ mean))
+        curvature, errors = probability * (1 - probability), data.y - probability
+        lower = np.linalg.cholesky(np.eye(len(mean)) + design.T @ (curvature[:, None] * design))
+        slope = solve_lower(lower, design.T @ errors - mean)
+        if slope @ slope < 1e-14:
+            break
+        step, height = solve_lower(lower, slope, transposed=True), psi(mean)
+        mean = next(
+            (mean + share * step for share in 0.5 ** np.arange(30) if psi(mean + share * step) >= height - 1e-12), mean
+        )
+    factor = solve_lower(lower, np.eye(len(mean))).T
+    spread = design @ factor
+    # ln|A| also moves with the latent values, which move both with Φ and with the mode.
+    by_latent = -(spread**2).sum(axis=1) * curvature * (1 - 2 * probability) / 2
+    pull = factor @ (spread.T @ by_latent)
+    by_design = np.outer(errors + by_latent - curvature * (design @ pull), mean) + np.outer(errors, pull)
+    log_evidence = psi(mean) - np.log(np.diag(lower)).sum()
+    return Weights(mean, factor, float(log_evidence), by_design - curvature[:, None] * (spread @ factor.T))
+
+
+class Dense(NamedTuple):
+    """C = K + noise²·I = LLᵀ."""
+
+    lower: Array
+    whitened: Array  # L⁻¹y
+
+    @classmethod
+    def of(cls, matrix: Array, y: Array, noise: float) -> "Dense":
+        """`matrix` is overwritten. Raises LinAlgError unless C is plainly positive definite."""
+        from scipy.linalg.lapack import dpotrf
+
+        matrix[np.diag_indices(len(y))] += noise**2
+        largest = matrix.diagonal().max(initial=0)
+        lower, failed = dpotrf(matrix.T, lower=1, clean=1, overwrite_a=1)
+        if failed or not (lower.diagonal() ** 2 > ROUNDING * largest).all():
+            raise np.linalg.LinAlgError
+        return cls(lower, solve_lower(lower, y))
+
+    @property
+    def log_evidence(self) -> float:
+        """PRML 6.69."""
+        squares = self.whitened @ self.whitened + len(self.whitened) * np.log(2 * np.pi)
+        return float(-squares / 2 - np.log(self.lower.diagonal()).sum())
+
+    def by_matrix(self) -> Array:
+        """∂ ln evidence/∂C = ½(C⁻¹yyᵀC⁻¹ − C⁻¹) (6.70), folded into its lower triangle. `lower` is overwritten."""
+        from scipy.linalg.blas import dsyr
+        from scipy.linalg.lapack import dpotri
+
+        solved = solve_lower(self.lower, self.whitened, transposed=True)
+        weights = np.asarray(
+            dsyr(-1.0, solved, lower=1, a=dpotri(self.lower, lower=1, overwrite_c=1)[0], overwrite_a=1)
+        )
+        weights *= -1
+        weights[np.diag_indices(len(weights))] /= 2
+        return weights

@@ -1,0 +1,60 @@
+"""ln evidence over what was fitted, with its optima marked."""
+
+import numpy as np
+
+from prmlfig.kernels.hyperparameters import DEPTH
+from prmlfig.kernels.plots.common import heading, symbol_of
+from prmlfig.kernels.run import KernelRun
+from prmlfig.numerics.regions import inside
+from prmlfig.plotting.marks import dot, p_line
+from prmlfig.plotting.page import Page, handle
+from prmlfig.plotting.ticks import log_axis
+from prmlfig.plotting.views.contour import ContourView
+
+MOST_PANELS = 12
+
+
+def evidence(run: KernelRun, page: Page) -> None:
+    shown = [
+        (one, one.evidence, i) for one in run.numbers if one.evidence for i in range(len(one.evidence.curves) or 1)
+    ][:MOST_PANELS]
+    label, notes, has_others = page.translate("ln evidence"), [], False
+    panels = page.flowing(len(shown), (4, 3.4))
+    best, other = dot(page, "*", 16, page.colours.q), dot(page, "o", 7, page.colours.background)
+    for ax, (one, traced, i) in zip(panels, shown):
+        assert one.optima
+        names, top = [symbol_of(page, one, name) for name in one.fitted], one.optima.found[0].log_evidence
+        optima = np.array([[*np.exp(optimum.logs), optimum.log_evidence] for optimum in one.optima.found])
+        axes = [np.exp(axis) for axis in traced.axes]
+        if traced.surface is not None:
+            view = ContourView(page, ax, axes, (top - 2 * DEPTH, top), [*names, label])
+            view.field(np.maximum(traced.surface, top - 3 * DEPTH))
+            page.record(f"{one.name} ln evidence", *axes, traced.surface)
+            log_axis(ax.yaxis, axes[1][0], axes[1][-1])
+            marks = optima[:, :2]
+        else:
+            page.plot(ax, f"{one.name} ln evidence by {list(one.fitted)[i]}", axes[i], traced.curves[i], **p_line(page))
+            depth = min(max(DEPTH, 1.3 * min(np.ptp(optima[:, -1]), 2 * DEPTH)), top - traced.curves[i].min()) or 1
+            ax.set(xlabel=names[i], ylabel=label, ylim=(top - 1.03 * depth, top + 0.1 * depth))
+            marks = optima[: None if traced.is_profiled or len(names) == 1 else 1, [i, -1]]
+            if len(names) > 1:
+                notes.append(
+                    "The other names are at their best for each value."
+                    if traced.is_profiled
+                    else "The other names are held at the optimum."
+                )
+        log_axis(ax.xaxis, axes[i][0], axes[i][-1])
+        marks = marks[inside(marks, np.array([ax.get_xlim(), ax.get_ylim()]).T)]
+        ax.plot(*marks[:1].T, **best, gid="best")
+        ax.plot(*marks[1:].T, **other, gid="other optima")
+        has_others |= len(marks) > 1
+        if len(run.numbers) > 1 or len(shown) == 1:
+            ax.set_title(heading(page, one))
+    legend = [
+        (handle(best), page.translate("greatest")),
+        *([(handle(other), page.translate("another optimum"))] if has_others else []),
+    ]
+    caption = [heading(page, run.numbers[0]) + "."] if len(run.numbers) == 1 < len(shown) else []
+    page.finish(
+        page.translate("The evidence"), legend, " ".join([*caption, *map(page.translate, dict.fromkeys(notes))])
+    )

@@ -1,0 +1,52 @@
+"""The data, and the Gaussian process given them."""
+
+import numpy as np
+
+from prmlfig.formula.latex import as_text, column_label
+from prmlfig.kernels.plots.common import heading, input_labels
+from prmlfig.kernels.run import KernelRun
+from prmlfig.numerics.prediction import Band, Points
+from prmlfig.plotting.layout import LegendKey
+from prmlfig.plotting.marks import p_line
+from prmlfig.plotting.page import Page
+from prmlfig.plotting.predictive import draw_band, draw_map, draw_points, vertical_span
+from prmlfig.plotting.ticks import to_place
+
+
+def predictive(run: KernelRun, page: Page) -> None:
+    dataset, names = run.model.dataset, input_labels(run.model)
+    assert dataset
+    data, output = dataset.observations, column_label(dataset.headings[-1])
+    classes = [f"{output} = {as_text(name)}" for name in data.classes or ()]
+    label = run.config.labels.get(
+        "predictive", page.translate("probability of {name}", name=classes[1]) if classes else output
+    )
+    bands = [shown for _, shown in (one.prediction for one in run.numbers) if isinstance(shown, Band)]
+    legend: LegendKey = []
+    for ax, one in zip(page.flowing(len(run.numbers), (5.2, 3.7) if bands else (4.9, 4.3)), run.numbers):
+        axes, shown = one.prediction
+        limits = one.settings.limits.get("predictive") or run.config.limits.get("predictive")
+        if isinstance(shown, Band):
+            legend = max(
+                legend,
+                [
+                    (draw_points(page, ax, data.x[:, 0], data.y), page.translate("data")),
+                    *draw_band(page, ax, one.name, axes[0], shown, p_line(page)),
+                ],
+                key=len,
+            )
+            ax.set(
+                xlim=run.model.box[:, 0],
+                ylim=limits or ((-0.05, 1.05) if classes else vertical_span(bands, data.y)),
+                xlabel=names[0],
+                ylabel=label,
+            )
+        else:
+            values = np.append(shown.mean, data.y)
+            span = limits or ((0, 1) if classes else (values.min(), values.max() + (np.ptp(values) == 0)))
+            legend = draw_map(page, ax, one.name, axes, shown, Points(data.x, data.y), span, label, classes)
+            ax.set(xlabel=names[0], ylabel=names[1])
+        ax.set_title(heading(page, one))
+    scores = "; ".join("?" if one.log_evidence is None else to_place(one.log_evidence, -2) for one in run.numbers)
+    title = "Two classes, by Laplace's approximation" if classes else "The prediction"
+    page.finish(page.translate(title), legend, f"{page.translate('ln evidence')} = {scores}")

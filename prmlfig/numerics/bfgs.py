@@ -1,0 +1,53 @@
+"""A quasi-Newton search within a box. scipy.optimize takes longer to import than a kernel takes to fit."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from prmlfig.numerics import Array
+
+LONGEST = 1.5  # step, in any one variable
+SETTLED = 1e-7  # the gain that a step must promise
+
+
+def maximize(
+    function: Callable[[Array], tuple[float, Array]],
+    start: Array,
+    box: Array,
+    steps: int = 100,
+    inverse: Array | None = None,
+) -> tuple[Array, float, Array]:
+    """`function` gives a value, −∞ if it has none, and a gradient. Returns the point, its value, and −Hessian⁻¹.
+
+    `inverse` is a guess at that last.
+    """
+    point = np.clip(start, *box)
+    value, gradient = function(point)
+    is_guessed = inverse is None
+    inverse = np.eye(len(point)) / max(1.0, np.abs(gradient).max(initial=0)) if inverse is None else inverse
+    for _ in range(steps if value > -np.inf else 0):
+        is_free = ~(((point <= box[0]) & (gradient < 0)) | ((point >= box[1]) & (gradient > 0)))
+        free = np.ix_(is_free, is_free)
+        direction = np.zeros(len(point))
+        direction[is_free] = np.linalg.solve(np.linalg.inv(inverse)[free], gradient[is_free])
+        if direction @ gradient < SETTLED:
+            break
+        direction *= min(1.0, LONGEST / np.abs(direction).max())
+        for length in 0.35 ** np.arange(10):
+            step = np.clip(point + length * direction, *box) - point
+            new_value, new_gradient = function(point + step)
+            if new_value > value + 1e-4 * max(0.0, step @ gradient):
+                break
+        else:
+            break
+        change = gradient - new_gradient
+        point, value, gradient = point + step, new_value, new_gradient
+        if (curvature := step @ change) > 1e-8 * np.linalg.norm(step) * np.linalg.norm(change):
+            if is_guessed:
+                inverse, is_guessed = np.eye(len(point)) * curvature / (change @ change), False
+            projector = np.eye(len(point)) - np.outer(step, change) / curvature
+            inverse = projector @ inverse @ projector.T + np.outer(step, step) / curvature
+            inverse += 1e-12 * np.trace(inverse) * np.eye(len(point))
+        else:
+            inverse = 2 * inverse  # still curving upwards, so stride out
+    return point, value, inverse
