@@ -10,15 +10,31 @@ if TYPE_CHECKING:
     from prmlfig.kernels.run import KernelRun
     from prmlfig.laplace.run import LaplaceRun
     from prmlfig.run import Animation
+    from prmlfig.series.run import SeriesRun
 
 __version__ = "0.2.0"
-__all__ = ["Animation", "InputError", "KernelRun", "LaplaceRun", "NoApproximation", "PrmlfigError", "kernel", "laplace"]
+__all__ = [
+    "Animation",
+    "InputError",
+    "KernelRun",
+    "LaplaceRun",
+    "NoApproximation",
+    "PrmlfigError",
+    "SeriesRun",
+    "kernel",
+    "laplace",
+]
 
 
 def __getattr__(name: str) -> object:
     # The API loads on first use, so that `--help` and an up-to-date `build` do not pay for it.
     if name in __all__:
-        module = {"Animation": "run", "KernelRun": "kernels.run", "LaplaceRun": "laplace.run"}.get(name, "api")
+        module = {
+            "Animation": "run",
+            "KernelRun": "kernels.run",
+            "LaplaceRun": "laplace.run",
+            "SeriesRun": "series.run",
+        }.get(name, "api")
         return getattr(import_module(f"prmlfig.{module}"), name)
     raise AttributeError(f"module 'prmlfig' has no attribute {name!r}")
 

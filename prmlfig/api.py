@@ -2,16 +2,18 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast, overload
 
 from prmlfig.config.fields import to_numbers
 from prmlfig.config.flags import settings_from
-from prmlfig.config.schema import KernelConfig, LaplaceConfig, validate
+from prmlfig.config.schema import KINDS, LaplaceConfig, validate
 from prmlfig.config.settings import Settings
 
 if TYPE_CHECKING:
     from prmlfig.kernels.run import KernelRun
     from prmlfig.laplace.run import LaplaceRun
+    from prmlfig.run import Run
+    from prmlfig.series.run import SeriesRun
 
 Source = str | os.PathLike[str] | None
 SHORTCUTS = {
@@ -20,47 +22,54 @@ SHORTCUTS = {
 }
 
 
-def laplace(config: Source = None, *, start: Sequence[float] | float | None = None, **settings: Any) -> "LaplaceRun":
+@overload
+def laplace(config: Source = None, *, vary: Mapping[str, object], **settings: Any) -> "SeriesRun": ...
+@overload
+def laplace(config: Source = None, **settings: Any) -> "LaplaceRun": ...
+def laplace(
+    config: Source = None, *, start: Sequence[float] | float | None = None, **settings: Any
+) -> "LaplaceRun | SeriesRun":
     """Fit a Gaussian at the mode of a density, as in `laplace(density="exp(-x^4 - x^2)")`.
 
     `config` is a file or an example's name. Keywords are config keys, or `method`, `learning_rate`, `max_iter` and
     `frames`. Raises `InputError` for bad settings, and `NoApproximation` where there is no Gaussian to find.
     """
-    run = _laplace_run(_settings("laplace", config, settings), start)
-    run.require_approximation()
+    run = cast("LaplaceRun | SeriesRun", compute(_settings("laplace", config, settings), start))
+    if run.failure:
+        cast("LaplaceRun", run).require_approximation()
     return run
 
 
-def kernel(config: Source = None, **settings: Any) -> "KernelRun":
+@overload
+def kernel(config: Source = None, *, vary: Mapping[str, object], **settings: Any) -> "SeriesRun": ...
+@overload
+def kernel(config: Source = None, **settings: Any) -> "KernelRun": ...
+def kernel(config: Source = None, **settings: Any) -> "KernelRun | SeriesRun":
     """Make kernels from bases or formulas, as in `kernel(basis="gaussian", xprime=0)`.
 
     `config` is a file or an example's name. Keywords are config keys, or `xprime`, `n`, `sigma`, `slope` and `frames`.
     """
-    return _kernel_run(_settings("kernel", config, settings))
+    return cast("KernelRun | SeriesRun", compute(_settings("kernel", config, settings)))
 
 
-def compute(settings: Settings, start: object = None, jobs: int = 1) -> "LaplaceRun | KernelRun":
-    return _laplace_run(settings, start, jobs) if settings.tree["kind"] == "laplace" else _kernel_run(settings, jobs)
-
-
-def _laplace_run(settings: Settings, start: object, jobs: int = 1) -> "LaplaceRun":
+def compute(settings: Settings, start: object = None, jobs: int = 1) -> "LaplaceRun | KernelRun | SeriesRun":
+    """Each subject's code loads only once its config has passed."""
     with settings.locating():
-        config = validate(LaplaceConfig, settings.tree)
-        from prmlfig.laplace.run import LaplaceRun
+        numbers = None if start is None else to_numbers(start, "--start")
+        if settings.tree.get("vary") is not None:
+            from prmlfig.series.run import SeriesRun
 
-        run = LaplaceRun(config, None if start is None else to_numbers(start, "--start"), jobs)
-    run.notes = settings.notes
-    return run
+            run: Run[Any, Any] = SeriesRun(settings, numbers)
+        elif isinstance(config := validate(KINDS[settings.tree["kind"]], settings.tree), LaplaceConfig):
+            from prmlfig.laplace.run import LaplaceRun
 
+            run = LaplaceRun(config, numbers)
+        else:
+            from prmlfig.kernels.run import KernelRun
 
-def _kernel_run(settings: Settings, jobs: int = 1) -> "KernelRun":
-    with settings.locating():
-        config = validate(KernelConfig, settings.tree)
-        from prmlfig.kernels.run import KernelRun
-
-        run = KernelRun(config, jobs)
-    run.notes = settings.notes
-    return run
+            run = KernelRun(config)
+        run.notes = settings.notes
+        return cast("LaplaceRun | KernelRun | SeriesRun", run.compute(jobs))
 
 
 def _settings(kind: str, config: Source, keywords: Mapping[str, Any]) -> Settings:
@@ -79,6 +88,6 @@ def _copied(value: Any) -> Any:
     """Plain dicts and lists of our own, since settings are changed in place. A data frame becomes its columns."""
     if isinstance(value, Mapping) or hasattr(value, "columns"):
         return {name: _copied(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | range):
         return [_copied(item) for item in value]
     return os.fspath(value) if isinstance(value, os.PathLike) else value

@@ -48,7 +48,12 @@ class Builder:
     def __init__(self, out: Path, jobs: int) -> None:
         self.out, self.jobs = out, jobs
         package = Path(__file__).parent
-        self.code = _digest(b"".join(path.read_bytes() for path in sorted(package.rglob("*.py"))))
+        self.code = _digest(
+            b"".join(
+                path.read_bytes()
+                for path in sorted(path for pattern in ("*.py", "*.js", "*.html") for path in package.rglob(pattern))
+            )
+        )
         self.failures: dict[Path, Digests] = {}  # what a watch need not try again until it changes
 
     def stale(self, configs: Sequence[Path]) -> list[Path]:
@@ -136,8 +141,11 @@ def _build(path: Path, jobs: int) -> Outcome:
     outcome = Outcome({os.path.abspath(path): _digest_file(str(path))})
     try:
         settings = load(path)
-        if isinstance(data := settings.tree.get("data"), str):
-            outcome.inputs[os.path.abspath(data)] = _digest_file(data)
+        vary = settings.tree.get("vary")
+        varied = vary.get("values") if isinstance(vary, dict) and vary.get("key") == "data" else None
+        for data in [settings.tree.get("data"), *(varied if isinstance(varied, list) else [])]:
+            if isinstance(data, str):
+                outcome.inputs[os.path.abspath(data)] = _digest_file(data)
         run = compute(settings, jobs=jobs)
         with settings.locating():
             outcome.files = run.files(jobs)

@@ -41,6 +41,7 @@ Grid = Annotated[Text, option("N", "Points an axis.")]
 Frames = Annotated[Text, option("N", "The most frames in an animation (60).")]
 Style = Annotated[Text, option("NAME", f"{', '.join(PRESETS)}.")]
 Set = Annotated[list[str] | None, option("KEY.PATH=VALUE", "Any config key, such as style.language=ja.", "--set")]
+Vary = Annotated[Text, option("KEY.PATH=A,B", "Repeat the run for each value, as in constants.n=3,10,100.")]
 Jobs = Annotated[int | None, typer.Option(min=1, max=64, metavar="N", help="Processes; by default one a core.")]
 Quiet = Annotated[bool, typer.Option("--quiet", help="Print only errors.")]
 
@@ -79,13 +80,19 @@ def laplace(
     start: Annotated[Text, option("X,Y", "Where the search starts, one number a variable.")] = None,
     learning_rate: Annotated[Text, option("R", "The step of gd (0.5).")] = None,
     max_iter: Annotated[Text, option("N", "The most steps (1000).")] = None,
+    approximations: Annotated[
+        Text, option("A,B", "Beside Laplace: variational, factorized, moments, skew, mixture; or all.")
+    ] = None,
     view: Annotated[Text, option("NAME", "surface (the default) or contour.")] = None,
     out: Out = None,
-    figures: Annotated[Text, option("A,B", f"{', '.join(LAPLACE_FIGURES)}; or all, or none.")] = None,
+    figures: Annotated[
+        Text, option("A,B", f"{', '.join(LAPLACE_FIGURES)}; all; none. With --vary: series, morph.")
+    ] = None,
     format_: Formats = None,
     grid: Grid = None,
     frames: Frames = None,
     style: Style = None,
+    vary: Vary = None,
     set_: Set = None,
     jobs: Jobs = None,
     quiet: Quiet = False,
@@ -118,11 +125,14 @@ def kernel(
     sigma: Annotated[Text, option("S", "The Gaussians' width (0.2).")] = None,
     slope: Annotated[Text, option("A", "The sigmoids' slope (10).")] = None,
     out: Out = None,
-    figures: Annotated[Text, option("A,B", f"{', '.join(KERNEL_FIGURES)}; or all, or none.")] = None,
+    figures: Annotated[
+        Text, option("A,B", f"{', '.join(KERNEL_FIGURES)}; all; none. With --vary: series, morph.")
+    ] = None,
     format_: Formats = None,
     grid: Grid = None,
     frames: Frames = None,
     style: Style = None,
+    vary: Vary = None,
     set_: Set = None,
     jobs: Jobs = None,
     quiet: Quiet = False,

@@ -40,10 +40,12 @@ RESOLVED_POINTS = 3_001  # for eigenvalues, draws and heat maps
 RESOLVED_SIDE = 64  # for draws in two inputs
 FORMULA_WORK = 2_000_000_000  # operations of a basis or kernel formula × points it is evaluated at
 
+VALUES = 400  # of `vary`
 FRAMES = 3_000
 IMAGE_PIXELS = 40_000_000
 FRAME_PIXELS = 10_000_000
 ANIMATION_PIXELS = 3_000_000_000
+PAGE_PIXELS = 1_000_000_000  # frames × pixels that a browser is asked to hold
 BUFFERED_PIXELS = 400_000_000  # WebP and APNG encoders hold every frame
 
 

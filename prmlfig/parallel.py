@@ -46,26 +46,33 @@ def each(work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int) -> It
             yield waiting.pop(future), future.result()
 
 
-def overlapped(work: Callable[[], Result], chore: Callable[[], object], shared: object) -> Result:
-    """`work()`, done in a fork while this process does `chore()`. Both have `shared`, so it is not sent back."""
+def forked(
+    work: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    jobs: int,
+    shared: Sequence[object],
+    chore: Callable[[], object] | None,
+) -> list[Result]:
+    """Each task's result, from forks, while this process does `chore()`. All have `shared`, so it is not sent back."""
+    places = {id(value): place for place, value in enumerate(shared)}
 
     class Sender(pickle.Pickler):
-        def persistent_id(self, value: object) -> str | None:
-            return "shared" if value is shared and value is not None else None
+        def persistent_id(self, value: object) -> int | None:
+            return places.get(id(value))
 
     class Receiver(pickle.Unpickler):
-        def persistent_load(self, _: str) -> object:
-            return shared
+        def persistent_load(self, place: int) -> object:
+            return shared[place]
 
-    def packed(_: None) -> bytes:
-        Sender(file := BytesIO()).dump(work())
+    def packed(task: Task) -> bytes:
+        Sender(file := BytesIO()).dump(work(task))
         return file.getvalue()
 
-    with _pool(packed, 1) as pool:
-        future = pool.submit(_do, None)
-        chore()
-        result: Result = Receiver(BytesIO(future.result())).load()
-    return result
+    with _pool(packed, min(jobs, len(tasks))) as pool:
+        futures = [pool.submit(_do, task) for task in tasks]
+        if chore:
+            chore()
+        return [Receiver(BytesIO(future.result())).load() for future in futures]
 
 
 @contextmanager

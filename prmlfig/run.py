@@ -2,18 +2,19 @@
 
 import json
 import os
+import struct
 from abc import ABC, abstractmethod
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
 from prmlfig import __version__, limits, parallel
-from prmlfig.config.figures import ANIMATED, FIGURES, choose
+from prmlfig.config.figures import ANIMATED, FigureSpec, choose
 from prmlfig.config.load import RESULT_FORMAT
 from prmlfig.config.presets import PRESETS
 from prmlfig.config.schema import KernelConfig, LaplaceConfig
@@ -22,35 +23,43 @@ from prmlfig.errors import InputError, Key, blaming, quoted, suggestion
 from prmlfig.output.files import write_all
 
 if TYPE_CHECKING:
+    from prmlfig.output.render import Rendered
     from prmlfig.plotting.figure import StyledFigure
     from prmlfig.plotting.page import Page
 
 
 @dataclass(frozen=True, repr=False)
 class Animation:
-    """A GIF, which plays in Jupyter."""
+    """A GIF, and a page with a slider, which Jupyter shows."""
 
     gif: bytes
+    html: str
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        if Path(path).suffix.lower() != ".gif":
-            raise InputError("this is a GIF; for another format set animation={'format': ...} and save the run")
-        return write_all(Path(path).parent, {Path(path).name: self.gif})[0]
+        content = {".gif": self.gif, ".html": self.html.encode()}.get(Path(path).suffix.lower())
+        if content is None:
+            raise InputError("this is a GIF or HTML; for another format set animation={'format': ...} and save the run")
+        return write_all(Path(path).parent, {Path(path).name: content})[0]
 
     def _repr_html_(self) -> str:
-        return f'<img src="data:image/gif;base64,{b64encode(self.gif).decode()}" alt="animation">'
+        width, height = struct.unpack("<HH", self.gif[6:10])
+        page = self.html.replace("&", "&amp;").replace("'", "&#39;")
+        style = f"border:0;width:100%;max-width:{width}px;height:{height + 70}px"
+        return f"""<iframe sandbox="allow-scripts" style="{style}" srcdoc='{page}'></iframe>"""
 
 
-Result = TypeVar("Result")
-ConfigT = TypeVar("ConfigT", bound=LaplaceConfig | KernelConfig, covariant=True)
+Solution = TypeVar("Solution")
+ConfigT = TypeVar("ConfigT", bound=LaplaceConfig | KernelConfig)
 
 
-class Run(ABC, Generic[ConfigT]):
+class Run(ABC, Generic[ConfigT, Solution]):
     config: ConfigT
     figures: list[str]  # those that `save` writes
     data: Data | None = None
     notes: Sequence[str] = ()  # on how the config was read
     plots: ClassVar[str]  # the package that draws its figures
+    specs: ClassVar[Mapping[str, FigureSpec]]
+    is_slow = True  # to solve
     usual_animation: ClassVar[str]
 
     @property
@@ -67,36 +76,71 @@ class Run(ABC, Generic[ConfigT]):
     def prepare(self, name: str) -> None:
         """Compute the numbers that a figure shows."""
         for numbers in self._figure_numbers:
-            for need in FIGURES[self.config.kind][name].needs:
+            for need in self.specs[name].needs:
                 getattr(numbers, need)
 
-    @np.errstate(all="ignore")
     def draw(self, name: str) -> "Page":
-        from prmlfig.plotting import registry
         from prmlfig.plotting.page import Page
         from prmlfig.plotting.theme import Theme
 
+        return self.draw_on(Page(Theme(self.config)), name)
+
+    @np.errstate(all="ignore")
+    def draw_on(self, page: "Page", name: str) -> "Page":
+        from prmlfig.plotting import registry
+
         self.prepare(name)
-        return registry.draw(
-            f"{self.plots}.{FIGURES[self.config.kind][name].module}", name, self, Page(Theme(self.config))
+        return registry.draw(f"{self.plots}.{self.specs[name].module}", name, self, page)
+
+    @np.errstate(all="ignore")
+    def compute(self, jobs: int = 1) -> Self:
+        """Making a run only checks its config. This does the work, while what figures need loads on a spare core."""
+        is_worthwhile = self.figures and self.is_slow and jobs > 1 and parallel.forks()
+        (solution,) = (
+            parallel.forked(lambda _: self.solve(), [None], 1, self.shared, warm_up)
+            if is_worthwhile
+            else [self.solve()]
         )
+        self.accept(solution)
+        return self
+
+    @abstractmethod
+    def solve(self) -> Solution:
+        """The costly part, which another process may do."""
+
+    @abstractmethod
+    def accept(self, solution: Solution) -> None: ...
+
+    @property
+    def shared(self) -> list[object]:
+        """What a solution refers to that a forked process has too, and need not send back."""
+        return []
 
     def animation(self, name: str | None = None) -> Animation:
         name = name or self.usual_animation
         self._require(name)
         if name not in ANIMATED:
             raise InputError(f"{name} is a still; get it with figure()")
+        from prmlfig.output import formats
+
         config = self.config.model_copy(
             update={"animation": self.config.animation.model_copy(update={"format": "gif"})}
         )
-        return Animation(self._render(config, [name], 1, parallel.silently)[f"{name}.gif"])
+        (movie,) = self._render(config, [name], 1, parallel.silently).values()
+        assert isinstance(movie, formats.Movie)
+        gif, html = (next(iter(formats.ANIMATIONS[format].assemble(movie).values())) for format in ("gif", "html"))
+        return Animation(gif, html.decode())
 
     def save(self, folder: str | os.PathLike[str], jobs: int = 1) -> list[Path]:
         """Write the config's figures, and then result.json."""
         return write_all(Path(folder), self.files(jobs), self.inputs)
 
     def files(self, jobs: int = 1, progress: parallel.Progress = parallel.silently) -> dict[str, bytes]:
-        files = self._render(self.config, self.figures, jobs, progress) if self.figures else {}
+        files: dict[str, bytes] = {}
+        if self.figures:
+            from prmlfig.output.render import to_files
+
+            files = to_files(self._render(self.config, self.figures, jobs, progress))
         result = {**self.result, "files": list(files)}
         lines = [
             f"  {json.dumps(key)}: {json.dumps(value, ensure_ascii=False, allow_nan=False)}"
@@ -108,10 +152,12 @@ class Run(ABC, Generic[ConfigT]):
     def result(self) -> dict[str, Any]:
         """What result.json holds, but for the list of files."""
         with np.errstate(all="ignore"):
-            numbers = self._results()
-        if self.data:
-            numbers["rows_used"] = len(self.data.table)
+            numbers = self.results()
         return {**_plain(numbers), "format": RESULT_FORMAT, "version": __version__, "config": self._stored_config()}
+
+    def results(self) -> dict[str, object]:
+        """The numbers alone."""
+        return self._results() | ({"rows_used": len(self.data.table)} if self.data else {})
 
     def __repr__(self) -> str:
         return self.report()
@@ -136,7 +182,7 @@ class Run(ABC, Generic[ConfigT]):
 
     @property
     @abstractmethod
-    def _obstacles(self) -> dict[str, str]:
+    def obstacles(self) -> dict[str, str]:
         """Each figure of this kind, with why it cannot be drawn or ""."""
 
     @property
@@ -156,7 +202,7 @@ class Run(ABC, Generic[ConfigT]):
         return self.config.animation.frames
 
     def _stored_config(self) -> dict[str, Any]:
-        stored = self.config.model_dump(mode="json", exclude_none=True, exclude={"data"})
+        stored = self.config.model_dump(mode="json", exclude_none=True, exclude={"data"}, by_alias=True)
         if self.data is None:
             return stored
         whole = self.data.table.whole or self.data.table
@@ -168,30 +214,26 @@ class Run(ABC, Generic[ConfigT]):
     def inputs(self) -> list[Path]:
         return [Path(self.config.data).resolve()] if isinstance(self.config.data, str) else []
 
-    def _beside_warm_up(self, work: Callable[[], Result], jobs: int, shared: object = None) -> Result:
-        """`work()`, while what figures need is loaded, if there is a core to spare. `shared` is not sent back."""
-        return parallel.overlapped(work, warm_up, shared) if self.figures and jobs > 1 and parallel.forks() else work()
-
     def _with_notes(self, report: str) -> str:
         return "\n".join([report, *self.notes, *(self.data.notes if self.data else [])])
 
     def _require(self, name: str) -> None:
-        if name not in self._obstacles:
-            raise InputError(f"unknown figure {quoted(name)}{suggestion(name, self._obstacles)}")
-        choose([name], [], self._obstacles)
-        self._require_drawable()
+        if name not in self.obstacles:
+            raise InputError(f"unknown figure {quoted(name)}{suggestion(name, self.obstacles)}")
+        choose([name], [], self.obstacles)
+        self.require_drawable()
 
     def _choose(self, usual: Sequence[str]) -> None:
         """Settle the figures, and refuse now whatever would stop them being drawn."""
-        self.figures = choose(self.config.figures, usual, self._obstacles)
+        self.figures = choose(self.config.figures, usual, self.obstacles)
         if any(name in ANIMATED for name in self.figures) and self.config.animation.format == "mp4":
             from prmlfig.output.formats import require_ffmpeg
 
             require_ffmpeg()
         if self.figures:
-            self._require_drawable()
+            self.require_drawable()
 
-    def _require_drawable(self) -> None:
+    def require_drawable(self) -> None:
         style = self.config.style
         preset = PRESETS[style.preset]
         pixels = np.prod(style.size or preset.size or (preset.width or 5,) * 2) * (style.dpi or preset.dpi) ** 2
@@ -203,17 +245,17 @@ class Run(ABC, Generic[ConfigT]):
             *self._texts(),
         ]
         if style.cmap or any(text for _, text in texts):
-            from prmlfig.plotting.fonts import require_drawable
+            from prmlfig.plotting import fonts
             from prmlfig.plotting.theme import Theme
 
             _ = Theme(self.config).cmap
             for key, text in texts:
                 with blaming(*key):
-                    require_drawable(preset, text or "")
+                    fonts.require_drawable(preset, text or "")
 
     def _render(
         self, config: LaplaceConfig | KernelConfig, names: list[str], jobs: int, progress: parallel.Progress
-    ) -> dict[str, bytes]:
+    ) -> "Rendered":
         from prmlfig.output.render import render
 
         for name in names:
@@ -222,7 +264,11 @@ class Run(ABC, Generic[ConfigT]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A spawned worker computes the numbers again from the config: compiled formulas do not pickle.
-        return type(self), (self.config,)
+        return _recomputed, (type(self), self.config)
+
+
+def _recomputed(kind: Callable[[ConfigT], Run[ConfigT, Solution]], config: ConfigT) -> Run[ConfigT, Solution]:
+    return kind(config).compute()
 
 
 def warm_up() -> None:

@@ -71,14 +71,14 @@ def test_the_gallery_is_small_and_comes_from_its_commands(tmp_path):
     for path in tmp_path.iterdir():
         gaps = np.abs(thumbnail(path) - thumbnail(DOCS / "gallery" / path.name))
         assert np.quantile(gaps, 0.995) < 16, f"{path.name} is out of date; run `make gallery`"
-    assert {path.stem.rpartition("-")[2] for path in tmp_path.iterdir()} == {*FIGURES["laplace"], *FIGURES["kernel"]}
+    assert {path.stem.rpartition("-")[2] for path in tmp_path.iterdir()} == set().union(*FIGURES.values())
     assert sum(path.stat().st_size for path in (DOCS / "gallery").iterdir()) < 6_000_000
 
 
 def test_the_reference_lists_every_key_function_and_limit():
     named = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", text_of("configs.md")))))
     keys = {key for section in json_schema()["$defs"].values() for key in section["properties"]}
-    assert (keys | {*FIGURES["laplace"], *FIGURES["kernel"]}) - named == set()
+    assert (keys | set().union(*FIGURES.values())) - named == set()
     signatures = [
         f"`{name}({parameters})`" for name, (parameters, _) in FUNCTIONS.items() if name not in ("sum", "mean", "sd")
     ]

@@ -40,11 +40,12 @@ class Section(BaseModel):
     def _known_keys(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
             return {} if given is None else given
+        keys = [field.alias or name for name, field in cls.model_fields.items()]
         for key in given:
-            if key not in cls.model_fields:
+            if key not in keys:
                 if ":" in normalize_text(str(key)) or ")" in str(key):
                     raise fault("unknown key; write 'key: value' with a space, and quote a formula inside {...}", key)
-                raise fault(f"unknown key{suggestion(key, cls.model_fields)}", key)
+                raise fault(f"unknown key{suggestion(key, keys)}", key)
         return {key: value for key, value in given.items() if value is not None}
 
 

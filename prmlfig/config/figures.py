@@ -16,18 +16,19 @@ class FigureSpec:
     is_animation: bool = False
     is_default: bool = False
     variables: tuple[int, int] = (1, limits.VARIABLES)  # the fewest and the most variables, or inputs, that it can show
+    overlays: bool = False  # in a series, its curves can share one panel
     needs_basis: bool = False
     needs_data: bool = False
 
 
 LAPLACE_FIGURES = {
-    "function": FigureSpec("target", ("grid",), is_default=True, variables=(1, 2)),
-    "density": FigureSpec("target", ("grid",), is_default=True, variables=(1, 2)),
-    "energy": FigureSpec("target", ("grid",), is_default=True, variables=(1, 2)),
+    "function": FigureSpec("target", ("grid",), overlays=True, is_default=True, variables=(1, 2)),
+    "density": FigureSpec("target", ("grid",), overlays=True, is_default=True, variables=(1, 2)),
+    "energy": FigureSpec("target", ("grid",), overlays=True, is_default=True, variables=(1, 2)),
     "search": FigureSpec("search", ("route",), is_default=True),
-    "approximation": FigureSpec("approximation", ("grid", "last_iterate"), is_default=True, variables=(1, 2)),
+    "approximation": FigureSpec("approximation", ("log_densities", "last_iterate"), is_default=True, variables=(1, 2)),
     "animation": FigureSpec("approximation", ("iterates",), is_default=True, is_animation=True, variables=(1, 2)),
-    "comparison": FigureSpec("comparison", ("grid", "regions"), variables=(1, 2)),
+    "comparison": FigureSpec("comparison", ("log_densities", "regions"), variables=(1, 2)),
     "convergence": FigureSpec("convergence", ("convergence",)),
     "pairs": FigureSpec("pairs", ("pairs",), variables=(2, limits.VARIABLES)),
     "marginals": FigureSpec("marginals", ("marginals",)),
@@ -35,7 +36,7 @@ LAPLACE_FIGURES = {
 }
 KERNEL_FIGURES = {
     "basis": FigureSpec("curves", ("curves",), is_default=True, variables=(1, 1), needs_basis=True),
-    "kernel": FigureSpec("curves", ("curves",), is_default=True),
+    "kernel": FigureSpec("curves", ("curves",), overlays=True, is_default=True),
     "overview": FigureSpec("curves", ("curves",), is_default=True, variables=(1, 1), needs_basis=True),
     "gram": FigureSpec("matrix", ("gram",), variables=(1, 1)),
     "spectrum": FigureSpec("spectrum", ("spectrum",), variables=(1, 1)),
@@ -46,7 +47,11 @@ KERNEL_FIGURES = {
     "predictive": FigureSpec("predictive", ("prediction",), needs_data=True),
     "evidence": FigureSpec("evidence", ("evidence",), needs_data=True),
 }
-FIGURES = {"laplace": LAPLACE_FIGURES, "kernel": KERNEL_FIGURES}
+SERIES_FIGURES = {
+    "series": FigureSpec("series", (), is_default=True),
+    "morph": FigureSpec("morph", (), is_animation=True),
+}
+FIGURES = {"laplace": LAPLACE_FIGURES, "kernel": KERNEL_FIGURES, "series": SERIES_FIGURES}
 ANIMATED = {name for figures in FIGURES.values() for name, spec in figures.items() if spec.is_animation}
 
 
@@ -57,6 +62,13 @@ def choose(asked: Sequence[str] | None, usual: Sequence[str], obstacles: Mapping
     if "none" in asked and len(set(asked)) > 1:
         raise InputError("none cannot go with other figures", ("figures",))
     for name in asked:
+        if name != "none" and name not in obstacles:
+            advice = (
+                "needs `vary`"
+                if name in SERIES_FIGURES
+                else "goes under `vary.figure`; the figures are then series and morph"
+            )
+            raise InputError(f"{name} {advice}", ("figures",))
         if obstacles.get(name):
             possible = ", ".join(other for other, obstacle in obstacles.items() if not obstacle)
             raise InputError(f"{name} {obstacles[name]}. Possible here: {possible}", ("figures",))

@@ -18,6 +18,7 @@ KEYS: dict[str, Key] = {
     "view": ("view", "type"),
     "data": ("data",),
     "figures": ("figures",),
+    "approximations": ("approximations",),
     "grid": ("grid",),
     "frames": ("animation", "frames"),
     "style": ("style", "preset"),
@@ -39,6 +40,9 @@ def settings_from(
     }
     own = (*FORMULAS, "data") if kind == "kernel" else FORMULAS  # an example's range and widths would not suit data
     has_own_formula = any(name in given or any(key == (name,) for key, _ in assignments) for name in own)
+    has_own_formula |= any(
+        key == ("vary",) and isinstance(value, Mapping) and value.get("key") in FORMULAS for key, value in assignments
+    )
     settings = starting_point(kind, given.get("config"), has_own_formula)
     if "density" in given and "log_density" in given:
         raise InputError("give --density or --log-density, not both")
@@ -55,6 +59,8 @@ def settings_from(
             _set_on_columns(
                 settings, name, ",".join(value) if name == "xprime" and not place else value, place or _flag(name)
             )
+        elif name == "vary":
+            _set_vary(settings, value)
         elif name == "format_":
             _set_formats(settings, _word(value).split(","))
     return settings
@@ -72,10 +78,26 @@ def assignment(text: str) -> tuple[Key, Any]:
     path, equals, value = (part.strip() for part in text.replace("＝", "=", "=" not in text).partition("="))
     if not (equals and path) or len(path) > 200:
         raise InputError(f"expected key.path=value, such as style.language=ja; got {quoted(text)}", place="--set")
-    key = tuple(int(step) if step.isdecimal() else step for step in normalize_text(path).split("."))
     # Bare text is taken as it stands, so that a title or a formula needs no second layer of quotes.
     is_yaml = value in ("null", "~") or value[:1] + value[-1:] in ("[]", "{}", "''", '""')
-    return key, read_yaml(value, f"--set {path}", numbered=False)[0] if is_yaml else value
+    return key_path(path), read_yaml(value, f"--set {path}", numbered=False)[0] if is_yaml else value
+
+
+def key_path(path: str) -> Key:
+    return tuple(int(step) if step.isdecimal() else step for step in normalize_text(path).strip().split("."))
+
+
+def _set_vary(settings: Settings, text: str) -> None:
+    """Commas part the values, but for those within brackets."""
+    key, equals, listed = normalize_text(text).partition("=")
+    if not equals:
+        raise InputError(f"expected key.path=a,b,c, such as constants.n=3,10,100; got {quoted(text)}", place="--vary")
+    values, depth = [""], 0
+    for char in listed:
+        depth += (char in "([") - (char in ")]")
+        values[-1:] = [values[-1], ""] if char == "," and not depth else [values[-1] + char]
+    kept = {name: value for name, value in (settings.tree.pop("vary", None) or {}).items() if name == "figure"}
+    settings.set(("vary",), kept | {"key": key.strip(), "values": [value.strip() for value in values]}, "--vary")
 
 
 def _keep_only(settings: Settings, basis: str | None, phi: str | None) -> None:

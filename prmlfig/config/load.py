@@ -45,7 +45,17 @@ def load(path: Path, kind: str | None = None) -> Settings:
             raise InputError(f"this is a {stated} config; run it with `prmlfig {stated}`", ("kind",))
     if isinstance(tree.get("data"), str):
         tree["data"] = str(path.parent / tree["data"])
-    if stated == "kernel" and all(tree.get(key) is None for key in ("basis", "kernel", "data")):
+    if (
+        isinstance(vary := tree.get("vary"), dict)
+        and vary.get("key") == "data"
+        and isinstance(vary.get("values"), list)
+    ):
+        vary["values"] = [str(path.parent / value) if isinstance(value, str) else value for value in vary["values"]]
+    if (
+        stated == "kernel"
+        and not (isinstance(vary, dict) and vary.get("key") in ("kernel", "basis", "data"))
+        and all(tree.get(key) is None for key in ("basis", "kernel", "data"))
+    ):
         tree["basis"] = load(examples.find("kernel")).tree["basis"]
     return settings
 

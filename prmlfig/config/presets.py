@@ -21,6 +21,7 @@ class Preset:
     q: str = "#e36a0c"
     cross: str = "#d62728"
     classes: tuple[str, str] = ("#7b3fa0", "#12866b")  # of data in two classes: neither p's colour nor q's
+    others: tuple[str, ...] = ("#14946b", "#c2429b", "#6b4fc4", "#7a4a1e", "#9a9400")  # the other approximations
     cmap: str = "viridis"
     curves: tuple[float, float] = (0.0, 0.88)  # the part of the colour map whose lines show on the background
 
@@ -34,7 +35,8 @@ PRESETS = {
     "slides": Preset(font=17, dpi=150, size=(12.8, 7.2)),
     "dark": Preset(
         background="#15181d", ink="#e8eaed", faint="#a3abb5", rule="#343a43", p="#6cb4f5", p_fill="#1f3a56",
-        q="#ffa04d", cross="#ff6b6b", classes=("#c69bf0", "#4fd1a5"),
+        q="#ffa04d", cross="#ff6b6b", others=("#4fd1a5", "#f58ad0", "#b7a2ff", "#e0c9a6", "#e3dc4a"),
+        classes=("#c69bf0", "#4fd1a5"),
         curves=(0.3, 1.0),
     ),
     "book": Preset(

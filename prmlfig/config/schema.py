@@ -32,7 +32,7 @@ from prmlfig.config.fields import (
     listed,
     one_of,
 )
-from prmlfig.config.figures import KERNEL_FIGURES, LAPLACE_FIGURES
+from prmlfig.config.figures import KERNEL_FIGURES, LAPLACE_FIGURES, SERIES_FIGURES
 from prmlfig.config.formats import ANIMATION_FORMATS, STILL_FORMATS
 from prmlfig.config.presets import PRESETS
 from prmlfig.config.settings import LISTS, SHORTHANDS
@@ -43,11 +43,14 @@ from prmlfig.laplace.steps import METHODS
 from prmlfig.laplace.transforms import TRANSFORMS
 
 BASIS_TYPES = [*BASES, "formula"]
+APPROXIMATION_NAMES = ["laplace", "variational", "factorized", "moments", "skew", "mixture"]
+USUAL_STEPS = 12
 VIEWS = ["surface", "contour"]
 
 StillFormat = Annotated[str, one_of(STILL_FORMATS)]
-LaplaceFigure = Annotated[str, one_of([*LAPLACE_FIGURES, "all", "none"])]
-KernelFigure = Annotated[str, one_of([*KERNEL_FIGURES, "all", "none"])]
+LaplaceFigure = Annotated[str, one_of([*LAPLACE_FIGURES, *SERIES_FIGURES, "all", "none"])]
+KernelFigure = Annotated[str, one_of([*KERNEL_FIGURES, *SERIES_FIGURES, "all", "none"])]
+ApproximationName = Annotated[str, one_of([*APPROXIMATION_NAMES, "all"])]
 LaplaceAxis = Annotated[str, one_of(["function", "density", "energy", "predictive"])]
 KernelAxis = Annotated[str, one_of(["basis", "kernel", "equivalent", "samples", "predictive"])]
 
@@ -98,6 +101,43 @@ class View(Section):
     azimuth: Number = -58
 
 
+class Vary(Section):
+    """One setting, over several values."""
+
+    key: str = Field(description="A path, as --set takes it.")
+    values: (
+        Annotated[
+            list[Any],
+            Field(min_length=2, max_length=most.VALUES),
+            BeforeValidator(lambda values: values.tolist() if isinstance(values, np.ndarray) else values),
+        ]
+        | None
+    ) = None
+    from_: Number | None = Field(default=None, alias="from")
+    to: Number | None = None
+    steps: Annotated[int, Field(ge=2, le=most.VALUES), NUMERIC] | None = None
+    scale: Annotated[str, one_of(["linear", "log"])] = "linear"
+    labels: list[Annotated[Text, BeforeValidator(str)]] | None = Field(default=None, description="One for each value.")
+    figure: Annotated[list[str], Field(min_length=1, max_length=3), listed(str)] | None = Field(
+        default=None, description="The picture that is repeated, or several side by side."
+    )
+
+    @model_validator(mode="after")
+    def _has_values(self) -> Self:
+        ends = (self.from_, self.to)
+        if (
+            (self.values is None) == (ends == (None, None))
+            or (self.values is None and None in ends)
+            or (self.values and self.steps)
+        ):
+            raise fault("give either values, or from and to, with steps")
+        if self.scale == "log" and any(end is not None and end <= 0 for end in ends):
+            raise fault("a log scale needs positive ends", "scale")
+        if self.labels and len(self.labels) != len(self.values or range(self.steps or USUAL_STEPS)):
+            raise fault("needs one for each value", "labels")
+        return self
+
+
 class Config(Section):
     """What both kinds share."""
 
@@ -106,6 +146,7 @@ class Config(Section):
     formats: Annotated[list[StillFormat], Field(min_length=1), listed(StillFormat)] = ["png"]
     animation: Animation = Field(default_factory=Animation)
     view: View = Field(default_factory=View)
+    vary: Vary | None = None
     data: Annotated[Any, PlainValidator(_path_or_columns, json_schema_input_type=str | dict[str, list[Any]])] = Field(
         default=None, description="A CSV file, relative to the config, or columns inline."
     )
@@ -163,6 +204,7 @@ class LaplaceConfig(Config):
     define: dict[Name, FormulaText] = Field(default={}, max_length=most.DEFINITIONS, description="Named formulas.")
     variables: dict[Name, Variable] = {}
     predict: Predict | None = None
+    approximations: Annotated[list[ApproximationName], Field(min_length=1), listed(ApproximationName)] = ["laplace"]
     seed: int = Field(default=0, ge=0, description="Of all sampling.")
     optimizer: OptimizerSettings = Field(default_factory=OptimizerSettings)
     grid: Annotated[int, Field(ge=5, le=most.GRID), NUMERIC] | None = Field(default=None, description="Points an axis.")
@@ -306,7 +348,7 @@ class KernelConfig(Config):
 KINDS: dict[str, type[LaplaceConfig | KernelConfig]] = {"laplace": LaplaceConfig, "kernel": KernelConfig}
 
 
-Kind = TypeVar("Kind", bound=Config)
+Kind = TypeVar("Kind", bound=Section)
 
 
 def validate(kind: type[Kind], tree: dict[str, Any]) -> Kind:

@@ -1,8 +1,11 @@
 """A config's data: the columns that its formulas use, on the rows that it asks for."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sized
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sized
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +27,21 @@ class Data(NamedTuple):
     notes: list[str]  # what the user should be told
 
 
+_read_table: ContextVar[Callable[[Path, frozenset[str], str | None, int], Table]] = ContextVar(
+    "read_table", default=read_table
+)
+
+
+@contextmanager
+def reading_once() -> Iterator[None]:
+    """Within, configs that want the same columns of a file share one reading of it."""
+    token = _read_table.set(cache(read_table))
+    try:
+        yield
+    finally:
+        _read_table.reset(token)
+
+
 def load_data(
     config: Config,
     names: Collection[str],
@@ -42,7 +60,7 @@ def load_data(
     tested = condition.tree.names - constants.keys() if condition else frozenset()
     with blaming("data"):
         if isinstance(config.data, str):
-            whole = read_table(Path(config.data), {*names, *tested}, config.encoding, leading)
+            whole = _read_table.get()(Path(config.data), frozenset({*names, *tested}), config.encoding, leading)
         else:
             whole = _inline(config.data, {*names, *tested}, leading)
     limits.require(len(whole), limits.DATA_ROWS, "the number of rows", "data")

@@ -15,7 +15,7 @@ BINARY = Domain("0 or 1", "(value == 0) + (value == 1)")
 COUNT = Domain("a whole number, zero or more", "(value >= 0)*is_whole(value)")
 
 
-class Distribution(NamedTuple):
+class LogDensity(NamedTuple):
     parameters: str
     definition: str  # undefined where an argument that varies is out of its domain
     domains: dict[str, Domain]  # checked beforehand, for arguments that are data
@@ -30,62 +30,58 @@ _EXPONENTIAL = {"x": NOT_NEGATIVE, "beta": POSITIVE}
 _WEIBULL = {"x": NOT_NEGATIVE, "alpha": POSITIVE, "sigma": POSITIVE}
 
 DISTRIBUTIONS = {
-    "normal_lpdf": Distribution("x, mu, sigma", "-0.5*((x - mu)/sigma)^2 - (log(sigma) + log(2*pi)/2)", _SCALE),
-    "student_t_lpdf": Distribution(
+    "normal_lpdf": LogDensity("x, mu, sigma", "-0.5*((x - mu)/sigma)^2 - (log(sigma) + log(2*pi)/2)", _SCALE),
+    "student_t_lpdf": LogDensity(
         "x, nu, mu, sigma",
         "lgamma((nu + 1)/2) - lgamma(nu/2) - log(nu*pi)/2 - log(sigma) - (nu + 1)/2*log1p(((x - mu)/sigma)^2/nu)",
         {"nu": POSITIVE, **_SCALE},
     ),
-    "cauchy_lpdf": Distribution("x, mu, sigma", "-log1p(((x - mu)/sigma)^2) - log(pi*sigma)", _SCALE),
-    "double_exponential_lpdf": Distribution("x, mu, sigma", "-abs(x - mu)/sigma - log(2*sigma)", _SCALE),
-    "lognormal_lpdf": Distribution(
-        "x, mu, sigma", "normal_lpdf(log(x), mu, sigma) - log(x)", {"x": POSITIVE, **_SCALE}
-    ),
-    "exponential_lpdf": Distribution("x, beta", "log(beta) - beta*x + if_not_negative(x)", _EXPONENTIAL),
-    "gamma_lpdf": Distribution(
+    "cauchy_lpdf": LogDensity("x, mu, sigma", "-log1p(((x - mu)/sigma)^2) - log(pi*sigma)", _SCALE),
+    "double_exponential_lpdf": LogDensity("x, mu, sigma", "-abs(x - mu)/sigma - log(2*sigma)", _SCALE),
+    "lognormal_lpdf": LogDensity("x, mu, sigma", "normal_lpdf(log(x), mu, sigma) - log(x)", {"x": POSITIVE, **_SCALE}),
+    "exponential_lpdf": LogDensity("x, beta", "log(beta) - beta*x + if_not_negative(x)", _EXPONENTIAL),
+    "gamma_lpdf": LogDensity(
         "x, alpha, beta",
         "alpha*log(beta) - lgamma(alpha) + (alpha - 1)*log(x) - beta*x",
         _SHAPE_AND_RATE | {"x": NOT_NEGATIVE},
     ),
-    "inv_gamma_lpdf": Distribution(
+    "inv_gamma_lpdf": LogDensity(
         "x, alpha, beta", "alpha*log(beta) - lgamma(alpha) - (alpha + 1)*log(x) - beta/x", _SHAPE_AND_RATE
     ),
-    "weibull_lpdf": Distribution(
+    "weibull_lpdf": LogDensity(
         "x, alpha, sigma",
         "log(alpha) + (alpha - 1)*log(x) - alpha*log(sigma) + weibull_lccdf(x, alpha, sigma)",
         _WEIBULL,
     ),
-    "beta_lpdf": Distribution(
+    "beta_lpdf": LogDensity(
         "x, alpha, beta",
         "(alpha - 1)*log(x) + (beta - 1)*log(1 - x) - lbeta(alpha, beta)",
         _SHAPE_AND_RATE | {"x": UNIT},
     ),
-    "uniform_lpdf": Distribution(
+    "uniform_lpdf": LogDensity(
         "x, lower, upper",
         "log(lower <= x <= upper) - log(upper - lower)",
         {},
         ("lower < upper", "lower <= x", "x <= upper"),
     ),
-    "bernoulli_lpmf": Distribution("k, p", "k*log(p) + (1 - k)*log(1 - p)", {"k": BINARY, "p": UNIT}),
-    "bernoulli_logit_lpmf": Distribution("k, alpha", "log_sigmoid((2*k - 1)*alpha)", {"k": BINARY}),
-    "binomial_lpmf": Distribution(
+    "bernoulli_lpmf": LogDensity("k, p", "k*log(p) + (1 - k)*log(1 - p)", {"k": BINARY, "p": UNIT}),
+    "bernoulli_logit_lpmf": LogDensity("k, alpha", "log_sigmoid((2*k - 1)*alpha)", {"k": BINARY}),
+    "binomial_lpmf": LogDensity(
         "k, n, p", f"{_CHOOSE} + k*log(p) + (n - k)*log(1 - p)", _TRIALS | {"p": UNIT}, ("k <= n",)
     ),
-    "binomial_logit_lpmf": Distribution(
+    "binomial_logit_lpmf": LogDensity(
         "k, n, alpha", f"{_CHOOSE} + k*log_sigmoid(alpha) + (n - k)*log_sigmoid(-alpha)", _TRIALS, ("k <= n",)
     ),
-    "poisson_lpmf": Distribution(
+    "poisson_lpmf": LogDensity(
         "k, lambda", "k*log(lambda) - lambda - lgamma(k + 1)", {"k": COUNT, "lambda": NOT_NEGATIVE}
     ),
-    "neg_binomial_2_lpmf": Distribution(
+    "neg_binomial_2_lpmf": LogDensity(
         "k, mu, phi",
         "lgamma(k + phi) - lgamma(phi) - lgamma(k + 1) + k*(log(mu) - log(phi)) - (k + phi)*log1p(mu/phi)",
         {"k": COUNT, "mu": POSITIVE, "phi": POSITIVE},
     ),
-    "normal_lccdf": Distribution("x, mu, sigma", "log_ndtr((mu - x)/(sigma + if_positive(sigma)))", _SCALE),
-    "lognormal_lccdf": Distribution("x, mu, sigma", "normal_lccdf(log(x), mu, sigma)", {"x": NOT_NEGATIVE, **_SCALE}),
-    "exponential_lccdf": Distribution("x, beta", "-beta*x + if_positive(beta) + if_not_negative(x)", _EXPONENTIAL),
-    "weibull_lccdf": Distribution(
-        "x, alpha, sigma", "-exp(alpha*(log(x) - log(sigma))) + if_positive(alpha)", _WEIBULL
-    ),
+    "normal_lccdf": LogDensity("x, mu, sigma", "log_ndtr((mu - x)/(sigma + if_positive(sigma)))", _SCALE),
+    "lognormal_lccdf": LogDensity("x, mu, sigma", "normal_lccdf(log(x), mu, sigma)", {"x": NOT_NEGATIVE, **_SCALE}),
+    "exponential_lccdf": LogDensity("x, beta", "-beta*x + if_positive(beta) + if_not_negative(x)", _EXPONENTIAL),
+    "weibull_lccdf": LogDensity("x, alpha, sigma", "-exp(alpha*(log(x) - log(sigma))) + if_positive(alpha)", _WEIBULL),
 }

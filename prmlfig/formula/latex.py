@@ -54,6 +54,12 @@ def column_label(heading: str) -> str:
     return f"${name_to_latex(heading)}$" if is_symbol else as_text(heading)
 
 
+def greek_letter(name: str) -> str:
+    """sigma → σ; any other name stays."""
+    is_greek = name in _GREEK.split() and name.islower()
+    return unicodedata.lookup(f"GREEK SMALL LETTER {name.replace('lambda', 'lamda')}") if is_greek else name
+
+
 def as_text(words: str) -> str:
     words = words if len(words) <= 40 else words[:39] + "…"
     return words.replace("\\", "∖").replace("$", r"\$")

@@ -17,24 +17,27 @@ from prmlfig.kernels.report import faults, label_of, report
 from prmlfig.run import Run
 
 
-class KernelRun(Run[KernelConfig]):
+class KernelRun(Run[KernelConfig, list[Optima | None]]):
     """The config's kernels: first one for each basis, then those given directly."""
 
     plots = "prmlfig.kernels.plots"
+    specs = KERNEL_FIGURES
     usual_animation = "sweep"
 
     @np.errstate(all="ignore")
-    def __init__(self, config: KernelConfig, jobs: int = 1) -> None:
+    def __init__(self, config: KernelConfig) -> None:
         self.model = model = build_model(config)
         self.config, self.data, self.x = model.config, model.dataset.data if model.dataset else None, model.x
         usual = [name for name, spec in KERNEL_FIGURES.items() if spec.is_default]
         self._choose(["predictive"] if model.dataset else ["kernel"] if config.overlay else usual)
+        self.is_slow = bool(model.dataset)
 
-        def fit() -> list[Optima | None]:
-            return [find_optima(entry.evidence) if entry.evidence else None for entry in model.entries]
+    def solve(self) -> list[Optima | None]:
+        return [find_optima(entry.evidence) if entry.evidence else None for entry in self.model.entries]
 
-        optima = self._beside_warm_up(fit, jobs if model.dataset else 1)
-        self.numbers = [FigureNumbers(model, index, one) for index, one in enumerate(optima)]
+    def accept(self, solution: list[Optima | None]) -> None:
+        model, config = self.model, self.config
+        self.numbers = [FigureNumbers(model, index, one) for index, one in enumerate(solution)]
         self.kernels = [one.kernel for one in self.numbers]
         for one in self.numbers[:-1] if config.overlay else []:
             one.measure_against(self.numbers[-1])
@@ -56,11 +59,16 @@ class KernelRun(Run[KernelConfig]):
         return self._with_notes(report(self.numbers, self.figures))
 
     @property
+    def usual_repeated(self) -> str:
+        """The figure that a series repeats, unless it is told another."""
+        return "predictive" if self.data else "kernel"
+
+    @property
     def _cover(self) -> str:
         return "predictive" if self.data else "kernel" if self.config.kernel or self.config.overlay else "overview"
 
     @property
-    def _obstacles(self) -> dict[str, str]:
+    def obstacles(self) -> dict[str, str]:
         def obstacle(name: str, spec: FigureSpec) -> str:
             if self.model.inputs > spec.variables[1]:
                 return "needs one input"

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from prmlfig.laplace import budgets
-from prmlfig.laplace.fit import Fit, SearchResult
+from prmlfig.laplace.fit import Approximation, Fit, SearchResult
 from prmlfig.laplace.reference.quadrature import QuadratureReference
 from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
@@ -136,6 +136,13 @@ class DensityGrid:
     def q(self, gaussian: Gaussian) -> Array:
         return np.exp(self.log_q(gaussian))
 
+    def log_density(self, approximation: Approximation) -> Array:
+        """As `log_q`, of any approximation."""
+        if isinstance(approximation.q, Gaussian):
+            return self.log_q(approximation.q)
+        logs = np.nan_to_num(approximation.q.log_pdf(self.u) - self._log_jacobian, nan=-np.inf, neginf=-np.inf)
+        return np.asarray(logs - np.log(self._summed(np.exp(logs))) if self.is_windowed else logs)
+
     def height_at_mean(self, gaussian: Gaussian) -> float:
         """0 if the mean lies outside the window."""
         x = self.target.to_x(gaussian.mean)
@@ -152,22 +159,6 @@ class DensityGrid:
         if self.is_windowed:
             return QuadratureReference(self.target, self.modes, self.target.box_in_u(self.window), "window")
         return QuadratureReference(self.target, self.modes, self.target.support, "support")
-
-    def marginals(self, axis: int, q: Gaussian) -> tuple[Array, Array, Array]:
-        """x, and there the marginals of p and q, in two variables."""
-        variable = self.target.variables[axis]
-        low, high = self.window[:, axis]
-        tops = variable.transform.to_x(q.mean[axis] + np.linspace(-4, 4, 41) * q.sd[axis])
-        x = np.unique(
-            np.clip([*np.linspace(low, high, 161), *tops], low + 1e-9 * (high - low), high - 1e-9 * (high - low))
-        )
-        u, log_jacobian = variable.transform.to_u(x), variable.transform.log_jacobian(x)
-        if self.quadrature.is_feasible:
-            p = np.exp(self.quadrature.log_marginal(axis, u) - self.log_z - log_jacobian)
-        else:
-            p = np.interp(x, self.axes[axis], np.trapezoid(self.p, self.axes[1 - axis], axis=1 - axis))
-        log_q = self.quadrature.log_marginal(axis, u, q) if self.is_windowed else q.marginal(axis).log_pdf(u[:, None])
-        return x, np.nan_to_num(p), np.nan_to_num(np.exp(log_q - self.log_mass(q) - log_jacobian))
 
     def _share_outside(self) -> float:
         """Of p. The grid shows when it is too small to matter, and it is then 0."""

@@ -31,11 +31,11 @@ class Route(NamedTuple):
 
 
 class Regions(NamedTuple):
-    """In two variables: the values of ln f and of ln q that enclose SHARES, and each variable's x, p and q."""
+    """In two variables: by name, a log density on the grid and the levels that enclose `shares`; and both marginals."""
 
-    f_levels: Array
-    q_levels: Array
-    marginals: list[tuple[Array, Array, Array]]
+    shares: tuple[float, ...]
+    contours: dict[str, tuple[Array, Array]]
+    marginals: list[Curves]
 
 
 class Convergence(NamedTuple):
@@ -97,14 +97,23 @@ class FigureNumbers:
     def regions(self) -> Regions | None:
         if self.model.target.dimensions == 1:
             return None
-        grid, q = self.grid, self.fit.laplace.q
-        marginals = [grid.marginals(axis, q) for axis in range(2)]
-        return Regions(grid.quadrature.levels(SHARES), grid.quadrature.levels(SHARES, q), marginals)
+        grid, approximations = self.grid, self.fit.approximations
+        shares = SHARES if len(approximations) == 1 else SHARES[1:2]  # more would be a tangle
+        levels = grid.quadrature.levels(shares)
+        contours = {"p": (np.fmax(-grid.energy, levels.min() - 50), levels)}
+        contours |= {one.name: (one.q.log_pdf(grid.u), grid.quadrature.levels(shares, one.q)) for one in approximations}
+        marginals = Marginals(self.fit)
+        return Regions(shares, contours, [marginals.single(i, grid.window[:, i]) for i in range(2)])
+
+    @cached_property
+    def log_densities(self) -> dict[str, Array]:
+        """Of each approximation, on the grid."""
+        return {one.name: self.grid.log_density(one) for one in self.fit.approximations}
 
     @cached_property
     def convergence(self) -> Convergence:
         target, search = self.model.target, self.search
-        methods = method_traces(search.trace, self.model.optimizer, self.fit.laplace.q)
+        methods = method_traces(search.trace, self.model.optimizer, self.fit.mode.gaussian)
         arrived = np.concatenate([method.trace.points for method in methods if method.outcome == "arrived"])
         window = around_path(target, arrived, search.window)
         return Convergence(methods, window, self._grid_over(window) if target.dimensions == 2 else None)

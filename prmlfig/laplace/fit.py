@@ -1,10 +1,13 @@
 """The Laplace approximation from end to end: the search, then p, then q and its scores."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from prmlfig.laplace import window
+from prmlfig.laplace.approximations import APPROXIMATIONS, Built
 from prmlfig.laplace.diagnosis import Diagnosis, method_failure, undefined_rows
 from prmlfig.laplace.gaps import patch_gap
 from prmlfig.laplace.modes import MATTERS, SHORT, LocalSearch, Mode, Multistart, first_search, local_search
@@ -17,6 +20,7 @@ from prmlfig.laplace.scores import FINE, Check
 from prmlfig.laplace.starts import first_start
 from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
+from prmlfig.numerics.distribution import Distribution
 from prmlfig.numerics.gaussian import Gaussian
 from prmlfig.numerics.importance import Sample, resample
 from prmlfig.numerics.regions import inside
@@ -41,9 +45,17 @@ class SearchResult:
 @dataclass(frozen=True)
 class Approximation:
     name: str
-    q: Gaussian
+    q: Distribution
     check: Check
     marginal_distances: Array | None  # each variable's own total variation
+    elbo: float | None = None
+
+    @classmethod
+    def scored(cls, name: str, built: Built, p: Reference) -> "Approximation":
+        check = p.score(built.q)
+        return cls(
+            name, built.q, check, None if check.total_variation is None else p.marginal_distances(built.q), built.elbo
+        )
 
     @property
     def off(self) -> list[int]:
@@ -62,6 +74,29 @@ class Fit:
     plateau: Plateau | None  # one so low that it changes nothing but Z
     equal_modes: int  # that are as high as this one, itself included
     distance_around_own_mode: float | None  # if there are several
+    impossible: dict[str, str] = field(default_factory=dict)  # approximations that do not exist here, and why
+
+    @np.errstate(all="ignore")
+    def with_approximations(self, names: Sequence[str]) -> "Fit":
+        """With these beside Laplace's, in the order of their table."""
+        wanted = [name for name in APPROXIMATIONS if name != "laplace" and (name in names or "all" in names)]
+        built = {name: APPROXIMATIONS[name](self.reference, self.laplace.check) for name in wanted}
+        more = [
+            Approximation.scored(name, one, self.reference) for name, one in built.items() if not isinstance(one, str)
+        ]
+        return replace(
+            self,
+            approximations=[self.laplace, *more],
+            impossible={name: one for name, one in built.items() if isinstance(one, str)},
+        )
+
+    @property
+    def ranked(self) -> list[Approximation]:
+        """The best first; of two that chance alone could order, the simpler."""
+        return sorted(
+            self.approximations,
+            key=lambda one: 2 if one.check.total_variation is None else round(one.check.total_variation, 3),
+        )
 
     @property
     def laplace(self) -> Approximation:
@@ -77,14 +112,25 @@ class Fit:
         return next(one for one in self.approximations if one.name == name)
 
     def sample(self, name: str) -> Sample:
-        return self.reference.sampled.sample if name == "p" else self.reference.draws_of(self.approximation(name).q)
+        if name not in self._samples:
+            self._samples[name] = (
+                self.reference.sampled.sample if name == "p" else self.reference.draws_of(self.approximation(name).q)
+            )
+        return self._samples[name]
+
+    @cached_property
+    def _samples(self) -> dict[str, Sample]:
+        return {}
 
     def draws(self, name: str, count: int) -> Array:
         """Equally weighted, in random order, in the approximated variables."""
         rng = np.random.default_rng(self.reference.target.seed)
         if name != "p" and self.reference.domain == "support":
-            half = self.approximation(name).q.draw((count + 1) // 2, rng)
-            return rng.permutation(np.vstack([half, 2 * self.approximation(name).q.mean - half])[:count])
+            q = self.approximation(name).q
+            if not isinstance(q, Gaussian):
+                return q.draw(count, rng)
+            half = q.draw((count + 1) // 2, rng)
+            return rng.permutation(np.vstack([half, 2 * q.mean - half])[:count])
         sample = self.sample(name)
         return np.asarray(sample.points[rng.permutation(resample(sample.weights, count, rng))])
 
@@ -202,20 +248,19 @@ def _search_in_window(reference: Reference) -> LocalSearch | None:
 
 def _scored(trace: Trace, reference: Reference, plateau: Plateau | None, multistart: Multistart) -> Fit:
     mode, q = reference.modes[0], reference.frame
-    check = reference.score(q)
-    distances = None if check.total_variation is None else reference.marginal_distances(q)
+    laplace = Approximation.scored("laplace", Built(q), reference)
     if plateau:
-        check = check.without(f"{plateau}, so Z is infinite", "log_z")
+        laplace = replace(laplace, check=laplace.check.without(f"{plateau}, so Z is infinite", "log_z"))
     if reference.domain == "window":
         shown, others = window.around_mode(reference.target, mode), reference.modes[1:]
     else:
-        shown, others = window.around_modes(reference, check), _others(mode, multistart.modes)
+        shown, others = window.around_modes(reference, laplace.check), _others(mode, multistart.modes)
     equal = 1 + sum(map(mode.is_as_high_as, others))
     return Fit(
         SearchResult(trace, Diagnosis("ok"), others, shown),
         mode,
         reference,
-        [Approximation("laplace", q, check, distances)],
+        [laplace],
         multistart.higher_place(mode),
         plateau,
         equal,

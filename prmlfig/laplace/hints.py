@@ -36,7 +36,9 @@ class Hints:
 def read_hints(tree: Node, names: Sequence[str], columns: Mapping[str, Array]) -> Hints:
     nodes, index = postorder(tree), {name: i for i, name in enumerate(names)}
     numbers = [here.number for here in nodes if here.op == "number"]
-    spread = [np.sort(column)[np.linspace(0, len(column) - 1, 9).astype(int)] for column in columns.values()]
+    spread = [
+        np.sort(column)[np.linspace(0, len(column) - 1, min(9, len(column))).astype(int)] for column in columns.values()
+    ]
     periodic = {name for here in nodes if here.op in ("sin", "cos", "tan") for name in here.names}
     exponents = [here.args[0] for here in nodes if here.op == "exp"]
     exponential = {name for one in exponents if one.op in ("name", "neg") and len(one.names) == 1 for name in one.names}

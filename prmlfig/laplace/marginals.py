@@ -13,6 +13,7 @@ from prmlfig.laplace.reference.quadrature import QuadratureReference
 from prmlfig.laplace.reference.sampler import control_weights
 from prmlfig.laplace.reference.tails import walls
 from prmlfig.numerics import Array, density
+from prmlfig.numerics.gaussian import Gaussian
 from prmlfig.numerics.importance import Sample, effective_size
 from prmlfig.numerics.regions import enclosing_levels, hull, inside
 
@@ -61,8 +62,10 @@ class Marginals:
                 values = np.exp(reference.log_marginal(i, u) - (reference.log_z or 0)) * inside(
                     u[:, None], reference.box[:, [i]]
                 )
-            elif name != "p" and reference.domain == "support":
-                values = np.exp(self.fit.approximation(name).q.marginal(i).log_pdf(u[:, None]))
+            elif gaussian := self._whole_gaussian(name):
+                values = np.exp(gaussian.marginal(i).log_pdf(u[:, None]))
+            elif isinstance(reference, QuadratureReference) and reference.domain == "support":
+                values = np.exp(reference.log_marginal(i, u, self.fit.approximation(name).q))
             else:
                 values = density.curve(self._estimates(name, [i]), u)
             curves[name] = x, np.nan_to_num(values / np.exp(transform.log_jacobian(x)), posinf=0)
@@ -70,14 +73,10 @@ class Marginals:
 
     def pair(self, name: str, i: int, j: int) -> tuple[Array, Array, Array]:
         """A grid, the density on it, and the levels that enclose SHARES of it."""
-        is_exact = name != "p" and self.reference.domain == "support"
-        estimates = (
-            [density.Estimate.of(self.fit.approximation(name).q.marginal(i, j))]
-            if is_exact
-            else self._estimates(name, [i, j])
-        )
+        gaussian = self._whole_gaussian(name)
+        estimates = [density.Estimate.of(gaussian.marginal(i, j))] if gaussian else self._estimates(name, [i, j])
         grid, values, areas = density.joined(estimates)
-        within = inside(grid, self._bounds[:, [i, j]]) | is_exact
+        within = inside(grid, self._bounds[:, [i, j]]) | (name != "p" and self.reference.domain == "support")
         x = np.stack([self.target.variables[k].transform.to_x(grid[..., n]) for n, k in enumerate((i, j))], axis=-1)
         return x, np.where(within, values, np.nan), enclosing_levels(values, values * areas * within, SHARES)
 
@@ -93,9 +92,16 @@ class Marginals:
             curves[name] = x, density.curve(parts, x)
         return curves
 
+    def _whole_gaussian(self, name: str) -> Gaussian | None:
+        """The approximation, if its marginals have a closed form."""
+        q = None if name == "p" or self.reference.domain == "window" else self.fit.approximation(name).q
+        return q if isinstance(q, Gaussian) else None
+
     def _estimates(self, name: str, indices: list[int]) -> list[density.Estimate]:
         sample, box = self.fit.sample(name), self._bounds[:, indices]
         points = sample.points[:, indices]
+        if name != "p" and self.reference.domain == "support":
+            box = np.outer([-1, 1], np.full(len(indices), np.inf))
         if name == "p" and self._control:
             return [
                 density.estimate(
@@ -107,9 +113,10 @@ class Marginals:
     def _parts(self, name: str, weights: Array) -> list[Array]:
         """The draws about each mode apart, since one kernel for all would smear them."""
         live = np.flatnonzero(weights)
-        if name != "p" or len(self.reference.modes) == 1:
+        if name not in ("p", "mixture") or len(self.reference.modes) == 1:
             return [live]
-        parts = [live[self._nearest_modes[live] == k] for k in range(len(self.reference.modes))]
+        nearest = self._nearest_modes if name == "p" else self.reference.nearest_modes(self.fit.sample(name).points)
+        parts = [live[nearest[live] == k] for k in range(len(self.reference.modes))]
         return [rows for rows in parts if effective_size(weights[rows]) > 30] or [live]
 
     @cached_property

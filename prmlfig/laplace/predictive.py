@@ -35,7 +35,7 @@ def predict(predictor: Predictor, fit: Fit) -> Prediction:
         else:
             values = predictor.curves[0].value.on_rows(x).reshape(-1, *shape)
             maps[name] = Map(values.mean(axis=0), values[:BOUNDARIES].copy())
-    mode = target.to_x(fit.laplace.q.mean)[None]
+    mode = target.to_x(fit.mode.gaussian.mean)[None]
     return Prediction(bands, maps, [curve.value.on_rows(mode).reshape(shape) for curve in predictor.curves])
 
 

@@ -33,14 +33,26 @@ def report(outcome: Fit | SearchResult, quantities: Sequence[Quantity]) -> str:
     if check.domain == "window":
         window = abridged([f"[{low:.6g}, {high:.6g}]" for low, high in search.window.T], 4, " × ")
         notes.append(f"f has no finite integral over its support, so p and q are both normalised on {window}.")
-    return "\n\n".join(
-        [heading, _marginals(quantities), _scores(outcome), "\n".join([*notes, *_peaks(outcome), summary(outcome)])]
-    )
+    notes += [f"There is no {name} approximation: {reason}." for name, reason in outcome.impossible.items()]
+    tables = [
+        _marginals(quantities),
+        _scores(outcome),
+        *([_ranking(outcome)] if len(outcome.approximations) > 1 else []),
+    ]
+    return "\n\n".join([heading, *tables, "\n".join([*notes, *_peaks(outcome), summary(outcome)])])
 
 
 def summary(fit: Fit) -> str:
     """The verdict, with all that qualifies it."""
     sentences = [fit.laplace.check.summary, _by_variable(fit)]
+    if len(fit.approximations) > 1:
+        sentences[0] = sentences[0].replace("The approximation", "Laplace's approximation")
+        if (distance := (best := fit.ranked[0]).check.total_variation) is not None:
+            sentences.append(
+                f"The best is {best.name}, which is {grade_of(distance)} (total variation {distance:.3f})."
+            )
+    elif fit.laplace.check.grade == "poor" and not fit.impossible:
+        sentences.append("For better ones, try --approximations all.")
     if fit.plateau:
         sentences.insert(0, "f has no finite integral, so p is taken to be the mass around its peak.")
     if place := fit.higher_place:
@@ -123,6 +135,16 @@ def _scores(fit: Fit) -> str:
     ]
     if check.effective_samples is not None:
         rows.append(["effective draws", f"{check.effective_samples:,.0f}"])
+    return table(rows)
+
+
+def _ranking(fit: Fit) -> str:
+    rows: list[list[object]] = [["", "total variation", "grade", "KL(p‖q)", "ELBO"]]
+    for one in fit.ranked:
+        elbo = "" if one.elbo is None else f"{one.elbo:.3f}"
+        rows.append(
+            [one.name, _to_place(one.check.total_variation, -3), one.check.grade, _to_place(one.check.kl, -3), elbo]
+        )
     return table(rows)
 
 

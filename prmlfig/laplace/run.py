@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from prmlfig.config.figures import LAPLACE_FIGURES
 from prmlfig.config.schema import LaplaceConfig
 from prmlfig.errors import InputError, Key, NoApproximation, abridged, counted, quoted, suggestion
 from prmlfig.laplace.figure_numbers import FigureNumbers
-from prmlfig.laplace.fit import Fit, approximate
+from prmlfig.laplace.fit import Fit, SearchResult, approximate
 from prmlfig.laplace.model import build_model
 from prmlfig.laplace.predictive import Prediction
 from prmlfig.laplace.predictor import Predictor
@@ -23,22 +22,32 @@ from prmlfig.numerics import Array
 from prmlfig.run import Run
 
 
-class LaplaceRun(Run[LaplaceConfig]):
+class LaplaceRun(Run[LaplaceConfig, Fit | SearchResult]):
     """The approximation q = N(mode, covariance), in the transformed variables, and how good it is."""
 
     plots = "prmlfig.laplace.plots"
+    specs = LAPLACE_FIGURES
     usual_animation = "animation"
     status = "ok"
 
-    def __init__(self, config: LaplaceConfig, start: Sequence[float] | None = None, jobs: int = 1) -> None:
+    def __init__(self, config: LaplaceConfig, start: Sequence[float] | None = None) -> None:
         self.model = build_model(config, start)
         self.config, self.target = self.model.config, self.model.target
         self.variables, self.data = self.model.names, self.model.data
         usual = [name for name, spec in LAPLACE_FIGURES.items() if spec.is_default]
         self._choose(usual if len(self.variables) <= 2 else ["pairs", "predictive"])
         self._require_feasible()
-        work = partial(approximate, self.target, self.model.optimizer)
-        self.outcome = self._beside_warm_up(work, jobs, self.target.function)
+
+    def solve(self) -> Fit | SearchResult:
+        outcome = approximate(self.target, self.model.optimizer)
+        return outcome.with_approximations(self.config.approximations) if isinstance(outcome, Fit) else outcome
+
+    @property
+    def shared(self) -> list[object]:
+        return [self.target, self.target.function]
+
+    def accept(self, solution: Fit | SearchResult) -> None:
+        self.outcome = solution
         self.numbers = FigureNumbers(self.model, self.outcome)
         self.search = self.numbers.search
         self.status = self.search.diagnosis.status
@@ -60,7 +69,7 @@ class LaplaceRun(Run[LaplaceConfig]):
 
     @property
     def mode(self) -> Array:
-        return self.fit.laplace.q.mean
+        return self.fit.mode.gaussian.mean
 
     @property
     def precision(self) -> Array:
@@ -68,7 +77,7 @@ class LaplaceRun(Run[LaplaceConfig]):
 
     @property
     def covariance(self) -> Array:
-        return self.fit.laplace.q.covariance
+        return self.fit.mode.gaussian.covariance
 
     @property
     def log_z_laplace(self) -> float:
@@ -122,11 +131,16 @@ class LaplaceRun(Run[LaplaceConfig]):
             limits.require(work, limits.GRID_WORK, "grid points × the formula's operations on all rows", "grid")
 
     @property
+    def usual_repeated(self) -> str:
+        """The figure that a series repeats, unless it is told another."""
+        return "predictive" if self.config.predict else "approximation" if len(self.variables) <= 2 else "marginals"
+
+    @property
     def _cover(self) -> str:
         return "search" if self.status != "ok" else "approximation" if len(self.variables) <= 2 else "pairs"
 
     @property
-    def _obstacles(self) -> dict[str, str]:
+    def obstacles(self) -> dict[str, str]:
         count = len(self.variables)
         if self.status != "ok":
             return {name: "" if name == "search" else "needs an approximation" for name in LAPLACE_FIGURES}
@@ -170,6 +184,8 @@ class LaplaceRun(Run[LaplaceConfig]):
             numbers["marginals"] = {one.name: _marginal(one) for one in self.numbers.quantities}
             if (predictor := self.model.predictor) and (prediction := self.numbers.prediction) and prediction.bands:
                 numbers["predictive"] = _predictive(predictor, prediction)
+            if self.config.approximations != ["laplace"]:
+                numbers["approximations"] = _approximations(self.fit)
             numbers["equal_peaks"] = {
                 "count": self.fit.equal_modes,
                 "total_variation": self.fit.distance_around_own_mode,
@@ -185,6 +201,17 @@ class LaplaceRun(Run[LaplaceConfig]):
             "method": self.search.trace.method,
             "trace": self.trace,
         }
+
+
+def _approximations(fit: Fit) -> dict[str, object]:
+    found: dict[str, object] = {}
+    for one in fit.approximations:
+        scores = {
+            key: getattr(one.check, key) for key in ("total_variation", "total_variation_at_least", "kl", "grade")
+        }
+        found[one.name] = {"mean": one.q.mean, "covariance": one.q.covariance, "elbo": one.elbo, **scores}
+    unknown = dict.fromkeys(["mean", "covariance", "elbo", "total_variation", "kl", "grade"])
+    return found | {name: unknown | {"reason": reason} for name, reason in fit.impossible.items()}
 
 
 def _marginal(quantity: Quantity) -> dict[str, object]:

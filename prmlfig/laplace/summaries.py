@@ -11,6 +11,7 @@ from prmlfig.laplace.reference.quadrature import QuadratureReference
 from prmlfig.laplace.reference.sampler import control_weights
 from prmlfig.laplace.transforms import Transform
 from prmlfig.numerics import Array
+from prmlfig.numerics.gaussian import Gaussian
 from prmlfig.numerics.importance import has_mean, sample_distance
 from prmlfig.numerics.prediction import LEVELS, NORMAL_QUANTILES
 
@@ -47,7 +48,7 @@ class Quantity:
 
 
 def summarise(model: Model, fit: Fit) -> list[Quantity]:
-    mode = model.target.to_x(fit.laplace.q.mean)
+    mode = model.target.to_x(fit.mode.gaussian.mean)
     quantities = []
     for i, name in enumerate(model.names):
         under = {"p": _under_p(fit, i)} if fit.reference.log_z is not None else {}
@@ -97,7 +98,7 @@ def _under_p(fit: Fit, i: int) -> Summary:
 
 def _under_q(fit: Fit, approximation: Approximation, i: int) -> Summary:
     variable, q = fit.reference.target.variables[i], approximation.q
-    if fit.reference.domain == "window":
+    if fit.reference.domain == "window" or not isinstance(q, Gaussian):
         sample = fit.sample(approximation.name)
         return _summary(variable.transform.to_x(sample.points[:, i]), sample.weights)
     quantiles = variable.transform.to_x(q.mean[i] + NORMAL_QUANTILES * q.sd[i])

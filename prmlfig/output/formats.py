@@ -1,25 +1,30 @@
 """Each format's encoder. The same figure gives the same bytes on every run."""
 
 import csv
+import html
+import json
 import logging
 import shutil
 import subprocess
 import tempfile
+from base64 import b64encode
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from io import BytesIO, StringIO
 from pathlib import Path
+from string import Template
 
 import numpy as np
 from PIL import Image
 
 from prmlfig import limits
-from prmlfig.config.schema import Animation
+from prmlfig.config.schema import Animation, Config
 from prmlfig.errors import InputError, PrmlfigError
 from prmlfig.numerics import Array
 from prmlfig.output import gif
 from prmlfig.plotting.page import Page
+from prmlfig.plotting.theme import Theme
 
 # Embedding Computer Modern in a PDF would otherwise print warnings about the dates in its header.
 logging.getLogger("fontTools.ttLib.tables._h_e_a_d").setLevel(logging.ERROR)
@@ -53,7 +58,12 @@ class Movie:
 
     name: str
     frames: Sequence[bytes]
-    settings: Animation
+    labels: Sequence[str]
+    config: Config
+
+    @property
+    def settings(self) -> Animation:
+        return self.config.animation
 
     @property
     def fps(self) -> float:
@@ -73,6 +83,28 @@ class Movie:
 
 def _gif(movie: Movie) -> dict[str, bytes]:
     return {f"{movie.name}.gif": gif.assemble(movie.frames, movie.durations(100), movie.settings.loop)}
+
+
+def _html(movie: Movie) -> dict[str, bytes]:
+    """The GIF itself, which player.js takes apart. Users' text goes in escaped, as data and never as markup."""
+    folder, theme = Path(__file__).parent, Theme(movie.config)
+    data = {
+        "sizes": [len(frame) for frame in movie.frames],
+        "labels": movie.labels,
+        "durations": movie.durations(1000),
+        "loop": movie.settings.loop,
+        "words": [theme.translate("Play"), theme.translate("Pause")],
+    }
+    page = Template((folder / "player.html").read_text("utf-8")).substitute(
+        language=movie.config.style.language,
+        title=html.escape(movie.config.title or movie.name),
+        background=theme.preset.background,
+        ink=theme.preset.ink,
+        gif=b64encode(_gif(movie)[f"{movie.name}.gif"]).decode(),
+        data=html.escape(json.dumps(data, ensure_ascii=False, separators=(",", ":")), quote=False),
+        script=(folder / "player.js").read_text("utf-8"),
+    )
+    return {f"{movie.name}.html": page.encode()}
 
 
 def _numbered(movie: Movie) -> dict[str, bytes]:
@@ -126,4 +158,5 @@ ANIMATIONS = {
     "apng": AnimationFormat(partial(_by_pillow, "png"), most_pixels=limits.BUFFERED_PIXELS),
     "frames": AnimationFormat(_numbered),
     "mp4": AnimationFormat(_mp4),
+    "html": AnimationFormat(_html, is_paletted=True, most_pixels=limits.PAGE_PIXELS),
 }

@@ -15,7 +15,7 @@ from prmlfig.plotting.page import Page
 class FrameRenderer:
     def __init__(self, page: Page) -> None:
         assert page.scene
-        self.page, self.scene, self.count = page, page.scene, page.scene.count
+        self.page, self.scene, self.count = page, page.scene, len(page.scene.labels)
         self.canvas = cast(Any, page.figure.canvas)
         self.moving = sorted(self.scene.moving, key=lambda artist: artist.get_zorder())
         for artist in self.moving:
@@ -32,7 +32,10 @@ class FrameRenderer:
         self.canvas.restore_region(self.background)
         renderer = self.canvas.get_renderer()
         for artist in self.moving:
-            lettering.draw(artist, renderer) if isinstance(artist, Text) else artist.draw(renderer)
+            if type(artist) is Text and lettering.can_draw(artist):
+                lettering.draw(artist, renderer)
+            elif artist.get_visible():
+                artist.draw(renderer)
         return np.array(self.canvas.buffer_rgba()).view(np.uint32)[..., 0]
 
     def png(self, index: int) -> bytes:

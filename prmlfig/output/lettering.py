@@ -22,6 +22,10 @@ def _glyph(char: str, font: FontProperties) -> tuple[Array, Array, float]:
     return np.reshape(vertices, (-1, 2)), np.array(codes, Path.code_type), float(doubled[-2][0] - single[-2][0])
 
 
+def can_draw(text: Text) -> bool:
+    return text.get_visible() and text.get_verticalalignment() == "baseline" and not {"$", "\n"} & set(text.get_text())
+
+
 def draw(text: Text, renderer: Any) -> None:
     """For one plain line, placed by its baseline."""
     font = text.get_fontproperties()

@@ -18,6 +18,9 @@ FEWEST, MOST = 12, 60  # frames in one task: enough to repay setting the scene, 
 WORTH_SPAWNING = 150  # frames
 
 
+Rendered = dict[str, bytes | Movie]  # stills by their files' names, and animations by their own
+
+
 class Task(NamedTuple):
     name: str
     part: int = 0
@@ -31,17 +34,18 @@ class Renderer:
     animations: dict[str, tuple[FrameRenderer, gif.Encoder | None]] = field(default_factory=dict)
 
     @np.errstate(all="ignore")
-    def __call__(self, task: Task) -> list[bytes]:
-        """A still in each format, or a run of frames."""
+    def __call__(self, task: Task) -> list[tuple[str, bytes]]:
+        """A still under the name of each format, or a run of frames under their labels."""
         if task.name not in ANIMATED:
             page = self.draw(task.name)
-            return [STILLS[format](page) for format in self.config.formats]
+            return [(format, STILLS[format](page)) for format in self.config.formats]
         if task.name not in self.animations:
             self.animations = {task.name: self._set_up(task.name)}
         renderer, encoder = self.animations[task.name]
         indices = range(renderer.count * task.part // task.parts, renderer.count * (task.part + 1) // task.parts)
         with renderer.page.figure.styled():
-            return encoder.frames(indices) if encoder else [renderer.png(index) for index in indices]
+            frames = encoder.frames(indices) if encoder else [renderer.png(index) for index in indices]
+        return [(renderer.scene.labels[index], frame) for index, frame in zip(indices, frames)]
 
     def _set_up(self, name: str) -> tuple[FrameRenderer, gif.Encoder | None]:
         page, format = self.draw(name), self.config.animation.format
@@ -62,7 +66,7 @@ def render(
     frames: int,
     jobs: int,
     progress: parallel.Progress,
-) -> dict[str, bytes]:
+) -> Rendered:
     """`frames` is the most that an animation will have. The bytes do not depend on `jobs`."""
     moving = [name for name in names if name in ANIMATED]
     if not parallel.forks() and frames * len(moving) < WORTH_SPAWNING:
@@ -72,11 +76,19 @@ def render(
     tasks = [Task(name, part, parts) for name in moving for part in range(parts)]
     tasks += [Task(name) for name in names if name not in moving]
     done = dict(progress(parallel.each(Renderer(config, draw), tasks, jobs), len(tasks)))
-    files: dict[str, bytes] = {}
+    rendered: Rendered = {}
     for name in names:
         pieces = [piece for task in tasks if task.name == name for piece in done[task]]
         if name in moving:
-            files |= ANIMATIONS[config.animation.format].assemble(Movie(name, pieces, config.animation))
+            labels, contents = zip(*pieces)
+            rendered[name] = Movie(name, contents, labels, config)
         else:
-            files |= {f"{name}.{format}": piece for format, piece in zip(config.formats, pieces)}
+            rendered |= {f"{name}.{format}": content for format, content in pieces}
+    return rendered
+
+
+def to_files(rendered: Rendered) -> dict[str, bytes]:
+    files: dict[str, bytes] = {}
+    for name, one in rendered.items():
+        files |= {name: one} if isinstance(one, bytes) else ANIMATIONS[one.settings.format].assemble(one)
     return files

@@ -1,5 +1,6 @@
 """Give everything its place: the title above, the legend and the caption below, and the panels between."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
@@ -94,7 +95,12 @@ class Layout:
         engine = ConstrainedLayoutEngine(h_pad=pad, w_pad=pad, hspace=0.01, wspace=0.02, rect=rect)
         self.figure.subplots_adjust(rect[0], rect[1], rect[0] + rect[2], rect[1] + rect[3], 0, 0)
         self._fit_panels(em, margin=2.5 * em)
-        self.figure.align_ylabels([ax for ax in self.figure.axes if ax.get_ylabel()])
+        columns = defaultdict(list)  # matplotlib would take the first columns of all nested grids for one
+        for ax in self.figure.axes:
+            if ax.get_ylabel() and (spec := ax.get_subplotspec()):
+                columns[spec.get_topmost_subplotspec().colspan.start].append(ax)
+        for column in columns.values():
+            self.figure.align_ylabels(column)
         engine.execute(self.figure)
         for _ in range(3):
             if not self._fit_panels(em, margin=0):

@@ -1,11 +1,15 @@
 """The look of p, q, paths and points, which is the same in every figure."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.offsetbox import DrawingArea
 from matplotlib.patches import Patch
+from matplotlib.text import Text
 
 from prmlfig.numerics import Array
+from prmlfig.plotting.fonts import families
 from prmlfig.plotting.page import Page
 
 Style = dict[str, Any]  # a Line2D's keywords
@@ -48,3 +52,14 @@ def padded(low: float, high: float) -> tuple[float, float]:
 def hide_y_axis(page: Page, ax: Axes) -> None:
     ax.set_yticks([])
     ax.spines["left"].set_visible(page.colours.is_boxed)
+
+
+def counter_box(page: Page, words: Sequence[str]) -> tuple[Text, DrawingArea]:
+    """A line of text that changes from frame to frame, in a box that has room for the longest."""
+    font, room = families(page.colours, "".join(words)), 0.9 * page.figure.bbox.width
+    counter = Text(0, 0.3 * page.font, max(words, key=len), fontfamily=font, figure=page.figure)
+    width = counter.get_window_extent().width
+    counter.set_fontsize(page.font * min(1, room / (width or 1)))
+    area = DrawingArea(min(width, room) * 72 / page.figure.dpi, 1.3 * page.font)
+    area.add_artist(counter)
+    return counter, area

@@ -11,6 +11,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Colormap, Normalize
+from matplotlib.gridspec import GridSpecBase
 from matplotlib.lines import Line2D
 from matplotlib.offsetbox import OffsetBox
 from matplotlib.text import Text
@@ -29,7 +30,7 @@ Cell = tuple[int | slice, int | slice]  # a panel's rows and columns
 class Scene:
     """An animation: `show(frame)` changes the `moving` artists, and nothing else on the page ever changes."""
 
-    count: int
+    labels: Sequence[str]  # one for each frame, as plain text
     show: Callable[[int], None]
     moving: Sequence[Artist]
 
@@ -43,6 +44,7 @@ class Page:
     figure: StyledFigure
     font: float  # in points
     unit: float  # line widths scale with the text
+    has_margins = True  # for a title, a readout, a legend and a caption of its own
 
     def __init__(self, theme: Theme) -> None:
         self.theme, self.colours, self.translate = theme, theme.preset, theme.translate
@@ -61,6 +63,10 @@ class Page:
         self, own_size: Size, rows: int = 1, columns: int = 1, cells: Sequence[Cell] = (), **ratios: Sequence[float]
     ) -> list[Axes]:
         """Start a figure that would be `own_size` on a screen. It has a panel in every cell, or else in `cells`."""
+        grid = self.grid(own_size, rows, columns, **ratios)
+        return [self.figure.add_subplot(grid[cell]) for cell in cells or np.ndindex(rows, columns)]
+
+    def grid(self, own_size: Size, rows: int, columns: int, **ratios: Sequence[float]) -> GridSpecBase:
         theme = self.theme
         (width, height), dpi = theme.size(own_size), theme.config.style.dpi or theme.preset.dpi
         limits.require(width * height * dpi**2, limits.IMAGE_PIXELS, "the number of pixels in a picture", "style")
@@ -70,8 +76,11 @@ class Page:
         rc = theme.rc(self.font)
         self._styling.enter_context(matplotlib.rc_context(rc))
         self.figure = StyledFigure((width, height), dpi, rc)
-        grid = self.figure.add_gridspec(rows, columns, **ratios)
-        return [self.figure.add_subplot(grid[cell]) for cell in cells or np.ndindex(rows, columns)]
+        return self.figure.add_gridspec(rows, columns, **ratios)
+
+    def shared(self, span: tuple[float, float]) -> tuple[float, float]:
+        """The range of a scale of heights or colours: this one, unless other figures must have the same."""
+        return span
 
     def two_panels(self, own_size: Size) -> list[Axes]:
         """Side by side, or one above the other where the page is narrow."""
@@ -108,6 +117,7 @@ class Page:
         self, ax: Axes, rows: Array, box: Array, cmap: Colormap, span: tuple[float, float], label: str = ""
     ) -> None:
         """`rows` run upwards, and the outermost values lie on the edges of `box`."""
+        span = self.shared(span)
         half = (box[1] - box[0]) / (np.array(rows.shape[::-1]) - 1) / 2
         (left, bottom), (right, top) = box[0] - half, box[1] + half
         image = ax.imshow(rows, cmap, aspect="auto", origin="lower", extent=(left, right, bottom, top), clim=span)
@@ -117,6 +127,8 @@ class Page:
 
     def scale_bar(self, ax: Axes, cmap: Colormap, span: tuple[float, float], values: Array, label: str = "") -> None:
         """An end is pointed if `values` go beyond it."""
+        if ax.child_axes:  # an earlier frame has drawn it
+            return
         slack = 1e-9 * (span[1] - span[0])
         below, above = (values < span[0] - slack).any(), (values > span[1] + slack).any()
         extend = "both" if below and above else "min" if below else "max" if above else "neither"
@@ -140,10 +152,10 @@ class Page:
         title = title if self.theme.config.title is None else self.theme.config.title
         Layout(self.figure, self.colours, self.font, self.counted).apply(title, legend, caption, readout, aside)
 
-    def animate(self, count: int, show: Callable[[int], None], moving: Sequence[Artist]) -> None:
+    def animate(self, labels: Sequence[str], show: Callable[[int], None], moving: Sequence[Artist]) -> None:
         """Make this an animation, and leave it on its last frame."""
-        self.scene = Scene(count, show, moving)
-        show(count - 1)
+        self.scene = Scene(labels, show, moving)
+        show(len(labels) - 1)
 
 
 def handle(style: dict[str, Any]) -> Line2D:

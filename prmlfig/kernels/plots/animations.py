@@ -7,9 +7,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
-from matplotlib.offsetbox import DrawingArea
 from matplotlib.path import Path
-from matplotlib.text import Text
 
 from prmlfig.kernels.figure_numbers import FigureNumbers
 from prmlfig.kernels.kernels import partial_sums
@@ -26,9 +24,8 @@ from prmlfig.kernels.plots.common import (
 )
 from prmlfig.kernels.run import KernelRun
 from prmlfig.numerics import Array
-from prmlfig.plotting.fonts import families
 from prmlfig.plotting.layout import LegendKey
-from prmlfig.plotting.marks import DASHED
+from prmlfig.plotting.marks import DASHED, counter_box
 from prmlfig.plotting.page import Page, handle
 from prmlfig.plotting.ticks import beside
 
@@ -149,10 +146,7 @@ def _finish(
     caption: str = "",
 ) -> None:
     """`words` has each frame's counter."""
-    font = families(page.colours, words[0])
-    counter = Text(0, 0.3 * page.font, max(words, key=len), fontfamily=font, figure=page.figure)
-    area = DrawingArea(counter.get_window_extent().width * 72 / page.figure.dpi, 1.3 * page.font)
-    area.add_artist(counter)
+    counter, area = counter_box(page, words)
 
     def show(frame: int) -> None:
         counter.set_text(words[frame])
@@ -160,4 +154,4 @@ def _finish(
             one(frame)
 
     page.finish(title, legend, caption, area)
-    page.animate(len(words), show, [*moving, counter])
+    page.animate(words, show, [*moving, counter])

@@ -14,10 +14,13 @@ from prmlfig.laplace.plots.common import (
     axis_label,
     domain_caption,
     frame_curves,
+    key_of,
+    line_of,
     one_panel,
     transformed_names,
     view_of,
 )
+from prmlfig.laplace.plots.comparison import verdict
 from prmlfig.laplace.plots.readout import Readout
 from prmlfig.laplace.run import LaplaceRun
 from prmlfig.laplace.steps import METHODS
@@ -37,7 +40,7 @@ class _Drawing(NamedTuple):
 def approximation(run: LaplaceRun, page: Page) -> None:
     grid = run.numbers.grid
     _draw(run, page, grid, [run.numbers.last_iterate], page.translate("The Laplace approximation"), is_moving=False)
-    page.record("q", *grid.coordinates, grid.q(run.fit.laplace.q))
+    page.record("q", *grid.coordinates, grid.q(run.fit.mode.gaussian))
 
 
 def animation(run: LaplaceRun, page: Page) -> None:
@@ -49,12 +52,17 @@ def animation(run: LaplaceRun, page: Page) -> None:
 def _draw(run: LaplaceRun, page: Page, grid: DensityGrid, iterates: list[Iterate], title: str, is_moving: bool) -> None:
     is_line = run.target.dimensions == 1
     axes = page.two_panels((10, 5.4)) if is_line and is_moving else [one_panel(run, page)]
-    final = grid.q(run.fit.laplace.q)
-    top = max(grid.summit(grid.p), grid.summit(final))
+    final = grid.q(run.fit.mode.gaussian)
+    others = (
+        {name: np.exp(logs) for name, logs in run.numbers.log_densities.items() if name != "laplace"}
+        if is_line and not is_moving
+        else {}
+    )
+    top = max(map(grid.summit, [grid.p, final, *others.values()]))
     # Earlier Gaussians get room too, but not so much that the last is dwarfed.
     tallest = max(grid.height_at_mean(here.q) for here in iterates if here.q)
     top = float(np.clip(tallest, top, 2 * top))
-    caption = domain_caption(run, page, grid.is_windowed, grid.share_outside)
+    caption = domain_caption(run, page, grid.is_windowed, grid.share_outside, bool(others))
     if not is_line and run.config.view.type == "contour":
         caption += " " + page.translate("Their contours are at the same heights.")
     elif not is_line and tallest > 1.04 * top:
@@ -63,14 +71,24 @@ def _draw(run: LaplaceRun, page: Page, grid: DensityGrid, iterates: list[Iterate
     if transformed_names(run):  # μ and Σ are not in the axes' units
         title = page.translate("{title}, in {names}", title=title, names=transformed_names(run))
     aside = page.is_wide and not is_line
-    readout = Readout(page, iterates, run.fit.laplace.q.sd, with_step=is_moving, stacked=aside)
-    page.finish(title, drawing.legend, caption, readout.box, aside)
+    if others:  # μ and σ² would be those of one among several
+        for name, values in others.items():
+            page.plot(axes[0], name, grid.axes[0], values, **line_of(page, name))
+        drawing.legend[1:] = [key_of(run, page, name) for name in run.numbers.log_densities]
+        title = verdict(run, page)
+    has_readout = page.has_margins and not others
+    readout = (
+        Readout(page, iterates, run.fit.mode.gaussian.sd, with_step=is_moving, stacked=aside) if has_readout else None
+    )
+    page.finish(title, drawing.legend, caption, readout.box if readout else None, aside)
 
     def show(frame: int) -> None:
         drawing.show(iterates[frame])
-        readout.show(frame)
+        if readout:
+            readout.show(frame)
 
-    page.animate(len(iterates), show, [*drawing.moving, *readout.cells])
+    steps = [page.translate("step {step} of {last}", step=here.step, last=iterates[-1].step) for here in iterates]
+    page.animate(steps, show, [*drawing.moving, *(readout.cells if readout else [])])
 
 
 def _surfaces(run: LaplaceRun, page: Page, ax: Axes, grid: DensityGrid, top: float, is_moving: bool) -> _Drawing:

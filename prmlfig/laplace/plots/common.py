@@ -4,6 +4,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from prmlfig.errors import abridged
+from prmlfig.laplace.approximations import APPROXIMATIONS
 from prmlfig.laplace.density_grid import DensityGrid
 from prmlfig.laplace.marginals import Curves
 from prmlfig.laplace.run import LaplaceRun
@@ -14,6 +15,7 @@ from prmlfig.plotting.views.choice import ELEVATION, make_view
 from prmlfig.plotting.views.contour import ContourView
 
 SYMBOLS = {"function": "$f$", "density": "$p$", "energy": "$E$"}
+OTHER_DASHES = [(0, (6, 1.5, 1, 1.5)), (0, (1, 1.3)), (0, (8, 2.5)), "-", (0, (3, 1.2, 1, 1.2, 1, 1.2))]
 ENERGY_REACH = {1: 40.0, 2: 15.0}  # how far above its minimum E is drawn, by the number of variables
 ENERGY_ELEVATION = 35.0  # E is seen from higher up, so that its near rim hides less of it
 
@@ -38,7 +40,9 @@ def transformed_names(run: LaplaceRun) -> str:
     return abridged(names, 6)
 
 
-def domain_caption(run: LaplaceRun, page: Page, is_windowed: bool, share_outside: float) -> str:
+def domain_caption(
+    run: LaplaceRun, page: Page, is_windowed: bool, share_outside: float, with_others: bool = True
+) -> str:
     if is_windowed:
         notes = [page.translate("$p$ and $q$ are both normalised on the window shown.")]
     else:
@@ -47,6 +51,8 @@ def domain_caption(run: LaplaceRun, page: Page, is_windowed: bool, share_outside
         notes.append(page.translate("{share:.0%} of $p$ lies outside the picture.", share=share_outside))
     if names := transformed_names(run):
         notes.append(page.translate("$q$ is Gaussian in {names}.", names=names))
+    if with_others and len(run.fit.approximations) > 1:
+        notes.append(page.translate("In brackets: total variation."))
     return " ".join(notes)
 
 
@@ -71,11 +77,24 @@ def view_of(
 
 def symbol_of(run: LaplaceRun, page: Page, name: str) -> str:
     """In a legend or a heading: "p", or an approximation by its name."""
-    return "$p$" if name == "p" else "$q$"
+    if name == "p" or len(run.fit.approximations) == 1:
+        return "$p$" if name == "p" else "$q$"
+    return page.translate("Laplace" if name == "laplace" else name)
+
+
+def key_of(run: LaplaceRun, page: Page, name: str) -> tuple[Artist, str]:
+    """Among several approximations, each has its total variation beside its name."""
+    distance = run.fit.approximation(name).check.total_variation if len(run.fit.approximations) > 1 else None
+    return handle(line_of(page, name)), symbol_of(run, page, name) + ("" if distance is None else f" ({distance:.3f})")
 
 
 def line_of(page: Page, name: str) -> Style:
-    return p_line(page) if name == "p" else q_line(page)
+    """Each approximation keeps the colour and the dashes of its place in the table."""
+    if name in ("p", "laplace"):
+        return p_line(page) if name == "p" else q_line(page)
+    place = list(APPROXIMATIONS).index(name) - 1
+    colour, dashes = page.colours.others[place % len(page.colours.others)], OTHER_DASHES[place % len(OTHER_DASHES)]
+    return {"color": colour, "linestyle": dashes, "linewidth": 1.7 * page.unit}
 
 
 def draw_densities(run: LaplaceRun, page: Page, ax: Axes, curves: Curves, of: str) -> LegendKey:
@@ -86,7 +105,7 @@ def draw_densities(run: LaplaceRun, page: Page, ax: Axes, curves: Curves, of: st
             legend.append((draw_p(page, ax, f"p({of})", x, density), "$p$"))
         else:
             page.plot(ax, f"{curve_name(name)}({of})", x, density, **line_of(page, name), zorder=3)
-            legend.append((handle(line_of(page, name)), symbol_of(run, page, name)))
+            legend.append(key_of(run, page, name))
     top = max(min(density.max(), 3 * density[2:-2].max()) for _, density in curves.values())
     ax.set(ylim=headroom(top or 1))
     return legend

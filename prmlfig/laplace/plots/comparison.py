@@ -6,15 +6,26 @@ from typing import Any
 import numpy as np
 from contourpy import contour_generator
 from matplotlib.axes import Axes
-from matplotlib.patches import Patch, PathPatch
+from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from prmlfig.errors import abridged
 from prmlfig.laplace.figure_numbers import Regions
-from prmlfig.laplace.plots.common import ENERGY_REACH, curve_name, domain_caption, frame_curves, labels, line_of
+from prmlfig.laplace.plots.common import (
+    ENERGY_REACH,
+    curve_name,
+    domain_caption,
+    draw_densities,
+    frame_curves,
+    key_of,
+    labels,
+    line_of,
+    symbol_of,
+)
 from prmlfig.laplace.run import LaplaceRun
 from prmlfig.numerics import Array
-from prmlfig.plotting.marks import draw_p, headroom, p_line, padded, q_line
+from prmlfig.plotting.layout import LegendKey
+from prmlfig.plotting.marks import draw_p, headroom, padded
 from prmlfig.plotting.page import Page, handle
 from prmlfig.plotting.ticks import beside, to_place
 from prmlfig.plotting.views.contour import ContourView, contour_lines
@@ -22,14 +33,20 @@ from prmlfig.plotting.views.contour import ContourView, contour_lines
 
 def comparison(run: LaplaceRun, page: Page) -> None:
     grid, regions = run.numbers.grid, run.numbers.regions
-    p = _two_variables(run, page, regions) if regions else _one_variable(run, page)
+    legend = _two_variables(run, page, regions) if regions else _one_variable(run, page)
     domain = domain_caption(run, page, grid.is_windowed, grid.share_outside)
-    page.finish(verdict(run, page), [(p, "$p$"), (handle(q_line(page)), "$q$")], f"{scores(run, page)}\n{domain}")
+    page.finish(verdict(run, page), legend, f"{scores(run, page)}\n{domain}")
 
 
 def verdict(run: LaplaceRun, page: Page) -> str:
     """The grade; in many variables, with which of them are off."""
     translate, grade, laplace = page.translate, run.check.grade, run.fit.laplace
+    if len(run.fit.approximations) > 1 and (best := run.fit.ranked[0]).check.total_variation is not None:
+        return translate(
+            "The best approximation is {name}: {grade}",
+            name=symbol_of(run, page, best.name),
+            grade=translate(best.check.grade or ""),
+        )
     if not grade:
         return translate("The Laplace approximation")
     if run.check.domain == "window":
@@ -54,6 +71,7 @@ def scores(run: LaplaceRun, page: Page) -> str:
         (r"KL($p\,\Vert\,q$)", check.kl),
         (translate("total variation"), check.total_variation),
     ]
+    numbers = numbers if len(run.fit.approximations) == 1 else numbers[:2]  # the rest are Laplace's alone
     parts = [
         f"{name} = {to_place(value, -3) if abs(value) < 1e8 else beside(value, abs(value))}"
         for name, value in numbers
@@ -66,45 +84,48 @@ def scores(run: LaplaceRun, page: Page) -> str:
     return ",   ".join(part.replace(" ", "\u00a0") for part in parts)
 
 
-def _one_variable(run: LaplaceRun, page: Page) -> Patch:
+def _one_variable(run: LaplaceRun, page: Page) -> LegendKey:
     """The two panels of PRML figure 4.14."""
-    grid, given = run.numbers.grid, run.config.labels
-    (x,), log_p, log_q = grid.axes, grid.log_f - grid.log_z, grid.log_q(run.fit.laplace.q)
-    left, right = page.two_panels((10, 5))
-    top = max(grid.summit(grid.p), grid.summit(np.exp(log_q)))
+    grid, given, left, right = run.numbers.grid, run.config.labels, *page.two_panels((10, 5))
+    (x,), logs = grid.axes, {"p": grid.log_f - grid.log_z} | run.numbers.log_densities
+    top = max(grid.summit(np.exp(values)) for values in logs.values())
     frame_curves(run, left, grid, "density", headroom(top), given.get("density", "$p,\\ q$"))
-    page.plot(left, "q", x, np.exp(log_q), **q_line(page), zorder=3)
-    inner = -np.stack([log_p, log_q])[:, 3:-3]
+    inner = -np.array(list(logs.values()))[:, 3:-3]
     span = padded(
         -np.log(top), min(inner[np.isfinite(inner)].max(initial=1 - np.log(top)), ENERGY_REACH[1] - np.log(top))
     )
     frame_curves(run, right, grid, "energy", span, given.get("energy", r"$-\ln p,\ -\ln q$"))
-    page.plot(right, "minus ln p", x, -log_p, **p_line(page))
-    page.plot(right, "minus ln q", x, -log_q, **q_line(page))
-    return draw_p(page, left, "p", x, grid.p)
+    for name, values in logs.items():
+        if name != "p":
+            page.plot(left, curve_name(name), x, np.exp(values), **line_of(page, name), zorder=3)
+        page.plot(right, f"minus ln {curve_name(name)}", x, -values, **line_of(page, name))
+    return [
+        (draw_p(page, left, "p", x, grid.p), "$p$"),
+        *(key_of(run, page, name) for name in run.numbers.log_densities),
+    ]
 
 
-def _two_variables(run: LaplaceRun, page: Page, regions: Regions) -> Patch:
+def _two_variables(run: LaplaceRun, page: Page, regions: Regions) -> LegendKey:
     contours, difference, *margins = page.panels((9.5, 8.5), 2, 2, height_ratios=[1.5, 1])
-    grid, q, translate = run.numbers.grid, run.fit.laplace.q, page.translate
+    grid, best = run.numbers.grid, run.fit.ranked[0].name
     ContourView(page, contours, grid.axes, (0, 1), labels(run))
-    mesh = np.meshgrid(*grid.axes, indexing="ij")
-    draw_shares(page, contours, "p", mesh, np.fmax(-grid.energy, regions.f_levels.min() - 50), regions.f_levels)
-    draw_shares(page, contours, "laplace", mesh, q.log_pdf(grid.u), regions.q_levels)
-    contours.set_title(translate("50, 80 and 95% regions"))
+    for name, (heights, levels) in regions.contours.items():
+        draw_shares(page, contours, name, np.meshgrid(*grid.axes, indexing="ij"), heights, levels)
+    contours.set_title(page.translate("50, 80 and 95% regions" if len(regions.shares) > 1 else "80% regions"))
 
-    gap = grid.p - grid.q(q)
-    page.record("p minus q", *grid.coordinates, gap)
+    gap = grid.p - np.exp(run.numbers.log_densities[best])
+    page.record(f"p minus {curve_name(best)}", *grid.coordinates, gap)
     # Where p = q, the scale must not blow rounding errors up into a pattern.
     most = max(grid.summit(np.abs(gap)) if gap.any() else 0, 0.01 * grid.summit(grid.p))
     ContourView(page, difference, grid.axes, (0, 1), labels(run))
-    ramp = page.theme.ramp(page.colours.q, page.colours.background, page.colours.p)
+    ramp = page.theme.ramp(line_of(page, best)["color"], page.colours.background, page.colours.p)
     page.heat_map(difference, gap.T, grid.window, ramp, (-most, most))
-    difference.set_title("$p-q$")
+    difference.set_title("$p-q$" if len(regions.shares) > 1 else f"$p$ − {symbol_of(run, page, best)}")
 
-    for axis, ax in enumerate(margins):
-        p = _marginals(run, page, ax, axis, *regions.marginals[axis])
-    return p
+    for axis, (ax, curves) in enumerate(zip(margins, regions.marginals)):
+        legend = draw_densities(run, page, ax, curves, run.variables[axis])
+        ax.set(xlim=grid.window[:, axis], xlabel=labels(run)[axis], ylabel=page.translate("marginal density"))
+    return legend
 
 
 def draw_shares(
@@ -120,12 +141,3 @@ def draw_shares(
     style = line_of(page, which) | {"linewidth": 1.6 * weight * page.unit, "gid": curve_name(which)}
     for points in contour_lines(x, y, heights, levels):
         ax.add_line(handle(style)).set_data(*points.T)
-
-
-def _marginals(run: LaplaceRun, page: Page, ax: Axes, axis: int, x: Array, p: Array, q: Array) -> Patch:
-    name = run.variables[axis]
-    page.plot(ax, f"q({name})", x, q, **q_line(page), zorder=3)
-    top = min(max(p.max(), q.max()), 3 * max(p[2:-2].max(), q[2:-2].max()))
-    ax.set(xlim=run.numbers.grid.window[:, axis], ylim=headroom(top or 1), xlabel=labels(run)[axis])
-    ax.set_ylabel(page.translate("marginal density"))
-    return draw_p(page, ax, f"p({name})", x, p)

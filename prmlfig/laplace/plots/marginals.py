@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from prmlfig.laplace.figure_numbers import MOST_DENSITIES
 from prmlfig.laplace.marginals import Curves
-from prmlfig.laplace.plots.common import curve_name, domain_caption, draw_densities, line_of, symbol_of
+from prmlfig.laplace.plots.common import curve_name, domain_caption, draw_densities, key_of, line_of, symbol_of
 from prmlfig.laplace.plots.comparison import verdict
 from prmlfig.laplace.run import LaplaceRun
 from prmlfig.laplace.summaries import Quantity
@@ -98,7 +98,10 @@ def _forest(run: LaplaceRun, page: Page, quantities: Sequence[Quantity]) -> tupl
         ax.grid(axis="x", color=page.colours.rule, linewidth=0.7 * page.unit)
     if (count := sum(map(len, groups))) < len(quantities):
         notes.append(page.translate("{shown} of {count} variables.", shown=count, count=len(quantities)))
-    return [(handle(line_of(page, name) | _median(page, name)), symbol_of(run, page, name)) for name in names], notes
+    return [
+        (handle(line_of(page, name) | _median(page, name)), "$p$" if name == "p" else key_of(run, page, name)[1])
+        for name in names
+    ], notes
 
 
 def _groups(quantities: Sequence[Quantity]) -> list[list[Quantity]]:

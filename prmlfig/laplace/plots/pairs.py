@@ -11,6 +11,7 @@ from prmlfig.plotting.page import Page
 def pairs(run: LaplaceRun, page: Page) -> None:
     numbers, names, window = run.numbers.pairs, labels(run), run.search.window
     shown, last = numbers.shown, len(numbers.shown) - 1
+    is_crowded = len(run.fit.approximations) > 2
     side = 3.5 + 1.2 * len(shown)
     cells = [(row, column) for row in range(len(shown)) for column in range(row + 1)]
     axes = page.panels((side, side + 0.8), len(shown), len(shown), cells)
@@ -23,10 +24,18 @@ def pairs(run: LaplaceRun, page: Page) -> None:
             hide_y_axis(page, ax)
         else:
             for which, (grid, density, levels) in numbers.joints[i, j].items():
-                draw_shares(page, ax, which, (grid[..., 0], grid[..., 1]), density, levels, weight=0.8)
+                draw_shares(
+                    page,
+                    ax,
+                    which,
+                    (grid[..., 0], grid[..., 1]),
+                    density,
+                    levels[: 1 if is_crowded else None],
+                    weight=0.8,
+                )
             ax.set(ylim=window[:, j], ylabel=names[j] if column == 0 else "")
         ax.tick_params(labelbottom=row == last, labelleft=column == 0)
-    notes = [page.translate("Contours enclose 50 and 95%.")]
+    notes = [page.translate("Contours enclose 95%." if is_crowded else "Contours enclose 50 and 95%.")]
     if "p" not in numbers.singles[shown[0]]:
         notes.append(page.translate("$p$ could not be sampled reliably, so it is not drawn."))
     if len(shown) < len(names):

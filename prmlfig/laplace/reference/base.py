@@ -6,11 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
+from prmlfig.laplace import budgets
 from prmlfig.laplace.modes import Mode
 from prmlfig.laplace.reference.sampler import Sampled, Sampler
 from prmlfig.laplace.scores import Check
 from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
+from prmlfig.numerics.distribution import Distribution
 from prmlfig.numerics.gaussian import Gaussian
 from prmlfig.numerics.importance import Sample, log_mean_exp
 from prmlfig.numerics.regions import inside
@@ -44,11 +46,11 @@ class Reference(ABC):
         """Points that were met on the way, and that may lie on a mode not yet known."""
 
     @abstractmethod
-    def score(self, q: Gaussian) -> Check:
+    def score(self, q: Distribution) -> Check:
         """How near q is to p."""
 
     @abstractmethod
-    def marginal_distances(self, q: Gaussian) -> Array:
+    def marginal_distances(self, q: Distribution) -> Array:
         """For each variable, the total variation between its marginals under p and under q."""
 
     def bulk(self) -> Array | None:
@@ -59,7 +61,7 @@ class Reference(ABC):
     def sampled(self) -> Sampled:
         return Sampler(self.target, self.modes, self.box).run()
 
-    def sample_of(self, q: Gaussian) -> Sample:
+    def sample_of(self, q: Distribution) -> Sample:
         """Draws from q, cut down to the window if p is. Where they can be, they are p's own points, weighted anew."""
         sample, log_proposal = self.sampled.sample, self.sampled.log_proposal
         if log_proposal is not None:
@@ -69,10 +71,14 @@ class Reference(ABC):
                 return reweighted
         return self.draws_of(q)
 
-    def draws_of(self, q: Gaussian) -> Sample:
+    def draws_of(self, q: Distribution) -> Sample:
         """Fresh ones, of which those outside the window have no weight."""
-        points = q.draw(min(100_000, DRAWS_OF_Q // self.target.dimensions), np.random.default_rng(self.target.seed))
-        return Sample(points, q.log_pdf(points), self._cut(points, np.zeros(len(points))))
+        count = min(100_000, DRAWS_OF_Q // self.target.dimensions)
+        count = (
+            count if isinstance(q, Gaussian) else min(count, budgets.DRAWS.points(self.target.cost))
+        )  # it may take f
+        points = q.draw(count, np.random.default_rng(self.target.seed))
+        return Sample(points, np.zeros(len(points)), self._cut(points, np.zeros(len(points))))
 
     def nearest_modes(self, points: Array) -> Array:
         return np.asarray(np.argmax([mode.log_z + mode.gaussian.log_pdf(points) for mode in self.modes], axis=0))

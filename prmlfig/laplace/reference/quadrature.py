@@ -13,6 +13,7 @@ from prmlfig.laplace.reference.base import Reference
 from prmlfig.laplace.scores import Check
 from prmlfig.numerics import Array
 from prmlfig.numerics.chebyshev import Interpolant, interpolant
+from prmlfig.numerics.distribution import Distribution
 from prmlfig.numerics.gaussian import Gaussian, enclosing_radius
 from prmlfig.numerics.quadrature import SHELLS, Region
 from prmlfig.numerics.regions import enclosing_levels, inside
@@ -106,13 +107,11 @@ class QuadratureReference(Reference):
     def _marginals(self) -> dict[int, tuple[Array, Array]]:
         return {}
 
-    def marginal_distances(self, q: Gaussian) -> Array:
+    def marginal_distances(self, q: Distribution) -> Array:
         distances = []
         for axis in range(self.target.dimensions):
             u, p = self.marginal(axis)
-            density = np.exp(
-                self.log_marginal(axis, u, q) if self.domain == "window" else q.marginal(axis).log_pdf(u[:, None])
-            )
+            density = np.exp(self.log_marginal(axis, u, q))
             density /= np.trapezoid(density, u) if self.domain == "window" else 1
             distances.append(1 - np.trapezoid(np.minimum(p, density), u) / max(np.trapezoid(p, u), 1.0))
         return np.asarray(np.clip(distances, 0, 1))
@@ -122,23 +121,29 @@ class QuadratureReference(Reference):
         scale, values = replace(self._region(), box=box).integrate(self._mass)
         return float(np.exp(scale - self._moments.log_mass) * values[0])
 
-    def score(self, q: Gaussian) -> Check:
+    def score(self, q: Distribution) -> Check:
         p, (q_defined, q_mass) = self._moments, self._masses_of(q)
         check = Check("quadrature", self.domain, q_mass_outside=float(np.clip(1 - q_defined, 0, 1)))
         if not (p.log_mass > -np.inf and q_mass > 1e-6):
             return check.without("the mode lies far outside the window")
         mean = self.frame.to_u(p.mean)
         covariance = self.frame.cholesky @ (p.second - np.outer(p.mean, p.mean)) @ self.frame.cholesky.T
-        log_ratio = p.log_ratio + self.frame.mean_log_pdf(mean, covariance) - q.mean_log_pdf(mean, covariance)
+        if isinstance(q, Gaussian):  # its cross-entropy needs only p's moments
+            kl = p.log_ratio - p.log_mass + self.frame.mean_log_pdf(mean, covariance) - q.mean_log_pdf(mean, covariance)
+        else:
+            kl = self._over(
+                q, lambda p, q: (p, np.column_stack([np.ones(len(p)), np.clip(p - q, -1e100, 1e100)])), np.inf
+            )[1]
+        central = self._mass_within(self.frame, enclosing_radius(0.95, len(mean))) if q is self.frame else None
         check = replace(
             check,
             log_z=self.log_z,
             log_z_error=self._error,
-            kl=max(0.0, float(log_ratio - p.log_mass + np.log(q_mass))),
+            kl=max(0.0, float(kl + np.log(q_mass))),
             total_variation=float(np.clip(1 - self._overlap(q, q_mass), 0, 1)),
             mean=mean,
             covariance=covariance,
-            mass_in_95=min(1.0, self._mass_within(q, enclosing_radius(0.95, len(mean)))),
+            mass_in_95=central and min(1.0, central),
         )
         if p.beyond[1] > TRUSTED * (1 + np.abs(p.mean).max()):
             check = check.without("p's tails are too heavy for a finite mean", "mean")
@@ -146,36 +151,42 @@ class QuadratureReference(Reference):
             check = check.without("p's tails are too heavy for a finite variance", "covariance", "kl")
         return check
 
-    def _over(self, q: Gaussian, integrand: Callable[[Array, Array], tuple[Array, Array]], radius: float) -> Array:
-        """The integral within `radius` of q's mean. `integrand` takes ln p and ln q, as densities in q's own z."""
+    def _over(self, q: Distribution, integrand: Callable[[Array, Array], tuple[Array, Array]], radius: float) -> Array:
+        """`integrand` takes ln p and ln q. For a Gaussian it is integrated within `radius`, in that one's own z."""
+        own = q if isinstance(q, Gaussian) else self.frame
 
         def in_own_coordinates(z: Array) -> tuple[Array, Array]:
-            in_frame = z if q is self.frame else self.frame.to_z(q.to_u(z))
-            log_p = self._log_f(in_frame) - self._moments.log_mass + q.log_volume - self.frame.log_volume
-            return integrand(log_p, _log_normal(z))
+            in_frame = z if own is self.frame else self.frame.to_z(own.to_u(z))
+            log_p = self._log_f(in_frame) - self._moments.log_mass + own.log_volume - self.frame.log_volume
+            return integrand(log_p, _log_normal(z) if q is own else q.log_pdf(own.to_u(z)) + own.log_volume)
 
-        peaks = [mode.gaussian for mode in self.modes if mode.gaussian is not q]
-        scale, values = replace(self._region(), frame=q, peaks=peaks).integrate(in_own_coordinates, radius)
+        peaks = [mode.gaussian for mode in self.modes if mode.gaussian is not own]
+        region = replace(self._region(), frame=own, peaks=peaks)
+        if q is not own:  # which may take f itself, and not what stands in for it
+            region.budget = budgets.QUADRATURE[self.target.dimensions].points(self.target.cost) // 10
+        scale, values = region.integrate(in_own_coordinates, radius if q is own else np.inf)
         return np.asarray(np.exp(scale) * values)
 
-    def _overlap(self, q: Gaussian, q_mass: float) -> float:
+    def _overlap(self, q: Distribution, q_mass: float) -> float:
         """∫ min(p, q), which is 1 − total variation."""
         return float(self._over(q, lambda p, q: _alone(np.minimum(p, q - np.log(q_mass))), Q_RADIUS)[0])
 
     def _mass_within(self, q: Gaussian, radius: float) -> float:
         return float(self._over(q, lambda p, _: _alone(p), radius)[0])
 
-    def _masses_of(self, q: Gaussian) -> tuple[float, float]:
+    def _masses_of(self, q: Distribution) -> tuple[float, float]:
         """q's mass where f is defined, and the mass by which q is normalised."""
         defined, in_box, _ = self._over(
             q, lambda p, q: (q, np.column_stack([np.isfinite(p), np.ones(len(p))])), Q_RADIUS
         )
         return float(defined), float(in_box) if self.domain == "window" else 1.0
 
-    def log_marginal(self, axis: int, u: Array, q: Gaussian | None = None) -> Array:
+    def log_marginal(self, axis: int, u: Array, q: Distribution | None = None) -> Array:
         """ln of the integral of f, or else of `q`, over the other variable, if there is one."""
         if self.target.dimensions == 1:
             return q.log_pdf(u[:, None]) if q else np.nan_to_num(self.target.log_f(u[:, None]), nan=-np.inf)
+        if isinstance(q, Gaussian) and self.domain == "support":
+            return q.marginal(axis).log_pdf(u[:, None])
         order = [axis, 1 - axis]
         turned = self.frame.marginal(*order)
         region = Region(
@@ -190,7 +201,7 @@ class QuadratureReference(Reference):
         logs = scale + np.log(values[:, 0] / turned.cholesky[0, 0]) + (0 if q else self.modes[0].log_z)
         return np.where((u >= self.box[0, axis]) & (u <= self.box[1, axis]), logs, -np.inf)
 
-    def levels(self, shares: Sequence[float], q: Gaussian | None = None) -> Array:
+    def levels(self, shares: Sequence[float], q: Distribution | None = None) -> Array:
         """The values of ln f, or else of ln `q`, whose contours enclose `shares` of it, in two variables."""
         axes = []
         for axis in range(2):

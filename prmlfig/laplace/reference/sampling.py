@@ -10,7 +10,8 @@ from prmlfig.laplace.reference.base import Reference, total_variation
 from prmlfig.laplace.reference.sampler import control_weights, standard_error
 from prmlfig.laplace.scores import Check
 from prmlfig.numerics import Array
-from prmlfig.numerics.gaussian import Gaussian, enclosing_radius
+from prmlfig.numerics.distribution import Distribution
+from prmlfig.numerics.gaussian import enclosing_radius
 from prmlfig.numerics.importance import Sample, has_mean, sample_distance
 from prmlfig.numerics.regions import inside
 
@@ -45,7 +46,7 @@ class SamplingReference(Reference):
             sample.points[some], [0.003, 0.997], axis=0, weights=sample.weights[some], method="inverted_cdf"
         )
 
-    def score(self, q: Gaussian) -> Check:
+    def score(self, q: Distribution) -> Check:
         sample, log_z = self.sampled.sample, self.log_z
         outside = self._mass_outside(q)
         log_q_mass = np.log1p(-outside) if self.domain == "window" else 0.0
@@ -62,7 +63,7 @@ class SamplingReference(Reference):
 
         weights, live, control = sample.weights, sample.weights > 0, self._control
         log_p, log_q = sample.log_f - log_z, q.log_pdf(sample.points) - log_q_mass
-        is_central = q.radius_squared(sample.points) < enclosing_radius(0.95, len(q.mean)) ** 2
+        is_central = self.frame.radius_squared(sample.points) < enclosing_radius(0.95, len(q.mean)) ** 2
         (mean, covariance), central, error = sample.moments(weights), weights @ is_central, self.sampled.error
         if control:
             drawn_mean, drawn_covariance = sample.moments(control.weights)
@@ -70,7 +71,7 @@ class SamplingReference(Reference):
                 mean + (self.frame.mean - drawn_mean),
                 covariance + (self.frame.covariance - drawn_covariance),
             )
-            central += 0.95 - control.weights @ is_central if q is self.frame else 0
+            central += 0.95 - control.weights @ is_central
             error = standard_error(weights, control.weights) + 1e-14 * abs(log_z)
         check = replace(
             check,
@@ -80,7 +81,7 @@ class SamplingReference(Reference):
             total_variation=total_variation(weights, log_p, log_q),
             mean=mean,
             covariance=covariance,
-            mass_in_95=min(1.0, float(central)),
+            mass_in_95=min(1.0, float(central)) if q is self.frame else None,
         )
         radii = self.frame.radius_squared(sample.points)
         if not has_mean(weights, np.sqrt(radii)):
@@ -92,11 +93,11 @@ class SamplingReference(Reference):
             check = check.without("p's tails are too heavy to estimate KL to within a tenth", "kl")
         return check
 
-    def marginal_distances(self, q: Gaussian) -> Array:
+    def marginal_distances(self, q: Distribution) -> Array:
         p, other = self.sampled.sample, self.sample_of(q)
         return np.array([sample_distance(a, p.weights, b, other.weights) for a, b in zip(p.points.T, other.points.T)])
 
-    def _mass_outside(self, q: Gaussian) -> float:
+    def _mass_outside(self, q: Distribution) -> float:
         """q's mass where f is zero or undefined."""
         sample, log_proposal = self.sampled.sample, self.sampled.log_proposal
         if log_proposal is not None:
@@ -105,13 +106,13 @@ class SamplingReference(Reference):
                 return float(weights @ (sample.log_f == -np.inf) / weights.sum())
         return float(np.mean(self._seen_by(q)[1] == -np.inf))
 
-    def _seen_by(self, q: Gaussian) -> tuple[Array, Array]:
+    def _seen_by(self, q: Distribution) -> tuple[Array, Array]:
         """Draws from q, and ln f there."""
         points = q.draw(min(10_000, budgets.PILOT.points(self.target.cost)), np.random.default_rng(self.target.seed))
         log_f = self.target.log_f(points)
         return points, np.where(np.isfinite(log_f) & inside(points, self.box), log_f, -np.inf)
 
-    def _least_distance(self, q: Gaussian, log_q_mass: float) -> float:
+    def _least_distance(self, q: Distribution, log_q_mass: float) -> float:
         """Total variation is 1 − E_q[min(1, f/Zq)], which too small a Z can only make smaller."""
         points, log_f = self._seen_by(q)
         ratios = log_f - self.sampled.log_z_at_least - q.log_pdf(points) + log_q_mass

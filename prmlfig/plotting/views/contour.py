@@ -25,7 +25,7 @@ class ContourView:
     """`span` is the range of the heights, and `labels` names x, y and the height."""
 
     def __init__(self, page: Page, ax: Axes, axes: list[Array], span: tuple[float, float], labels: list[str]) -> None:
-        self.page, self.ax, self.axes, self.span, self.labels = page, ax, axes, span, labels
+        self.page, self.ax, self.axes, self.span, self.labels = page, ax, axes, page.shared(span), labels
         self.window = np.array([[x[0], x[-1]] for x in axes]).T
         self.frame()
 

@@ -150,6 +150,10 @@ class SurfaceArtist(Artist):
         self._kept: dict[tuple[float, ...], list[Rays]] = {}
         self.set_in_layout(False)
 
+    def set_visible(self, b: bool) -> None:
+        super().set_visible(b)
+        self._kept = self._kept if b else {}
+
     def draw(self, renderer: Any) -> None:
         if not self.get_visible():
             return

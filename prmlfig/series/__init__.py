@@ -1,0 +1,1 @@
+"""One setting over several values, for either subject."""

@@ -1,0 +1,67 @@
+"""A figure for each value, one after another in the same panels."""
+
+import numpy as np
+from matplotlib.artist import Artist
+
+from prmlfig.formula.latex import greek_letter
+from prmlfig.plotting.marks import counter_box
+from prmlfig.plotting.page import Page
+from prmlfig.plotting.ticks import to_place
+from prmlfig.plotting.tiles import SharedLimits, Tile
+from prmlfig.plotting.views.rays import SurfaceArtist
+from prmlfig.series.plots.common import (
+    draw_value,
+    joint_legend,
+    key_name,
+    rehearse,
+    say_missing,
+    series_title,
+    value_heading,
+)
+from prmlfig.series.run import SeriesRun
+
+
+def morph(run: SeriesRun, page: Page) -> None:
+    every = range(len(run.runs))
+    rehearsal = rehearse(run, page, every, may_overlay=False)
+    sizes = np.array([tile.own_size for tile in rehearsal.tiles])
+    widths = sizes[:, 0] * sizes[:, 1].min() / sizes[:, 1]
+    grid = page.grid((widths.sum(), sizes[:, 1].min()), 1, len(sizes), width_ratios=list(widths))
+    tiles, limits = [Tile(page, grid[0, k], own) for k, own in enumerate(rehearsal.spans)], SharedLimits()
+    layers: list[list[Artist]] = [[] for _ in every]
+    titles = set()
+    for index in sorted(every, key=lambda index: bool(run.runs[index].failure)):
+        drawn = [draw_value(run, index, figure, tile) for figure, tile in zip(run.repeated, tiles)]
+        axes = [ax for tile in tiles for ax in tile.axes or tile.panels((4, 3))]
+        limits.note(axes)
+        titles |= {(ax, ax.get_title()) for ax in axes}
+        if not all(drawn):
+            say_missing(page, axes[0], run, index)
+        layers[index] = [artist for tile in tiles for artist in tile.layer()]
+    limits.apply(axes)
+    for ax in axes:
+        if sum(other is ax for other, _ in titles) > 1:  # it would not stand still
+            ax.set_title("")
+    moving = [artist for layer in layers for artist in layer]
+    for artist in moving:
+        if isinstance(artist, SurfaceArtist):
+            artist.is_moving = True
+    names = [value_heading(run, index, greek_letter(key_name(run))) for index in every]
+    words = [name + _score(run, page, index) for index, name in enumerate(names)]
+    counter, area = counter_box(page, words)
+
+    def show(frame: int) -> None:
+        counter.set_text(words[frame])
+        for index, layer in enumerate(layers):
+            for artist in layer:
+                artist.set_visible(index == frame)
+
+    show(0)
+    page.finish(series_title(run, page), joint_legend(tiles), readout=area)
+    page.animate(names, show, [*moving, counter])
+
+
+def _score(run: SeriesRun, page: Page, index: int) -> str:
+    if not run.scores or (number := run.scores[0].values[index]) is None:
+        return ""
+    return f"      {page.translate(run.scores[0].name)} = {to_place(number, -3)}"

@@ -1,0 +1,137 @@
+"""A figure for each value, side by side, with the score against the value."""
+
+import re
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from prmlfig.errors import abridged
+from prmlfig.formula.latex import column_label
+from prmlfig.plotting.marks import dot, path_line
+from prmlfig.plotting.page import Page
+from prmlfig.plotting.ticks import log_axis
+from prmlfig.plotting.tiles import SharedLimits, Tile
+from prmlfig.series.plots.common import (
+    Rehearsal,
+    draw_value,
+    joint_legend,
+    key_name,
+    rehearse,
+    say_missing,
+    series_title,
+    value_heading,
+)
+from prmlfig.series.run import SeriesRun
+
+MOST_STRETCH = 8  # on a scale of heights shared beyond this, some panels would look empty
+SHRUNK = 0.5  # a figure's size in a series, as a share of its own
+
+
+def series(run: SeriesRun, page: Page) -> None:
+    rehearsal = rehearse(run, page, run.shown, may_overlay=True)
+    if rehearsal.curves:
+        _overlaid(run, page, rehearsal)
+        return
+    sizes, per_value = np.array([tile.own_size for tile in rehearsal.tiles]), len(run.repeated)
+    panels = np.array([max(1, len(tile.axes)) for tile in rehearsal.tiles])
+    height = float((sizes[:, 1] * np.maximum(SHRUNK * panels**0.35, 3.3 / sizes[:, 0])).min())
+    widths = sizes[:, 0] * height / sizes[:, 1]
+    rows, across = _shape(page, len(run.shown) + bool(run.scores), widths.sum() / height)
+    grid = page.grid(
+        (across * widths.sum(), rows * height + 1), rows, across * per_value, width_ratios=[*widths] * across
+    )
+    limits, tiles = [SharedLimits() for _ in run.repeated], []
+    for place, index in enumerate(run.shown):
+        row, column = divmod(place, across)
+        for k, figure in enumerate(run.repeated):
+            tile = Tile(
+                page,
+                grid[row, column * per_value + k],
+                rehearsal.spans[k] if rehearsal.tiles[k].stretch < MOST_STRETCH else {},
+            )
+            if draw_value(run, index, figure, tile):
+                limits[k].note(tile.axes)
+                tiles.append((k, tile))
+                page.curves += [(f"value {index + 1} {name}", columns) for name, columns in tile.curves]
+            else:
+                say_missing(page, tile.panels((4, 3))[0], run, index)
+                tile.axes[0].set_axis_off()
+            for ax in tile.axes if len(tile.axes) <= 3 else tile.axes[:1]:
+                own = ax.get_title() if len(tile.axes) > 1 else ""
+                ax.set_title(",  ".join(filter(None, [value_heading(run, index), own])))
+    for k, tile in tiles:
+        limits[k].apply(tile.axes)
+    if run.scores:
+        row, column = divmod(len(run.shown), across)
+        _draw_score(run, page, page.figure.add_subplot(grid[row, column * per_value : (column + 1) * per_value]))
+    page.finish(series_title(run, page), joint_legend([tile for _, tile in tiles]))
+
+
+def _overlaid(run: SeriesRun, page: Page, rehearsal: Rehearsal) -> None:
+    (model,), curves = rehearsal.tiles[0].axes, rehearsal.curves
+    ax, *rest = page.two_panels((10.5, 5)) if run.scores else page.panels((8, 5.4))
+    legend = [
+        (page.plot(ax, f"value {index + 1}", x, y, color=colour), value_heading(run, index))
+        for (index, (x, y)), colour in zip(curves.items(), page.theme.palette(len(curves)))
+    ]
+    heights = np.concatenate([y[np.isfinite(y)] for _, y in curves.values()])
+    low, high = min(0, heights.min()), heights.max()
+    margin = 0.05 * (high - low) or 1
+    ax.set(xlim=(min(x[0] for x, _ in curves.values()), max(x[-1] for x, _ in curves.values())))
+    ax.set(ylim=run.config.limits.get(run.repeated[0]) or (low - margin if low < 0 else 0, high + margin))
+    ax.set(xlabel=model.get_xlabel(), ylabel=model.get_ylabel())
+    for other in rest:
+        _draw_score(run, page, other)
+    missing = [value_heading(run, index) for index in run.shown if index not in curves]
+    caption = f"{abridged(missing, 6)}: {page.translate('no approximation')}" if missing else ""
+    page.finish(series_title(run, page), legend, caption)
+
+
+def _draw_score(run: SeriesRun, page: Page, ax: Axes) -> None:
+    score, is_numeric = (
+        run.scores[0],
+        all(isinstance(value, int | float) for value in run.values) and not run.vary.labels,
+    )
+    x = np.array(run.values if is_numeric else range(len(run.values)), dtype=float)
+    y, order = np.array(score.values, dtype=float), np.argsort(x, kind="stable")
+    style = path_line(page) | {
+        "markersize": (5 if len(x) < 20 else 3) * page.unit,
+        "linestyle": "-" if is_numeric else "none",
+    }
+    page.plot(ax, "score", x[order], y[order], **style)
+    if score.compares_models and np.isfinite(y).any():
+        ax.plot(x[np.nanargmax(y)], np.nanmax(y), **dot(page, "*", 16, page.colours.q), gid="best")
+    ax.set(
+        ylabel=page.translate(score.name).replace("ln Z", "ln $Z$"),
+        xlabel=column_label(key_name(run)) if is_numeric else "",
+    )
+    ax.margins(0.06, 0.1)
+    if not is_numeric:
+        names = [value_heading(run, index) for index in run.shown]
+        fits = sum(len(re.sub(r"\\[a-z]+|\$", "", name)) + 3 for name in names) <= 32
+        ax.set_xticks(run.shown, names if fits else [str(index + 1) for index in run.shown])
+        ax.set_xlim(-0.5, len(x) - 0.5)
+    elif x.min() > 0 and (run.vary.scale == "log" or x.max() > 30 * x.min()):
+        log_axis(ax.xaxis, x.min() / 1.2, x.max() * 1.2, 4)
+    elif (x == x.round()).all():
+        page.counted.append(ax)
+    if score.name in ("total variation", "largest gap"):
+        ax.set_ylim(0, max(1.1 * np.nanmax(y, initial=0), 0.01))
+    elif np.isfinite(y).any() and np.nanmax(y) - np.nanmin(y) > (
+        depth := max(60, 6 * (np.nanmax(y) - np.nanmedian(y)))
+    ):
+        ax.set_ylim(np.nanmax(y) - depth, np.nanmax(y) + 0.08 * depth)  # a few hopeless values would flatten the rest
+
+
+def _shape(page: Page, cells: int, aspect: float) -> tuple[int, int]:
+    """Rows and columns for cells of this width to height, near to the page's own shape, with few left empty."""
+    if cells * aspect <= 5 and not page.theme.is_narrow:
+        return 1, cells
+    wanted = 0.8 if page.theme.is_narrow else 1.6
+
+    def misfit(across: int) -> float:
+        rows = -(-cells // across)
+        return float(abs(np.log(aspect * across / rows / wanted)) + 2 * (rows * across - cells) / cells)
+
+    across = min(range(1, min(cells, 4) + 1), key=misfit)
+    return -(-cells // across), across
