@@ -70,7 +70,10 @@ def test_a_stored_series_runs_again(cli, tmp_path):
 
 def test_a_turning_surface_changes_from_frame_to_frame():
     run = prmlfig.laplace(style={"dpi": 30}, vary={"key": "view.azimuth", "values": [0, 40, 80], "figure": "density"})
-    assert Image.open(BytesIO(run.animation().gif)).n_frames == 3
+    floors = [floor.get_xy() for floor in run.figure("morph").axes[0].patches]
+    assert [np.ptp(floor[:, 0]) for floor in floors] == pytest.approx(
+        [np.cos(a) + np.sin(a) for a in np.radians([0, 40, 80])]
+    )
 
 
 DRIVER = """<script>

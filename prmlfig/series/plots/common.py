@@ -12,6 +12,7 @@ from prmlfig.laplace.plots.search import ENDINGS
 from prmlfig.numerics import Array
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.page import Page
+from prmlfig.plotting.theme import Theme
 from prmlfig.plotting.tiles import OtherPanels, Spans, Tile
 from prmlfig.series.run import SeriesRun
 
@@ -43,6 +44,7 @@ def draw_value(run: SeriesRun, index: int, figure: str, tile: Tile) -> bool:
     """False if this value has no such figure."""
     with suppress(OtherPanels):
         if not run.runs[index].failure:
+            tile.theme = Theme(run.runs[index].config)  # it holds the view
             run.runs[index].draw_on(tile, figure)
             return True
     return False
