@@ -1,4 +1,4 @@
-# A posterior turns Gaussian as the sample grows: the error falls as 1/√n.
+# A posterior turns Gaussian as the sample grows: the error falls as 1/sqrt(n).
 kind: laplace
 log_density: n*(0.8*log(theta) + 0.2*log(1 - theta))
 variables:

@@ -1,5 +1,5 @@
-# Random features close in on the rbf kernel as 1/√n, and Gaussian bumps as soon as they overlap.
-# Bumps of width σ, a distance h apart, sum to σ√π/h times the rbf kernel of length σ√2.
+# Random features close in on the rbf kernel as 1/sqrt(n), and Gaussian bumps as soon as they overlap.
+# Bumps of width sigma, a distance h apart, sum to sigma*sqrt(pi)/h times the rbf kernel of length sigma*sqrt(2).
 kind: kernel
 overlay: true
 basis:

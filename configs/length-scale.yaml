@@ -1,5 +1,5 @@
 # A length scale from too short to too long, and the evidence that tells which is right.
-# The data are ours: sin 2πx with noise of sd 0.2.
+# The data are ours: sin(2*pi*x) with noise of sd 0.2.
 kind: kernel
 data: sine.csv
 range: [0, 1]

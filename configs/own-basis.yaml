@@ -1,4 +1,4 @@
-# A basis of your own, as a formula: hat functions, with the kernel as x′ travels and as the sum grows.
+# A basis of your own, as a formula: hat functions, with the kernel as x' travels and as the sum grows.
 kind: kernel
 basis:
   formula: max(0, 1 - abs(x - mu)/w)

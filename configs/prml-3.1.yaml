@@ -1,5 +1,5 @@
 # PRML figure 3.1: polynomial, Gaussian and sigmoid basis functions.
-# n, σ and the slope were measured from the book's picture.
+# n, sigma and the slope were measured from the book's picture.
 kind: kernel
 style: book
 basis:

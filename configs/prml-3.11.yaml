@@ -1,5 +1,5 @@
 # PRML figure 3.11: the equivalent kernel is local even where the basis functions are not.
-# The book gives no α or β: those, and the constant function, are our choice.
+# The book gives no alpha or beta: those, and the constant function, are our choice.
 kind: kernel
 style: book
 basis:

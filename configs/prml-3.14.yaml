@@ -1,5 +1,5 @@
-# PRML figure 3.14: the evidence for a polynomial, by its degree. α is the book's.
-# The data are ours: sin 2πx with noise of sd 0.2.
+# PRML figure 3.14: the evidence for a polynomial, by its degree. alpha is the book's.
+# The data are ours: sin(2*pi*x) with noise of sd 0.2.
 kind: kernel
 data: sine.csv
 range: [0, 1]

@@ -1,5 +1,5 @@
 # PRML figure 4.14: a skewed density, whose mode says little about where its mass is.
-# The book's picture shows a narrower q (A ≈ 3.66) than its formula gives (A = 2.54); this follows the formula.
+# The book's picture shows a narrower q (A of about 3.66) than its formula gives (A = 2.54); this follows the formula.
 kind: laplace
 density: exp(-z^2/2) * sigmoid(20*z + 4)
 variables:

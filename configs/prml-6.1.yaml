@@ -1,5 +1,5 @@
 # PRML figure 6.1, as corrected: each basis above the kernel that it sums to.
-# n, σ and the slope were measured from the book's picture.
+# n, sigma and the slope were measured from the book's picture.
 kind: kernel
 style: book
 basis:

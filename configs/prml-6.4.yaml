@@ -1,5 +1,5 @@
 # PRML figure 6.4: draws from a Gaussian process, smooth with a Gaussian kernel and rough with an exponential one.
-# The book gives no parameters: σ, θ and the seed are our choice.
+# The book gives no parameters: sigma, theta and the seed are our choice.
 kind: kernel
 style: book
 grid: 601

@@ -1,5 +1,5 @@
 # PRML figure 6.5: what each parameter of the kernel 6.63 does to the draws.
-# Each heading is (θ₀, θ₁, θ₂, θ₃), the book's values. The seed and the axis limits are our choice.
+# Each heading is (theta0, theta1, theta2, theta3), the book's values. The seed and the axis limits are our choice.
 kind: kernel
 style: book
 title: $k(x,x')=\theta_0\exp(-\theta_1(x-x')^2/2)+\theta_2+\theta_3\,x\,x'$

@@ -1,4 +1,4 @@
-# The same proportion, approximated in logit θ: q stays inside (0, 1) and takes on the skew.
+# The same proportion, approximated in logit theta: q stays inside (0, 1) and takes on the skew.
 kind: laplace
 density: theta^6 * (1 - theta)^3
 variables:

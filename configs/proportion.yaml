@@ -1,4 +1,4 @@
-# Six successes in nine trials: a Gaussian on θ itself spills past 1. Compare proportion-logit.
+# Six successes in nine trials: a Gaussian on theta itself spills past 1. Compare proportion-logit.
 kind: laplace
 density: theta^6 * (1 - theta)^3
 variables:

@@ -1,5 +1,5 @@
 # A quadratic regression with unknown noise: four variables, checked by importance sampling.
-# The data are made up: 1 + 0.8x − 0.5x², plus noise.
+# The data are made up: 1 + 0.8*x - 0.5*x^2, plus noise.
 kind: laplace
 log_density: >
   sum(normal_lpdf(y, w0 + w1*x + w2*x^2, sigma))

@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+from contextlib import suppress
 
 from prmlfig.errors import PrmlfigError
 
@@ -14,23 +15,30 @@ def main() -> None:
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"  # looking for them reads every installed package's metadata
     gc.set_threshold(200_000)  # imports make many objects and no garbage
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that drafts and workers are cleared away
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+        getattr(sys, name).reconfigure(errors="replace", line_buffering=True)
+    os._exit(_run())  # every file is closed, and tearing matplotlib down takes 0.1 s
+
+
+def _run() -> int:
     from prmlfig.cli import app
 
-    code = 0
     try:
         app(prog_name="prmlfig")
     except SystemExit as stop:
-        code = int(stop.code or 0)
-    except (PrmlfigError, MemoryError) as error:
-        print(f"error: {str(error) or 'out of memory'}", file=sys.stderr)
-        code = getattr(error, "exit_code", 1)
-    try:
-        sys.stdout.flush()
-        sys.stderr.flush()
-    finally:
-        os._exit(code)  # every file is closed, and tearing matplotlib down takes 0.1 s
+        return int(stop.code or 0)
+    except (PrmlfigError, MemoryError, OSError) as error:
+        cause = (
+            f"cannot write to {error.filename or 'standard output'}: {error.strerror}"
+            if isinstance(error, OSError)
+            else str(error)
+        )
+        with suppress(OSError):
+            print(f"error: {cause or 'out of memory'}", file=sys.stderr)
+        return getattr(error, "exit_code", 1)
+    return 0
 
 
 if __name__ == "__main__":

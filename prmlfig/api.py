@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast, overload
 
 from prmlfig.config.fields import to_numbers
+from prmlfig.config.figures import ANIMATED
 from prmlfig.config.flags import settings_from
 from prmlfig.config.schema import KINDS, LaplaceConfig, validate
 from prmlfig.config.settings import Settings
@@ -68,13 +69,26 @@ def compute(settings: Settings, start: object = None, jobs: int = 1) -> "Laplace
             from prmlfig.kernels.run import KernelRun
 
             run = KernelRun(config)
-        run.notes = settings.notes
+        run.notes = [*settings.notes, *_unused_formats(run, settings)]
         return cast("LaplaceRun | KernelRun | SeriesRun", run.compute(jobs))
+
+
+def _unused_formats(run: "Run[Any, Any]", settings: Settings) -> list[str]:
+    notes, kinds = [], {name in ANIMATED for name in run.figures}
+    for is_animated, key, formats in (
+        (False, ("formats",), run.config.formats),
+        (True, ("animation", "format"), [run.config.animation.format]),
+    ):
+        is_chosen = formats not in (["png"], ["gif"]) or settings.places.get(key) == "--format"
+        if is_chosen and is_animated not in kinds:
+            what = "animations" if is_animated else "stills"
+            notes.append(f"Nothing is written as {' or '.join(formats)}, which is for {what}: no chosen figure is one.")
+    return notes
 
 
 def _settings(kind: str, config: Source, keywords: Mapping[str, Any]) -> Settings:
     flags = {
-        name: value
+        name: [value] if name == "basis" else value
         for name, value in keywords.items()
         if name in SHORTCUTS[kind] or (name == "basis" and isinstance(value, str))
     }

@@ -13,10 +13,11 @@ from typing import Any
 
 from prmlfig import parallel
 from prmlfig.errors import InputError, PrmlfigError
-from prmlfig.output.files import write_all
+from prmlfig.output.files import write_all, write_run
 
 STAMPS = ".prmlfig-build.json"
 Digests = dict[str, str]
+Overrides = Sequence[tuple[str, str]]  # key.path=value for every config, each with the flag that gave it
 
 
 @dataclass
@@ -24,6 +25,7 @@ class Outcome:
     inputs: Digests  # taken before they were read, so that a save during the build leaves it stale
     files: dict[str, bytes] = field(default_factory=dict)
     error: str = ""
+    notes: list[str] = field(default_factory=list)
 
 
 def find_configs(paths: Sequence[Path]) -> list[Path]:
@@ -45,11 +47,12 @@ def find_configs(paths: Sequence[Path]) -> list[Path]:
 
 
 class Builder:
-    def __init__(self, out: Path, jobs: int) -> None:
-        self.out, self.jobs = out, jobs
+    def __init__(self, out: Path, jobs: int, overrides: Overrides = ()) -> None:
+        self.out, self.jobs, self.overrides = out, jobs, overrides
         package = Path(__file__).parent
         self.code = _digest(
-            b"".join(
+            json.dumps(list(overrides)).encode()
+            + b"".join(
                 path.read_bytes()
                 for path in sorted(path for pattern in ("*.py", "*.js", "*.html") for path in package.rglob(pattern))
             )
@@ -60,15 +63,19 @@ class Builder:
         stamps = self._stamps()
         return [config for config in configs if not self._is_fresh(config, stamps.get(config.stem))]
 
-    def build(self, configs: Sequence[Path]) -> Iterator[tuple[Path, str]]:
-        """Each config as it is done, with its error or ""."""
+    def build(self, configs: Sequence[Path]) -> Iterator[tuple[Path, str, str]]:
+        """Each config as it is done, with its error and a note, either of which may be empty."""
         if len(configs) > 1 and parallel.forks():
             _load_for_workers()
         jobs_each = self.jobs if len(configs) == 1 else 1
-        for config, outcome in parallel.each(partial(_build, jobs=jobs_each), configs, self.jobs):
+        for config, outcome in parallel.each(
+            partial(_build, jobs=jobs_each, overrides=self.overrides), configs, self.jobs
+        ):
             try:
                 if outcome.files:
-                    write_all(self.out / config.stem, outcome.files, list(map(Path, outcome.inputs)))
+                    outcome.notes.append(
+                        write_run(self.out / config.stem, outcome.files, list(map(Path, outcome.inputs)))
+                    )
                 if not outcome.error:
                     outputs = {name: _digest(content) for name, content in outcome.files.items()}
                     stamps = self._stamps() | {
@@ -78,7 +85,7 @@ class Builder:
             except PrmlfigError as error:
                 outcome.error = f"{config}: {error}"
             self.failures[config] = outcome.inputs if outcome.error else {}
-            yield config, outcome.error
+            yield config, outcome.error, " ".join(outcome.notes).strip()
 
     def watch(
         self, paths: Sequence[Path], build: Callable[[list[Path]], object], complain: Callable[[str], None]
@@ -134,13 +141,16 @@ def _load_for_workers() -> None:
     warm_up()
 
 
-def _build(path: Path, jobs: int) -> Outcome:
+def _build(path: Path, jobs: int, overrides: Overrides) -> Outcome:
     from prmlfig.api import compute
+    from prmlfig.config.flags import assignment
     from prmlfig.config.load import load
 
     outcome = Outcome({os.path.abspath(path): _digest_file(str(path))})
     try:
         settings = load(path)
+        for text, flag in overrides:
+            settings.set(*assignment(text), flag)
         vary = settings.tree.get("vary")
         varied = vary.get("values") if isinstance(vary, dict) and vary.get("key") == "data" else None
         for data in [settings.tree.get("data"), *(varied if isinstance(varied, list) else [])]:
@@ -149,6 +159,7 @@ def _build(path: Path, jobs: int) -> Outcome:
         run = compute(settings, jobs=jobs)
         with settings.locating():
             outcome.files = run.files(jobs)
+        outcome.notes += run.notes
         if failure := run.failure:
             outcome.error = f"{path}: {failure}"
     except PrmlfigError as error:

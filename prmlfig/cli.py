@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from prmlfig import __version__, parallel
 from prmlfig.config import examples as bundled
 from prmlfig.config.figures import KERNEL_FIGURES, LAPLACE_FIGURES
 from prmlfig.config.formats import ANIMATION_FORMATS, STILL_FORMATS
 from prmlfig.config.presets import PRESETS
-from prmlfig.errors import NoApproximation
+from prmlfig.errors import InputError, NoApproximation
 
 if TYPE_CHECKING:
     from prmlfig.config.schema import KernelConfig, LaplaceConfig
@@ -40,10 +41,24 @@ Formats = Annotated[
 Grid = Annotated[Text, option("N", "Points an axis.")]
 Frames = Annotated[Text, option("N", "The most frames in an animation (60).")]
 Style = Annotated[Text, option("NAME", f"{', '.join(PRESETS)}.")]
-Set = Annotated[list[str] | None, option("KEY.PATH=VALUE", "Any config key, such as style.language=ja.", "--set")]
+Language = Annotated[Text, option("NAME", "Of the figures: en or ja.")]
+Set = Annotated[list[str] | None, option("KEY.PATH=VALUE", "Any config key, such as view.azimuth=30.", "--set")]
 Vary = Annotated[Text, option("KEY.PATH=A,B", "Repeat the run for each value, as in constants.n=3,10,100.")]
 Jobs = Annotated[int | None, typer.Option(min=1, max=64, metavar="N", help="Processes; by default one a core.")]
 Quiet = Annotated[bool, typer.Option("--quiet", help="Print only errors.")]
+
+
+class Strict(TyperCommand):
+    """Refuses a repeated flag, of which all but the last would be lost. Where and how to draw may be overridden."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for flag in given:
+            is_single = flag.metavar and not flag.multiple and flag.name not in ("out", "jobs", "style", "language")
+            if is_single and given.count(flag) > 1:
+                advice = "list its values with commas" if flag.metavar == "A,B" else "to compare values, use --vary"
+                raise InputError(f"is given more than once; {advice}", place=flag.opts[0])
+        return super().parse_args(ctx, args)
 
 
 def _version(asked: bool) -> None:
@@ -69,7 +84,7 @@ def prmlfig(
     """
 
 
-@app.command()
+@app.command(cls=Strict)
 def laplace(
     context: typer.Context,
     config: Config = None,
@@ -92,6 +107,7 @@ def laplace(
     grid: Grid = None,
     frames: Frames = None,
     style: Style = None,
+    language: Language = None,
     vary: Vary = None,
     set_: Set = None,
     jobs: Jobs = None,
@@ -108,15 +124,15 @@ def laplace(
     _run("laplace", context.params)
 
 
-@app.command()
+@app.command(cls=Strict)
 def kernel(
     context: typer.Context,
     config: Config = None,
     basis: Annotated[
-        Text, option("NAME", "Only this basis: polynomial, gaussian, sigmoid, fourier, random_fourier.")
+        list[str] | None, option("NAME", "Only this basis: polynomial, gaussian, sigmoid, fourier, random_fourier.")
     ] = None,
-    phi: Annotated[Text, option("F", "Or a basis of your own, in x, the index i and the centre mu.")] = None,
-    kernel: Annotated[Text, option("F", "Or the kernel itself, in x and x'.")] = None,
+    phi: Annotated[list[str] | None, option("F", "A basis of your own, in x, the index i and the centre mu.")] = None,
+    kernel: Annotated[list[str] | None, option("F", "The kernel itself, in x and x'. These three add up.")] = None,
     data: Annotated[
         Text, option("CSV", "Data to fit: x, then y. Names that the kernel leaves free are fitted.")
     ] = None,
@@ -132,6 +148,7 @@ def kernel(
     grid: Grid = None,
     frames: Frames = None,
     style: Style = None,
+    language: Language = None,
     vary: Vary = None,
     set_: Set = None,
     jobs: Jobs = None,
@@ -152,7 +169,7 @@ def kernel(
 def _run(kind: str, flags: dict[str, Any]) -> None:
     from prmlfig.api import compute
     from prmlfig.config.flags import assignment, settings_from
-    from prmlfig.output.files import write_all
+    from prmlfig.output.files import write_run
 
     settings = settings_from(kind, flags, [assignment(text) for text in flags["set_"] or []])
     jobs = flags["jobs"] or parallel.cores()
@@ -160,12 +177,12 @@ def _run(kind: str, flags: dict[str, Any]) -> None:
     with settings.locating():
         files = run.files(jobs, parallel.silently if flags["quiet"] else _with_bar)
     folder = Path(flags["out"] or Path("figures", _folder_name(run.config, flags)))
-    write_all(folder, files, run.inputs)
+    note = write_run(folder, files, run.inputs)
     if not flags["quiet"]:
         names = list(files) if len(files) <= 40 else [*list(files)[:12], f"… ({len(files)} files)"]
         if not run.failure:
             print(run.report(), end="\n\n")
-        print(f"Wrote to {folder}: {', '.join(names)}")
+        print(f"Wrote to {folder}: {', '.join(names)}", *filter(None, [note]), sep="\n")
     if run.failure:
         raise NoApproximation(run.failure)
 
@@ -193,6 +210,9 @@ def _with_bar(items: Iterable[Any], count: int) -> Iterator[Any]:
 def build(
     paths: Annotated[list[Path] | None, typer.Argument(metavar="[FILE|DIR]...", help="By default configs/.")] = None,
     out: Annotated[Path, option("DIR", "Each config gets a folder in here; by default figures/.")] = Path("figures"),
+    style: Style = None,
+    language: Language = None,
+    set_: Set = None,
     jobs: Jobs = None,
     force: Annotated[bool, typer.Option("--force", help="Rebuild what is up to date too.")] = False,
     watch: Annotated[bool, typer.Option("--watch", help="Keep running, and rebuild on every save.")] = False,
@@ -202,7 +222,10 @@ def build(
     from prmlfig.build import Builder, find_configs
 
     paths = paths or [Path("configs")]
-    configs, builder = find_configs(paths), Builder(out, jobs or parallel.cores())
+    overrides = [(text, "--set") for text in set_ or []]
+    overrides += [(f"style.preset={style}", "--style")] * (style is not None)
+    overrides += [(f"style.language={language}", "--language")] * (language is not None)
+    configs, builder = find_configs(paths), Builder(out, jobs or parallel.cores(), overrides)
 
     def say(text: str) -> None:
         if not quiet:
@@ -213,9 +236,9 @@ def build(
 
     def rebuild(stale: list[Path]) -> int:
         outcomes = list((parallel.silently if quiet else _with_bar)(builder.build(stale), len(stale)))
-        for config, error in sorted(outcomes):
-            complain(error) if error else say(f"built {out / config.stem}")
-        return sum(bool(error) for _, error in outcomes)
+        for config, error, note in sorted(outcomes):
+            complain(error) if error else say(f"built {out / config.stem}{note and '. '}{note}")
+        return sum(bool(error) for _, error, _ in outcomes)
 
     stale = configs if force else builder.stale(configs)
     failed = rebuild(stale)
@@ -230,7 +253,7 @@ def build(
 def examples(name: Annotated[Text, typer.Argument(metavar="[NAME]")] = None) -> None:
     """List the bundled configs, or print one to start from."""
     if name:
-        sys.stdout.buffer.write(bundled.standalone(bundled.find(name)).encode())
+        print(bundled.standalone(bundled.find(name)), end="")
         return
     for example, path in bundled.examples().items():
         print(f"{example:18}{bundled.kind(path):9}{bundled.description(path)}")

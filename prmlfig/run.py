@@ -20,9 +20,11 @@ from prmlfig.config.presets import PRESETS
 from prmlfig.config.schema import KernelConfig, LaplaceConfig
 from prmlfig.data.columns import Data
 from prmlfig.errors import InputError, Key, blaming, quoted, suggestion
-from prmlfig.output.files import write_all
+from prmlfig.output.files import write_all, write_run
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure, SubFigure
+
     from prmlfig.output.render import Rendered
     from prmlfig.plotting.figure import StyledFigure
     from prmlfig.plotting.page import Page
@@ -67,10 +69,23 @@ class Run(ABC, Generic[ConfigT, Solution]):
         """Why there is no result, if there is none."""
         return ""
 
-    def figure(self, name: str) -> "StyledFigure":
-        """A new matplotlib Figure, to adjust or save. Of an animation, the last frame."""
+    def figure(self, name: str, into: "Figure | SubFigure | None" = None) -> "StyledFigure":
+        """A new matplotlib Figure, to adjust or save; or `into`, drawn on. Of an animation, the last frame."""
+        from matplotlib.figure import FigureBase
+
+        from prmlfig.plotting.inset import Inset, theme_for
+        from prmlfig.plotting.page import Page
+        from prmlfig.plotting.theme import Theme
+
         self._require(name)
-        return self.draw(name).figure
+        if into is None:
+            return self.draw(name).figure
+        if not isinstance(into, FigureBase) or into.axes:
+            raise InputError(
+                "`into` takes an empty matplotlib Figure or SubFigure, such as one of figure.subfigures(1, 2)"
+            )
+        model = self.draw_on(Page(theme_for(Theme(self.config), into)), name)
+        return self.draw_on(Inset(into, model), name).figure
 
     @np.errstate(all="ignore")
     def prepare(self, name: str) -> None:
@@ -133,7 +148,9 @@ class Run(ABC, Generic[ConfigT, Solution]):
 
     def save(self, folder: str | os.PathLike[str], jobs: int = 1) -> list[Path]:
         """Write the config's figures, and then result.json."""
-        return write_all(Path(folder), self.files(jobs), self.inputs)
+        files = self.files(jobs)
+        write_run(Path(folder), files, self.inputs)
+        return [Path(folder, name) for name in files]
 
     def files(self, jobs: int = 1, progress: parallel.Progress = parallel.silently) -> dict[str, bytes]:
         files: dict[str, bytes] = {}
@@ -241,14 +258,15 @@ class Run(ABC, Generic[ConfigT, Solution]):
         labels: Mapping[str, str] = self.config.labels
         texts = [
             (("title",), self.config.title),
+            (("caption",), self.config.caption),
             *((("labels", axis), text) for axis, text in labels.items()),
             *self._texts(),
         ]
-        if style.cmap or any(text for _, text in texts):
+        if style.cmap or style.colors or any(text for _, text in texts):
             from prmlfig.plotting import fonts
             from prmlfig.plotting.theme import Theme
 
-            _ = Theme(self.config).cmap
+            _ = Theme(self.config).cmap, Theme(self.config).preset
             for key, text in texts:
                 with blaming(*key):
                     fonts.require_drawable(preset, text or "")

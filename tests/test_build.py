@@ -25,7 +25,9 @@ def configs(tmp_path):
 def rebuilt(folder, code=None):
     builder = Builder(folder.parent / "figures", jobs=1)
     builder.code = code or builder.code
-    return [config.stem for config, error in builder.build(builder.stale(sorted(folder.glob("*.y*ml")))) if not error]
+    return [
+        config.stem for config, error, _ in builder.build(builder.stale(sorted(folder.glob("*.y*ml")))) if not error
+    ]
 
 
 def test_just_what_is_stale_is_rebuilt(configs):

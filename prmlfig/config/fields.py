@@ -69,23 +69,23 @@ def to_number(value: Any) -> Any:
     raise fault(f"expected a number, got {quoted(value)}")
 
 
-def _to_list(value: Any) -> Any:
+def to_list(value: Any) -> Any:
     if isinstance(value, str):
         return [item.strip() for item in normalize_text(value).strip("[] ").split(",")]
     if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str):  # full-width commas
-        return _to_list(value[0])
+        return to_list(value[0])
     return list(value) if isinstance(value, Iterable) and not isinstance(value, Mapping) else [value]
 
 
 def to_numbers(value: Any, place: str) -> list[float]:
     try:
-        return TypeAdapter(list[Number]).validate_python(_to_list(value))
+        return TypeAdapter(list[Number]).validate_python(to_list(value))
     except ValidationError:
         raise InputError(f"expected numbers, as in -1,0.5; got {quoted(value)}", place=place) from None
 
 
 def _to_pair(value: Any) -> Any:
-    items = _to_list(value)
+    items = to_list(value)
     if len(items) != 2:
         raise fault(f"expected two numbers, as [a, b]; got {quoted(value)}")
     return items
@@ -130,7 +130,7 @@ def one_of(names: Collection[str]) -> BeforeValidator:
 
 def listed(item: Any) -> BeforeValidator:
     """A list, which may also be given as one item or as a,b,c."""
-    return BeforeValidator(_to_list, json_schema_input_type=list[item] | item)
+    return BeforeValidator(to_list, json_schema_input_type=list[item] | item)
 
 
 _NUMBER = BeforeValidator(to_number, json_schema_input_type=float | str)

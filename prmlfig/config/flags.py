@@ -22,6 +22,7 @@ KEYS: dict[str, Key] = {
     "grid": ("grid",),
     "frames": ("animation", "frames"),
     "style": ("style", "preset"),
+    "language": ("style", "language"),
 }
 FORMULAS = ("density", "log_density", "kernel")
 
@@ -36,7 +37,7 @@ def settings_from(
     given = {
         name: value
         for name, value in flags.items()
-        if value is not None and not (name == "xprime" and isinstance(value, tuple | list) and not value)
+        if value is not None and not (isinstance(value, tuple | list) and not value)
     }
     own = (*FORMULAS, "data") if kind == "kernel" else FORMULAS  # an example's range and widths would not suit data
     has_own_formula = any(name in given or any(key == (name,) for key, _ in assignments) for name in own)
@@ -47,9 +48,9 @@ def settings_from(
     if "density" in given and "log_density" in given:
         raise InputError("give --density or --log-density, not both")
     if given.keys() & {"basis", "phi", "kernel"}:
-        _keep_only(settings, given.get("basis"), given.get("phi"))
+        _keep_only(settings, given.get("basis", []), given.get("phi", []))
     for name in given.keys() & FORMULAS:
-        settings.set((name,), given[name], _flag(name))
+        settings.set((name,), list(given[name]) if name == "kernel" else given[name], _flag(name))
     for key, value in assignments:
         settings.set(key, value, place or "--set")
     for name, value in given.items():
@@ -100,21 +101,22 @@ def _set_vary(settings: Settings, text: str) -> None:
     settings.set(("vary",), kept | {"key": key.strip(), "values": [value.strip() for value in values]}, "--vary")
 
 
-def _keep_only(settings: Settings, basis: str | None, phi: str | None) -> None:
-    wanted = "formula" if basis is None else _word(basis).replace("-", "_")
-    kept = [
-        (index, item)
-        for index, item in enumerate(settings.tree.get("basis") or [])
-        if basis and isinstance(item, dict) and _word(item.get("type", "formula")) == wanted
-    ]
-    places = settings.places
+def _keep_only(settings: Settings, types: Sequence[str], formulas: Sequence[str]) -> None:
+    """The config's bases of these types, or else a new one of each; then one for each formula."""
+    own, places = settings.tree.get("basis") or [], settings.places
+    kept: list[tuple[int | None, Any]] = []
+    for wanted in dict.fromkeys(_word(name).replace("-", "_") for name in types):
+        kept += [
+            (index, item)
+            for index, item in enumerate(own)
+            if isinstance(item, dict) and _word(item.get("type", "formula")) == wanted
+        ] or [(None, {"type": wanted})] * (wanted != "formula" or not formulas)
     settings.set(("kernel",), [], "--basis")
-    fresh = [{"type": wanted}] if basis or phi else []
-    settings.set(("basis",), [item for _, item in kept] or fresh, "--basis")
+    settings.set(("basis",), [item for _, item in kept] + [{"type": "formula"} for _ in formulas], "--basis")
     for new, (old, _) in enumerate(kept):
         settings.places |= {("basis", new, *key[2:]): at for key, at in places.items() if key[:2] == ("basis", old)}
-    if phi is not None:
-        settings.set(("basis", "formula"), phi, "--phi")
+    for index, formula in enumerate(formulas, len(kept)):
+        settings.set(("basis", index, "formula"), formula, "--phi")
 
 
 def _set_on_columns(settings: Settings, name: str, value: Any, place: str) -> None:

@@ -31,6 +31,7 @@ from prmlfig.config.fields import (
     fault,
     listed,
     one_of,
+    to_list,
 )
 from prmlfig.config.figures import KERNEL_FIGURES, LAPLACE_FIGURES, SERIES_FIGURES
 from prmlfig.config.formats import ANIMATION_FORMATS, STILL_FORMATS
@@ -40,7 +41,7 @@ from prmlfig.errors import InputError, quoted
 from prmlfig.kernels.bases import BASES
 from prmlfig.laplace.optimize import Optimizer
 from prmlfig.laplace.steps import METHODS
-from prmlfig.laplace.transforms import TRANSFORMS
+from prmlfig.transforms import TRANSFORMS
 
 BASIS_TYPES = [*BASES, "formula"]
 APPROXIMATION_NAMES = ["laplace", "variational", "factorized", "moments", "skew", "mixture"]
@@ -62,6 +63,11 @@ class Style(Section):
         default=None, description="Width and height in inches; by default each figure has its own."
     )
     dpi: Annotated[int, Field(ge=20, le=2400), NUMERIC] | None = None
+    font_size: Annotated[float, Field(ge=3, le=72), NUMERIC] | None = Field(default=None, description="In points.")
+    line_width: Annotated[float, Field(ge=0.1, le=12), NUMERIC] | None = Field(
+        default=None, description="Of a main curve, in points; other lines keep their proportion to it."
+    )
+    colors: dict[Annotated[str, one_of(["p", "q", *APPROXIMATION_NAMES[1:]])], str] = {}
     cmap: str | None = Field(
         default=None, description="A matplotlib colour map for surfaces, heat maps and families of curves."
     )
@@ -99,6 +105,9 @@ class View(Section):
         default=None, description="In degrees: 26, and 35 to look into E's bowl."
     )
     azimuth: Number = -58
+    scale: Annotated[str, one_of(["transformed", "original"])] = Field(
+        default="transformed", description="Whether transformed variables get log or logit axes, if there are several."
+    )
 
 
 class Vary(Section):
@@ -142,6 +151,7 @@ class Config(Section):
     """What both kinds share."""
 
     title: Text | None = Field(default=None, description="Replaces every figure's title; '' removes it.")
+    caption: Text | None = Field(default=None, description="Replaces the small print under a figure; '' removes it.")
     style: Style = Field(default_factory=Style)
     formats: Annotated[list[StillFormat], Field(min_length=1), listed(StillFormat)] = ["png"]
     animation: Animation = Field(default_factory=Animation)
@@ -328,8 +338,8 @@ class KernelConfig(Config):
     predict: Regression | None = None
     overlay: bool = Field(default=False, description="Draw all kernels in one panel.")
     grid: Annotated[int, Field(ge=2, le=most.GRID), NUMERIC] | None = Field(default=None, description="201 if absent.")
-    basis: Annotated[list[Basis], listed(Basis | str)] = []
-    kernel: Annotated[list[DirectKernel], listed(DirectKernel | str)] = []
+    basis: Annotated[list[Basis], BeforeValidator(to_list)] = []
+    kernel: Annotated[list[DirectKernel], BeforeValidator(to_list)] = []
     equivalent: Equivalent = Field(default_factory=Equivalent)
     samples: Samples = Field(default_factory=Samples)
     figures: Annotated[list[KernelFigure], listed(KernelFigure)] | None = None
@@ -372,6 +382,9 @@ def json_schema() -> dict[str, Any]:
     sections = schema["$defs"]
     del sections["Basis"]["required"]  # a formula implies the type
     for properties in (sections[kind.__name__]["properties"] for kind in KINDS.values()):
-        for name in properties.keys() & SHORTHANDS.keys() - {*LISTS}:
-            properties[name] = {"anyOf": [properties[name], sections[name.title()]["properties"][SHORTHANDS[name]]]}
+        for name in properties.keys() & SHORTHANDS.keys():
+            long = properties[name]
+            short = sections["DirectKernel" if name == "kernel" else name.title()]["properties"][SHORTHANDS[name]]
+            one = {"anyOf": [long.get("items", long), short]}
+            properties[name] = {"anyOf": [long | {"items": one}, one]} if name in LISTS else one
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "prmlfig config", **schema}

@@ -12,13 +12,19 @@ from prmlfig.numerics import Array
 from prmlfig.numerics.chebyshev import Interpolant, interpolant
 from prmlfig.numerics.gaussian import Gaussian
 from prmlfig.numerics.regions import inside
+from prmlfig.transforms import Scales
 
 
 class DensityGrid:
-    """Arrays are indexed [x₀] or [x₀, x₁]. Densities are on the original scale. `size` is the points an axis."""
+    """Arrays are indexed [x₀] or [x₀, x₁]. Densities are per unit of the axes, whose `scales` are even in u or in x.
 
-    def __init__(self, target: Target, outcome: Fit | SearchResult, window: Array, size: int | None) -> None:
-        self.target, self.window, self.size = target, window, size
+    `size` is the points an axis.
+    """
+
+    def __init__(
+        self, target: Target, outcome: Fit | SearchResult, window: Array, size: int | None, scales: Scales
+    ) -> None:
+        self.target, self.window, self.size, self.scales = target, window, size, scales
         self.fit = outcome if isinstance(outcome, Fit) else None
         self.modes = outcome.reference.modes if isinstance(outcome, Fit) else outcome.other_modes
         log_f = self._surrogate or target.log_f
@@ -38,7 +44,9 @@ class DensityGrid:
             ]
             wanted = np.clip(3 * np.nan_to_num(spans, posinf=0).max(initial=0), 241, 801)
             affordable = wanted if self._surrogate else np.sqrt(budgets.PICTURE.points(target.cost))
-            return [np.linspace(low, high, self.size or int(min(wanted, affordable))) for low, high in self.window.T]
+            return [
+                self.scales.of(i).spaced(self.window[:, i], self.size or int(min(wanted, affordable))) for i in (0, 1)
+            ]
         # Peaks and bounds get points of their own, so that a wide window cannot miss or blunt them.
         (variable,), (low, high) = target.variables, self.window[:, 0]
         tops = [
@@ -89,7 +97,7 @@ class DensityGrid:
 
     @cached_property
     def _log_jacobian(self) -> Array:
-        return self.target.log_jacobian(self._x)
+        return np.zeros(()) if self.scales else self.target.log_jacobian(self._x)
 
     @cached_property
     def _surrogate(self) -> Interpolant | None:
@@ -100,6 +108,11 @@ class DensityGrid:
 
     @cached_property
     def log_f(self) -> Array:
+        """As the user wrote it, on any axes."""
+        return self._log_f_on_axes - self.scales.log_jacobian(self._x)
+
+    @cached_property
+    def _log_f_on_axes(self) -> Array:
         logs = -self.energy - self._log_jacobian
         return np.where(np.isnan(logs), -np.inf, logs)
 
@@ -116,12 +129,17 @@ class DensityGrid:
     def log_z(self) -> float:
         if self._known_log_z is not None:
             return self._known_log_z
-        top = self.log_f[np.isfinite(self.log_f)].max(initial=-1e300)
-        return float(top + np.log(self._summed(np.exp(np.minimum(self.log_f - top, 0)))))
+        logs = self._log_f_on_axes
+        top = logs[np.isfinite(logs)].max(initial=-1e300)
+        return float(top + np.log(self._summed(np.exp(np.minimum(logs - top, 0)))))
+
+    @cached_property
+    def log_p(self) -> Array:
+        return self._log_f_on_axes - self.log_z
 
     @cached_property
     def p(self) -> Array:
-        return np.exp(self.log_f - self.log_z)
+        return np.exp(self.log_p)
 
     def log_q(self, gaussian: Gaussian) -> Array:
         logs = gaussian.log_pdf(self.u) - self._log_jacobian - self.log_mass(gaussian)
@@ -146,7 +164,7 @@ class DensityGrid:
     def height_at_mean(self, gaussian: Gaussian) -> float:
         """0 if the mean lies outside the window."""
         x = self.target.to_x(gaussian.mean)
-        log_jacobian = self.target.log_jacobian(x)
+        log_jacobian = 0 if self.scales else self.target.log_jacobian(x)
         return (
             float(np.exp(gaussian.log_peak - log_jacobian - self.log_mass(gaussian))) if inside(x, self.window) else 0.0
         )
@@ -168,14 +186,15 @@ class DensityGrid:
 
     def _summed(self, values: Array) -> float:
         """The integral over the window, by the trapezoid rule."""
-        for x in reversed(self.axes):
-            values = np.asarray(np.trapezoid(values, x))
+        for i, x in reversed(list(enumerate(self.axes))):
+            values = np.asarray(np.trapezoid(values, self.scales.of(i).to_u(x)))
         return float(values)
 
     @cached_property
     def _clear_of_bounds(self) -> Array:
         bounds = np.array([variable.support for variable in self.target.variables]).T
-        gaps = np.abs(self._x[..., None, :] - bounds) / (self.window[1] - self.window[0])
+        x, bounds, window = map(self.scales.to_u, (self._x, bounds, self.window))
+        gaps = np.abs(x[..., None, :] - bounds) / (window[1] - window[0])
         return np.asarray(gaps.min(axis=(-1, -2)) > 0.005)
 
     def summit(self, density: Array) -> float:

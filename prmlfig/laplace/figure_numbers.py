@@ -15,7 +15,8 @@ from prmlfig.laplace.predictive import Prediction, predict
 from prmlfig.laplace.summaries import Quantity, summarise
 from prmlfig.laplace.window import around_path
 from prmlfig.numerics import Array
-from prmlfig.numerics.regions import Polyline, clip_polyline
+from prmlfig.numerics.regions import Polyline
+from prmlfig.transforms import LINEAR, Scales
 
 SHARES = (0.5, 0.8, 0.95)  # of the regions in `comparison`
 WIDEST = 3  # how many times an animation's window may grow to take in the path
@@ -59,6 +60,13 @@ class FigureNumbers:
         return self.outcome.search if isinstance(self.outcome, Fit) else self.outcome
 
     @cached_property
+    def scales(self) -> Scales:
+        """Of the axes: the variables' transforms, unless the window reaches a bound, which those cannot show."""
+        target = self.model.target
+        is_possible = isinstance(self.outcome, Fit) and np.isfinite(target.to_u(self.search.window)).all()
+        return target.transforms if target.is_drawn_in_u and is_possible else LINEAR
+
+    @cached_property
     def path(self) -> Array:
         """The iterates, on the original scale."""
         return self.model.target.to_x(self.search.trace.points)
@@ -76,7 +84,7 @@ class FigureNumbers:
         grid = self._grid_with_path(np.inf) if isinstance(self.outcome, Fit) else self.grid
         if target.dimensions == 1:
             return Route(grid, [])
-        lines = [clip_polyline(part, grid.window) for part in (self.path, self.path[:1], self.path[-1:])]
+        lines = [self.scales.clip(part, grid.window) for part in (self.path, self.path[:1], self.path[-1:])]
         return Route(grid, [(line, target.energies(target.to_u(line.points))[0]) for line in lines])
 
     @cached_property
@@ -90,7 +98,8 @@ class FigureNumbers:
 
     @cached_property
     def iterates(self) -> list[Iterate]:
-        steps = thinned(self.path, self.animation_grid.window, self.model.config.animation.frames)
+        path, window = map(self.scales.to_u, (self.path, self.animation_grid.window))
+        steps = thinned(path, window, self.model.config.animation.frames)
         return [iterate(self.search.trace, step) for step in steps]
 
     @cached_property
@@ -99,10 +108,13 @@ class FigureNumbers:
             return None
         grid, approximations = self.grid, self.fit.approximations
         shares = SHARES if len(approximations) == 1 else SHARES[1:2]  # more would be a tangle
-        levels = grid.quadrature.levels(shares)
-        contours = {"p": (np.fmax(-grid.energy, levels.min() - 50), levels)}
-        contours |= {one.name: (one.q.log_pdf(grid.u), grid.quadrature.levels(shares, one.q)) for one in approximations}
-        marginals = Marginals(self.fit)
+        is_in_u = bool(self.scales)
+        stretch = 0 if is_in_u else self.model.target.log_jacobian(self.model.target.to_x(grid.u))
+        levels = grid.quadrature.levels(shares, None, is_in_u)
+        contours = {"p": (np.fmax(-grid.energy - stretch, levels.min() - 50), levels)}
+        for one in approximations:
+            contours[one.name] = one.q.log_pdf(grid.u) - stretch, grid.quadrature.levels(shares, one.q, is_in_u)
+        marginals = Marginals(self.fit, self.scales)
         return Regions(shares, contours, [marginals.single(i, grid.window[:, i]) for i in range(2)])
 
     @cached_property
@@ -115,7 +127,7 @@ class FigureNumbers:
         target, search = self.model.target, self.search
         methods = method_traces(search.trace, self.model.optimizer, self.fit.mode.gaussian)
         arrived = np.concatenate([method.trace.points for method in methods if method.outcome == "arrived"])
-        window = around_path(target, arrived, search.window)
+        window = around_path(target, arrived, search.window, self.scales)
         return Convergence(methods, window, self._grid_over(window) if target.dimensions == 2 else None)
 
     @cached_property
@@ -124,7 +136,7 @@ class FigureNumbers:
         distances = self.fit.laplace.marginal_distances
         worst = np.arange(len(names)) if distances is None else np.argsort(-distances.round(2), kind="stable")
         shown = [names.index(name) for name in self.model.config.pairs or []] or sorted(worst[:USUAL_PAIRS].tolist())
-        return Marginals(self.fit).pairs(shown)
+        return Marginals(self.fit, self.scales).pairs(shown)
 
     @cached_property
     def quantities(self) -> list[Quantity]:
@@ -162,13 +174,14 @@ class FigureNumbers:
         return predict(self.model.predictor, self.fit) if self.model.predictor else None
 
     def _grid_over(self, window: Array) -> DensityGrid:
-        return DensityGrid(self.model.target, self.outcome, window, self.model.config.grid)
+        return DensityGrid(self.model.target, self.outcome, window, self.model.config.grid, self.scales)
 
     def _grid_with_path(self, growth: float) -> DensityGrid:
         """Widened to take in the search, unless that grows the window more than `growth` times."""
         window = self.search.window
-        wider = around_path(self.model.target, self.search.trace.points, window)
-        if (wider == window).all() or (np.diff(wider, axis=0) > growth * np.diff(window, axis=0)).any():
+        wider = around_path(self.model.target, self.search.trace.points, window, self.scales)
+        widths = np.ptp(self.scales.to_u(np.array([wider, window])), axis=1)
+        if (wider == window).all() or (widths[0] > growth * widths[1]).any():
             return self.grid
         return self._grid_over(wider)
 

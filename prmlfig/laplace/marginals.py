@@ -16,6 +16,7 @@ from prmlfig.numerics import Array, density
 from prmlfig.numerics.gaussian import Gaussian
 from prmlfig.numerics.importance import Sample, effective_size
 from prmlfig.numerics.regions import enclosing_levels, hull, inside
+from prmlfig.transforms import LINEAR, Scales
 
 SHARES = (0.95, 0.5)
 Curves = dict[str, tuple[Array, Array]]  # x and the density, by "p" or an approximation's name
@@ -31,9 +32,10 @@ class Pairs(NamedTuple):
 
 
 class Marginals:
-    """On the original scale."""
+    """Against x, and per unit of axes that have these `scales`."""
 
-    def __init__(self, fit: Fit) -> None:
+    def __init__(self, fit: Fit, scales: Scales = LINEAR) -> None:
+        self.scales = scales
         self.fit, self.reference, self.target = fit, fit.reference, fit.reference.target
 
     def pairs(self, shown: list[int]) -> Pairs:
@@ -48,13 +50,10 @@ class Marginals:
 
     def single(self, i: int, span: Sequence[float] | Array) -> Curves:
         transform, reference = self.target.variables[i].transform, self.reference
-        inset = 1e-9 * (span[1] - span[0])
+        inset = 0 if self.scales else 1e-9 * (span[1] - span[0])
+        even = self.scales.of(i).spaced(span, 301)
         tops = [mode.gaussian.mean[i] + np.linspace(-4, 4, 41) * mode.gaussian.sd[i] for mode in reference.modes[:24]]
-        x = np.unique(
-            np.clip(
-                [*np.linspace(span[0], span[1], 301), *transform.to_x(np.ravel(tops))], span[0] + inset, span[1] - inset
-            )
-        )
+        x = np.unique(np.clip([*even, *transform.to_x(np.ravel(tops))], span[0] + inset, span[1] - inset))
         u, curves = transform.to_u(x), {}
         is_exact = isinstance(reference, QuadratureReference)
         for name in ["p", *(one.name for one in self.fit.approximations)] if is_exact else self.fit.known:
@@ -68,7 +67,10 @@ class Marginals:
                 values = np.exp(reference.log_marginal(i, u, self.fit.approximation(name).q))
             else:
                 values = density.curve(self._estimates(name, [i]), u)
-            curves[name] = x, np.nan_to_num(values / np.exp(transform.log_jacobian(x)), posinf=0)
+            curves[name] = (
+                x,
+                np.nan_to_num(values / (1 if self.scales else np.exp(transform.log_jacobian(x))), posinf=0),
+            )
         return curves
 
     def pair(self, name: str, i: int, j: int) -> tuple[Array, Array, Array]:
@@ -77,8 +79,10 @@ class Marginals:
         estimates = [density.Estimate.of(gaussian.marginal(i, j))] if gaussian else self._estimates(name, [i, j])
         grid, values, areas = density.joined(estimates)
         within = inside(grid, self._bounds[:, [i, j]]) | (name != "p" and self.reference.domain == "support")
-        x = np.stack([self.target.variables[k].transform.to_x(grid[..., n]) for n, k in enumerate((i, j))], axis=-1)
-        return x, np.where(within, values, np.nan), enclosing_levels(values, values * areas * within, SHARES)
+        transforms = Scales((self.target.transforms.of(i), self.target.transforms.of(j)))
+        x = transforms.to_x(grid)
+        heights = values if self.scales else np.nan_to_num(values / np.exp(transforms.log_jacobian(x)))
+        return x, np.where(within, heights, np.nan), enclosing_levels(heights, values * areas * within, SHARES)
 
     def derived(self, program: Program, names: Sequence[str], span: Sequence[float] | Array) -> Curves:
         """Of a definition. Where its values stop short, as a square's do at 0, so does its density."""

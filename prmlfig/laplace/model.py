@@ -21,7 +21,7 @@ from prmlfig.laplace.hints import read_hints
 from prmlfig.laplace.optimize import Optimizer
 from prmlfig.laplace.predictor import Predictor, build_predictor, parse_predict
 from prmlfig.laplace.target import Target, Variable
-from prmlfig.laplace.transforms import TRANSFORMS, Transform
+from prmlfig.transforms import TRANSFORMS, Transform
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,13 @@ def build_model(config: LaplaceConfig, start: Sequence[float] | None = None) -> 
         log_f = Program(_transformed(node("log", tree) if key == "density" else tree, variables), names, columns)
     hints = read_hints(tree, names, {name: values for name, values in columns.items() if values.dtype.kind == "f"})
     target = Target(
-        log_f, variables, hints, data.table.row_numbers if data else np.empty(0), key == "log_density", config.seed
+        log_f,
+        variables,
+        hints,
+        data.table.row_numbers if data else np.empty(0),
+        key == "log_density",
+        config.seed,
+        config.view.scale == "transformed" and len(names) > 1,
     )
     derived = dict(_derived(binder, names))
     labels = {name: _label(listed, name) for name in [*names, *derived]}

@@ -9,11 +9,11 @@ from prmlfig.laplace.fit import Approximation, Fit
 from prmlfig.laplace.model import Model
 from prmlfig.laplace.reference.quadrature import QuadratureReference
 from prmlfig.laplace.reference.sampler import control_weights
-from prmlfig.laplace.transforms import Transform
 from prmlfig.numerics import Array
 from prmlfig.numerics.gaussian import Gaussian
 from prmlfig.numerics.importance import has_mean, sample_distance
 from prmlfig.numerics.prediction import LEVELS, NORMAL_QUANTILES
+from prmlfig.transforms import Transform
 
 UNDEFINED = 0.005  # the share of the mass on which a quantity may have no value, and still be summarised
 REMOTE, TAIL = 1e4, 2e-3  # a moment exists if at most this share of it lies so many interquartile ranges out

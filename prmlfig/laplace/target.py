@@ -7,9 +7,9 @@ from typing import Protocol
 import numpy as np
 
 from prmlfig.laplace.hints import Hints
-from prmlfig.laplace.transforms import Transform
 from prmlfig.numerics import Array
 from prmlfig.numerics.regions import inside
+from prmlfig.transforms import Scales, Transform
 
 EPSILON = float(np.finfo(float).eps)
 
@@ -55,6 +55,7 @@ class Target:
     row_numbers: Array  # of the data, as the user would count them
     is_given_as_log: bool
     seed: int = 0  # of all sampling
+    is_drawn_in_u: bool = False
     bounds: Array | None = None  # on u, in place of the variables' own
 
     @cached_property
@@ -75,7 +76,7 @@ class Target:
 
     @property
     def is_transformed(self) -> bool:
-        return any(variable.is_transformed for variable in self.variables)
+        return bool(self.transforms)
 
     @cached_property
     def logarithms(self) -> list[int]:
@@ -108,15 +109,18 @@ class Target:
         is_noise = rounding > 0.1 + 1e-3 * np.abs(values)
         return np.where(self.contains(points) & np.isfinite(values) & ~is_noise, values, -np.inf)
 
+    @cached_property
+    def transforms(self) -> Scales:
+        return Scales(tuple(variable.transform for variable in self.variables))
+
     def to_x(self, points: Array) -> Array:
-        return np.stack([variable.transform.to_x(points[..., i]) for i, variable in enumerate(self.variables)], axis=-1)
+        return self.transforms.to_x(points)
 
     def to_u(self, points: Array) -> Array:
-        return np.stack([variable.transform.to_u(points[..., i]) for i, variable in enumerate(self.variables)], axis=-1)
+        return self.transforms.to_u(points)
 
     def log_jacobian(self, x: Array) -> Array:
-        """ln |dx/du| at points on the original scale."""
-        return np.asarray(sum(v.transform.log_jacobian(x[..., i]) for i, v in enumerate(self.variables)))
+        return self.transforms.log_jacobian(x)
 
     def box_in_u(self, box: Array) -> Array:
         """The part of a box on the original scale that lies in the support."""

@@ -9,6 +9,7 @@ from prmlfig.laplace.scores import Check
 from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
 from prmlfig.numerics.regions import hull
+from prmlfig.transforms import LINEAR, Scales
 
 WIDTH = 3.5  # standard deviations
 FURTHEST = {1: 300, 2: 80}  # of those, by the variables on one panel: any wider, and q would be a speck
@@ -36,6 +37,9 @@ def around_modes(reference: Reference, check: Check) -> Array:
         heights = target.log_f(probes) + peaks[0].energy
         points += list(probes[heights > -4.5])
     box = target.to_x(np.clip(hull(np.array(points)), *target.support))
+    if target.is_drawn_in_u and target.is_transformed:  # a range's end on a bound has no place on such an axis
+        given = _with_given(target, box)
+        return np.where(np.isfinite(target.to_u(given)), given, box)
     for i, variable in enumerate(target.variables):
         if variable.transform.has_long_tail:
             # On the original scale a far tail in u is long and low: stop where q, and p, fall to a few per cent.
@@ -54,8 +58,13 @@ def around_mode(target: Target, peak: Mode) -> Array:
     return _with_given(target, target.to_x(np.clip(box, *target.support)))
 
 
-def around_path(target: Target, trace: Array, box: Array | None = None) -> Array:
+def around_path(target: Target, trace: Array, box: Array | None = None, scales: Scales = LINEAR) -> Array:
     """`box` widened to take in a search's path, up to where that runs away."""
+    if scales and box is not None:
+        wider = hull(np.concatenate([scales.to_u(box), _padded(hull(trace))]))
+        wider = scales.to_x(np.clip(wider, *target.support))
+        is_kept = np.array([bool(variable.range) for variable in target.variables]) | ~np.isfinite(scales.to_u(wider))
+        return np.where(is_kept | np.isclose(wider, box, rtol=1e-12, atol=0), box, wider)
     path = target.to_x(trace)
     path = path[np.isfinite(path).all(axis=1)]
     if box is None:
@@ -69,10 +78,13 @@ def around_path(target: Target, trace: Array, box: Array | None = None) -> Array
         if len(target.variables) == 1:  # a bound is drawn, with some of what lies beyond it
             return _with_given(target, box)
     else:
-        extent = hull(path)
-        box = hull(np.concatenate([box, extent + np.array([[-0.08], [0.08]]) * (extent[1] - extent[0])]))
+        box = hull(np.concatenate([box, _padded(hull(path))]))
     clipped = np.clip(box, *np.array([variable.support for variable in target.variables]).T)
     return _with_given(target, np.where(clipped[1] > clipped[0], clipped, box))
+
+
+def _padded(box: Array) -> Array:
+    return np.asarray(box + np.array([[-0.08], [0.08]]) * (box[1] - box[0]))
 
 
 def _with_given(target: Target, box: Array) -> Array:

@@ -121,16 +121,25 @@ def _by_pillow(format: str, movie: Movie, **options: object) -> dict[str, bytes]
 def require_ffmpeg() -> None:
     if not shutil.which("ffmpeg"):
         raise InputError("MP4 needs ffmpeg, which is not on the PATH; install it, or use gif", ("animation", "format"))
+    if b"libx264 " not in subprocess.run(["ffmpeg", "-hide_banner", "-encoders"], capture_output=True).stdout:
+        raise InputError(
+            "this ffmpeg has no H.264 encoder libx264; install one that has, or use gif", ("animation", "format")
+        )
 
 
 def _mp4(movie: Movie) -> dict[str, bytes]:
     held = [movie.frames[-1]] * round(movie.times[-1] * movie.fps - len(movie.frames))
     reading = f"ffmpeg -loglevel error -f image2pipe -framerate {movie.fps:.6f} -i -"
-    even_sides = "-vf pad=ceil(iw/2)*2:ceil(ih/2)*2,fillborders=right=1:bottom=1:mode=smear -pix_fmt yuv420p"
+    even_sides = "pad=ceil(iw/2)*2:ceil(ih/2)*2,fillborders=right=1:bottom=1:mode=smear"
+    bt709 = "scale=out_color_matrix=bt709:out_range=tv,format=yuv420p"
+    tagged = "setparams=colorspace=bt709:color_primaries=bt709:color_trc=bt709:range=tv"
     repeatable = "-threads 1 -fflags +bitexact -flags +bitexact -crf 18 -preset veryfast -movflags +faststart"
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "animation.mp4")
-        command = [*f"{reading} {even_sides} {repeatable}".split(), str(path)]
+        command = [
+            *f"{reading} -vf format=gbrp,{even_sides},{bt709},{tagged} -c:v libx264 {repeatable}".split(),
+            str(path),
+        ]
         done = subprocess.run(command, input=b"".join([*movie.frames, *held]), capture_output=True)
         if done.returncode:
             raise PrmlfigError(f"ffmpeg failed: {done.stderr.decode(errors='replace').strip()[-300:]}")

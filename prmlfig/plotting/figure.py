@@ -1,5 +1,6 @@
 """The matplotlib Figure that users are handed."""
 
+import re
 from contextlib import AbstractContextManager
 from io import BytesIO
 from typing import Any
@@ -8,7 +9,9 @@ import matplotlib
 from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
+from prmlfig.plotting.fonts import JAPANESE, JAPANESE_FONT
 from prmlfig.plotting.theme import Size
 
 
@@ -24,6 +27,9 @@ class StyledFigure(Figure):
         return matplotlib.rc_context(self.rc)
 
     def draw(self, renderer: RendererBase) -> None:
+        for text in self.findobj(Text):  # the user may have added some
+            if JAPANESE_FONT not in text.get_fontfamily() and re.search(f"[{JAPANESE}]", text.get_text()):
+                text.set_fontfamily([JAPANESE_FONT, *text.get_fontfamily()])
         with self.styled():
             super().draw(renderer)
 

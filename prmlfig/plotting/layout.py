@@ -16,6 +16,7 @@ from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
 from prmlfig.config.presets import Preset
+from prmlfig.plotting.scales import fit_scale_ticks
 from prmlfig.plotting.text import fit_text
 from prmlfig.plotting.ticks import fit_ticks
 
@@ -30,6 +31,7 @@ class Layout:
     colours: Preset
     font: float
     counted: Sequence[Axes]
+    places: Sequence[Bbox] = ()  # of the panels, if they are known already
 
     def apply(self, title: str, legend: LegendKey, caption: str, readout: OffsetBox | None, aside: bool) -> None:
         figure, em = self.figure, self.font * self.figure.dpi / 72
@@ -61,9 +63,14 @@ class Layout:
                 y = bottom = bottom + tall
             elif not aside:
                 top -= tall
-            block.set_bbox_to_anchor(Bbox.from_bounds(middle / width, y / height, 0, 0), figure.transFigure)
+            block.set_bbox_to_anchor(Bbox.from_bounds(middle / width, y / height, 0, 0), figure.transSubfigure)
             y -= tall + em
-        self._arrange(right, bottom, top, em)
+        for panel, place in zip(figure.axes, self.places):
+            panel.set_position(place)
+        if self.places:
+            self._fit_panels(em, margin=0)
+        else:
+            self._arrange(right, bottom, top, em)
 
     def _fit(self, text: Text, room: float) -> Text:
         fit_text(text, room, self.colours)
@@ -75,6 +82,7 @@ class Layout:
             self._fit(Text(text=label, fontsize=0.95 * self.font, figure=self.figure), room - 3 * em)
             for _, label in entries
         ]
+        _match_sizes(probes)
         widths = [probe.get_window_extent().width + 4 * em for probe in probes]
         for rows in range(len(entries) if is_column else 1, len(entries) + 1):
             columns = -(-len(entries) // rows)
@@ -119,6 +127,16 @@ class Layout:
             room = np.maximum(np.multiply(panel.get_position().size, self.figure.bbox.size) - margin, em) / em
             for ax in cast(list[Axes], [panel, *panel.child_axes]):
                 changed |= fit_ticks(ax, (room[0], room[1]), ax in self.counted)
+                changed |= fit_scale_ticks(ax, (room[0], room[1]))
                 for text, length in ((ax.title, width), (ax.xaxis.label, width), (ax.yaxis.label, height)):
                     changed |= fit_text(text, length + 1.5 * em + margin, self.colours)
+        _match_sizes([panel.title for panel in self.figure.axes])
         return changed
+
+
+def _match_sizes(texts: Sequence[Text]) -> None:
+    """Neighbours are all as small as the one that had to shrink most."""
+    size = min((float(text.get_fontsize()) for text in texts if text.get_text()), default=1.0)
+    for text in texts:
+        if text.get_text():
+            text.set_fontsize(size)

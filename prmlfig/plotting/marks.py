@@ -20,19 +20,19 @@ def draw_p(page: Page, ax: Axes, name: str, x: Array, p: Array) -> Patch:
     """p as a filled curve; returns its legend handle."""
     ax.fill_between(x, p, color=page.colours.p_fill, linewidth=0)
     page.plot(ax, name, x, p, color=page.colours.p)
-    return Patch(facecolor=page.colours.p_fill, edgecolor=page.colours.p, linewidth=1.5 * page.unit)
+    return Patch(facecolor=page.colours.p_fill, edgecolor=page.colours.p, linewidth=1.5 * page.stroke)
 
 
 def p_line(page: Page) -> Style:
-    return {"color": page.colours.p, "linewidth": 1.6 * page.unit}
+    return {"color": page.colours.p, "linewidth": 1.6 * page.stroke}
 
 
 def q_line(page: Page) -> Style:
-    return {"color": page.colours.q, "linestyle": DASHED, "linewidth": 2 * page.unit}
+    return {"color": page.colours.q, "linestyle": DASHED, "linewidth": 2 * page.stroke}
 
 
 def path_line(page: Page) -> Style:
-    return {"color": page.colours.ink, "linewidth": 1.3 * page.unit, "marker": "o", "markersize": 3.2 * page.unit}
+    return {"color": page.colours.ink, "linewidth": 1.3 * page.stroke, "marker": "o", "markersize": 3.2 * page.unit}
 
 
 def dot(page: Page, marker: str, size: float, face: str) -> Style:

@@ -9,12 +9,14 @@ import matplotlib
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Colormap, Normalize
 from matplotlib.gridspec import GridSpecBase
 from matplotlib.lines import Line2D
 from matplotlib.offsetbox import OffsetBox
 from matplotlib.text import Text
+from matplotlib.transforms import Bbox
 
 from prmlfig import limits
 from prmlfig.numerics import Array
@@ -23,6 +25,7 @@ from prmlfig.plotting.layout import Layout, LegendKey
 from prmlfig.plotting.text import fit_text
 from prmlfig.plotting.theme import Size, Theme
 
+CURVE = 1.8  # the width of a main curve, in strokes
 Cell = tuple[int | slice, int | slice]  # a panel's rows and columns
 
 
@@ -43,7 +46,9 @@ class Page:
 
     figure: StyledFigure
     font: float  # in points
-    unit: float  # line widths scale with the text
+    unit: float  # marks scale with the text
+    stroke: float  # so do lines, unless their width is given
+    places: Sequence[Bbox] = ()  # of the panels, if they need no laying out
     has_margins = True  # for a title, a readout, a legend and a caption of its own
 
     def __init__(self, theme: Theme) -> None:
@@ -71,12 +76,18 @@ class Page:
         (width, height), dpi = theme.size(own_size), theme.config.style.dpi or theme.preset.dpi
         limits.require(width * height * dpi**2, limits.IMAGE_PIXELS, "the number of pixels in a picture", "style")
         shrinkage = min(width / own_size[0], height / own_size[1])
-        self.font = min(theme.preset.font * shrinkage**0.5, 2.5 * min(width, 1.3 * height))
+        style = theme.config.style
+        self.font = style.font_size or min(theme.preset.font * shrinkage**0.5, 2.5 * min(width, 1.3 * height))
         self.unit = self.font / 11.5
+        self.stroke = style.line_width / CURVE if style.line_width else self.unit
         rc = theme.rc(self.font)
+        rc["lines.linewidth"] = CURVE * self.stroke
         self._styling.enter_context(matplotlib.rc_context(rc))
-        self.figure = StyledFigure((width, height), dpi, rc)
+        self.figure = self._new_figure((width, height), dpi, rc)
         return self.figure.add_gridspec(rows, columns, **ratios)
+
+    def _new_figure(self, size: Size, dpi: int, rc: dict[Any, Any]) -> StyledFigure:
+        return StyledFigure(size, dpi, rc)
 
     def shared(self, span: tuple[float, float]) -> tuple[float, float]:
         """The range of a scale of heights or colours: this one, unless other figures must have the same."""
@@ -86,11 +97,13 @@ class Page:
         """Side by side, or one above the other where the page is narrow."""
         return self.panels((8, 8.5) if self.theme.is_narrow else own_size, *self.theme.shape(2))
 
-    def flowing(self, count: int, panel: tuple[float, float] = (4.2, 3.5)) -> list[Axes]:
+    def flowing(self, count: int, panel: tuple[float, float] = (4.2, 3.5), is_square: bool = False) -> list[Axes]:
         """`count` like panels."""
         rows, across = self.theme.shape(count)
+        if is_square and across == 1 and count > 2:
+            rows, across = 2, 2
         wider = {1: 1.5, 2: 1.15}.get(across, 1)
-        taller = 1 if rows > 1 and across == 1 else wider**0.7
+        taller = (0.9 if rows == 2 else 0.68) if rows > 1 and across == 1 and not is_square else wider**0.7
         size = (wider * panel[0] * across, taller * panel[1] * rows + 0.7)
         return self.panels(size, rows, across, [divmod(index, across) for index in range(count)])
 
@@ -118,10 +131,14 @@ class Page:
     ) -> None:
         """`rows` run upwards, and the outermost values lie on the edges of `box`."""
         span = self.shared(span)
-        half = (box[1] - box[0]) / (np.array(rows.shape[::-1]) - 1) / 2
-        (left, bottom), (right, top) = box[0] - half, box[1] + half
-        image = ax.imshow(rows, cmap, aspect="auto", origin="lower", extent=(left, right, bottom, top), clim=span)
-        image.set(interpolation="bilinear", interpolation_stage="data")
+        if ax.get_xscale() != "linear" or ax.get_yscale() != "linear":  # an image cannot bend
+            x, y = (_evenly(axis, box[:, i], rows.shape[1 - i]) for i, axis in enumerate((ax.xaxis, ax.yaxis)))
+            ax.pcolormesh(x, y, rows, cmap=cmap, clim=span, rasterized=True)
+        else:
+            half = (box[1] - box[0]) / (np.array(rows.shape[::-1]) - 1) / 2
+            (left, bottom), (right, top) = box[0] - half, box[1] + half
+            image = ax.imshow(rows, cmap, aspect="auto", origin="lower", extent=(left, right, bottom, top), clim=span)
+            image.set(interpolation="bilinear", interpolation_stage="data")
         ax.set(xlim=box[:, 0], ylim=box[:, 1])
         self.scale_bar(ax, cmap, span, rows, label)
 
@@ -150,7 +167,10 @@ class Page:
     ) -> None:
         """Lay the page out, once. `aside` puts the readout and the legend to the right of the panels."""
         title = title if self.theme.config.title is None else self.theme.config.title
-        Layout(self.figure, self.colours, self.font, self.counted).apply(title, legend, caption, readout, aside)
+        caption = caption if self.theme.config.caption is None else self.theme.config.caption
+        Layout(self.figure, self.colours, self.font, self.counted, self.places).apply(
+            title, legend, caption, readout, aside
+        )
 
     def animate(self, labels: Sequence[str], show: Callable[[int], None], moving: Sequence[Artist]) -> None:
         """Make this an animation, and leave it on its last frame."""
@@ -161,3 +181,10 @@ class Page:
 def handle(style: dict[str, Any]) -> Line2D:
     """A line with no points yet: for a legend, or to be given points later."""
     return Line2D([], [], **style)
+
+
+def _evenly(axis: Axis, ends: Array, count: int) -> Array:
+    """The edges of `count` cells that look equal on `axis`, the outermost centred on `ends`."""
+    scale = axis.get_transform()
+    low, high = scale.transform(ends)
+    return np.asarray(scale.inverted().transform(low + (high - low) * (np.arange(count + 1) - 0.5) / (count - 1)))

@@ -31,12 +31,12 @@ def draw_band(page: Page, ax: Axes, name: str, x: Array, band: Band, style: Styl
         shown = 1 - (1 - opacity) * (1 - 0.16) if share == 50 else opacity
         legend.append((Patch(facecolor=(colour, shown)), translate("{share}% band", share=share)))
     if band.noisy is not None and detail:
-        edge = {"color": (colour, 0.75), "linewidth": 0.9 * page.unit, "linestyle": (0, (5, 2.5))}
+        edge = {"color": (colour, 0.75), "linewidth": 0.9 * page.stroke, "linestyle": (0, (5, 2.5))}
         for side, values in zip(("low", "high"), band.noisy):
             page.plot(ax, f"{name} new point {side}", x, values, **edge)
         legend.append((handle(edge), translate("95% for a new point")))
     if band.draws is not None and detail == 2 and len(band.draws):
-        thin = {"color": (colour, 0.5), "linewidth": 0.7 * page.unit}
+        thin = {"color": (colour, 0.5), "linewidth": 0.7 * page.stroke}
         for index, values in enumerate(band.draws):
             page.plot(ax, f"{name} draw {index + 1}", x, values, **thin)
         legend.append((handle(thin), translate("draws")))
@@ -103,8 +103,8 @@ def draw_map(
     ax.spines[:].set_visible(True)
     legend: list[tuple[Artist, str]] = []
     if classes:
-        thin = {"color": (colours.ink, 0.3), "linewidth": 0.7 * page.unit}
-        bold = {"color": colours.ink, "linewidth": 1.9 * page.unit, "zorder": 3}
+        thin = {"color": (colours.ink, 0.3), "linewidth": 0.7 * page.stroke}
+        bold = {"color": colours.ink, "linewidth": 1.9 * page.stroke, "zorder": 3}
         for values in found.draws:
             draw_boundary(ax, f"{name} boundary draw", axes, values, thin)
         draw_boundary(ax, f"{name} boundary", axes, found.mean, bold)

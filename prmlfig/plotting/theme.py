@@ -1,17 +1,17 @@
 """A config's style, resolved: sizes, colours, words and matplotlib's settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil
 from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib.colors import Colormap, LinearSegmentedColormap
+from matplotlib.colors import Colormap, LinearSegmentedColormap, is_color_like, to_hex
 from matplotlib.typing import ColorType
 
 from prmlfig.config.presets import PRESETS, Preset
-from prmlfig.config.schema import Config
+from prmlfig.config.schema import APPROXIMATION_NAMES, Config
 from prmlfig.errors import InputError, quoted
 from prmlfig.numerics import Array
 from prmlfig.plotting.fonts import families
@@ -24,9 +24,19 @@ Size = tuple[float, float]
 class Theme:
     config: Config
 
-    @property
+    @cached_property
     def preset(self) -> Preset:
-        return PRESETS[self.config.style.preset]
+        """With the config's own colours."""
+        preset, given = PRESETS[self.config.style.preset], {}
+        for name, colour in self.config.style.colors.items():
+            if not is_color_like(colour := colour.lower().replace(" ", "")):
+                reason = f"unknown colour {quoted(colour)}; give a name such as crimson, or '#dc143c' in quotes"
+                raise InputError(reason, ("style", "colors", name))
+            given[name] = to_hex(colour)
+        p, q = given.get("p", preset.p), given.get("q", preset.q)
+        fill = to_hex(self.ramp(preset.background, p)(0.2)) if "p" in given else preset.p_fill
+        others = tuple(given.get(name, colour) for name, colour in zip(APPROXIMATION_NAMES[1:], preset.others))
+        return replace(preset, p=p, q=q, p_fill=fill, others=others)
 
     @cached_property
     def cmap(self) -> Colormap:
@@ -105,7 +115,6 @@ class Theme:
             "axes.xmargin": 0.0,
             "axes.spines.top": preset.is_boxed,
             "axes.spines.right": preset.is_boxed,
-            "lines.linewidth": 1.8 * unit,
             "lines.markersize": 6 * unit,
             "lines.markeredgewidth": unit,
             "patch.linewidth": unit,

@@ -1,16 +1,18 @@
-"""Numbers as they are printed in a figure: true minus signs, no −0.00, no offsets."""
+"""Numbers as they are printed in a figure: true minus signs, no −0.00."""
 
 import math
 from collections.abc import Sequence
+from decimal import Decimal
+from itertools import count
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis, XAxis
-from matplotlib.ticker import Formatter, MaxNLocator, NullLocator
+from matplotlib.ticker import Formatter, MaxNLocator
 
 from prmlfig.numerics import Array
 
+REPEATED = 1e6  # an axis this many widths from zero would have numerals of eight digits
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -35,41 +37,37 @@ def short(value: float) -> str:
     return f"{value + 0.0:.4g}".replace("-", "−")
 
 
-def log_axis(axis: Axis, low: float, high: float, most: int = 5) -> None:
-    """A logarithmic axis, ticked at a few powers of ten, or at round numbers if it spans little."""
-    name = "x" if isinstance(axis, XAxis) else "y"
-    axis.axes.update({f"{name}scale": "log", f"{name}lim": (low, high)})
-    axis.set_ticks(*log_ticks(low, high, most))
-    axis.set_minor_locator(NullLocator())
+def origin_of(low: float, high: float) -> float:
+    """What to count from: 0, unless every tick would repeat the same many digits; then the roundest number near."""
+    width, size = high - low, max(abs(low), abs(high))
+    if not 0 < REPEATED * width < size:
+        return 0.0
+    rounded = (round((low + high) / 2, digits) for digits in count(-math.floor(math.log10(size))))
+    return float(next(value for value in rounded if low - 5 * width <= value <= high + 5 * width))
 
 
-def log_ticks(low: float, high: float, most: int) -> tuple[list[float], list[str]]:
-    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    if high / low < 4:
-        values, labels = ticks(MaxNLocator(max(2, most - 1), steps=[1, 2, 5, 10]), low, high)
-        return list(values), labels
-    strides = range(2, len(powers) + 2)
-    choices = [[m * 10.0**power for power in powers for m in multiples] for multiples in ((1, 2, 5), (1, 3), (1,))]
-    choices += [[10.0**power for power in powers if power % stride == 0] for stride in strides]
-    found = next(
-        within for values in choices if len(within := [value for value in values if low <= value <= high]) <= most
-    )
-    if all(1e-3 <= value <= 1e4 for value in found):
-        return found, list(map(short, found))
-    return found, [_power_of_ten(value) for value in found]
-
-
-def _power_of_ten(value: float) -> str:
-    mantissa, power = f"{value:.0e}".split("e")
-    times = "" if mantissa == "1" else rf"{mantissa}\times"
-    return mantissa if int(power) == 0 else f"${times}10^{{{int(power)}}}$"
+def less(label: str, origin: float) -> str:
+    """The label of an axis that counts from `origin`."""
+    if not origin:
+        return label
+    place = Decimal(f"{origin:.15g}").normalize().as_tuple().exponent
+    return f"{label} {'−' if origin > 0 else '+'} {to_place(abs(origin), int(place))}"
 
 
 class Numerals(Formatter):
+    def __init__(self, origin: float = 0.0, note: str = "") -> None:
+        self.origin, self.note = origin, note
+
     def __call__(self, x: float, pos: int | None = None) -> str:
-        return short(x)
+        return short(x - self.origin)
+
+    def get_offset(self) -> str:
+        return self.note
 
     def format_ticks(self, values: Sequence[float]) -> list[str]:
+        if self.origin:  # far from zero, a tick is only near to its round number
+            step = abs(values[1] - values[0]) if len(values) > 1 else 1
+            values = [round(value - self.origin, 1 - math.floor(math.log10(step * 1.1))) for value in values]
         if len(values) < 2:
             return [short(value) for value in values]
         step = float(np.abs(np.diff(values)).min())
@@ -102,7 +100,7 @@ def locator(low: float, high: float, room: float, is_horizontal: bool, is_count:
 def ticks(chosen: MaxNLocator, low: float, high: float) -> tuple[Array, list[str]]:
     values = np.asarray(chosen.tick_values(low, high))
     values = values[(values >= low - 1e-9 * (high - low)) & (values <= high + 1e-9 * (high - low))]
-    return values, Numerals().format_ticks(list(values))
+    return values, Numerals(origin_of(low, high)).format_ticks(list(values))
 
 
 def fit_ticks(ax: Axes, room: tuple[float, float], is_count: bool) -> bool:
@@ -116,5 +114,9 @@ def fit_ticks(ax: Axes, room: tuple[float, float], is_count: bool) -> bool:
             if isinstance(axis.get_major_formatter(), Numerals):
                 before, after = (max(map(len, ticks(one, low, high)[1]), default=0) for one in (old, new))
                 grew |= after > before + is_x
-            axis.set(major_locator=new, major_formatter=Numerals())
+            else:
+                origin, label = origin_of(low, high), axis.get_label_text()
+                axis.label.set_text(label and less(label, origin))
+                axis.set_major_formatter(Numerals(origin, "" if label else less("", -origin)))
+            axis.set_major_locator(new)
     return grew

@@ -29,6 +29,7 @@ class Tile(Page):
         super().__init__(host.theme)
         self.place, self.spans = place, spans
         self.figure, self.font, self.unit, self.counted = host.figure, host.font, host.unit, host.counted
+        self.stroke = host.stroke
         self.axes: list[Axes] = []
         self.own_size: Size = (4, 3)
         self.legend: LegendKey = []
@@ -95,10 +96,12 @@ class SharedLimits:
     def note(self, axes: Iterable[Axes]) -> None:
         for place, ax in enumerate(axes):
             for which, axis in enumerate((ax.xaxis, ax.yaxis)):
-                self._seen.setdefault((place, which, axis.get_label_text()), []).extend(axis.get_view_interval())
+                self._seen.setdefault((place, which, axis.get_label_text() + axis.get_scale()), []).extend(
+                    axis.get_view_interval()
+                )
 
     def apply(self, axes: Iterable[Axes]) -> None:
         for place, ax in enumerate(axes):
             for which, axis in enumerate((ax.xaxis, ax.yaxis)):
-                seen = self._seen[place, which, axis.get_label_text()]
+                seen = self._seen[place, which, axis.get_label_text() + axis.get_scale()]
                 ax.set(**{f"{'xy'[which]}lim": sorted((min(seen), max(seen)), reverse=bool(axis.get_inverted()))})

@@ -130,7 +130,7 @@ class SeriesRun(Run[LaplaceConfig | KernelConfig, None]):
         """The figures' grids must cover the axes that they share. A p that is normalised on its window keeps that."""
         fits = [run for run in self.runs if isinstance(run, LaplaceRun) and run.status == "ok"]
         for run in fits:
-            if self.key[0] == "view" and self.key[-1] != "scale":
+            if self.key[0] == "view":
                 run.numbers = fits[0].numbers
             elif run.check.domain == "support":
                 alike = [other.search.window for other in fits if other.variables == run.variables]

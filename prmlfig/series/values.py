@@ -26,13 +26,15 @@ def expand(settings: Settings) -> tuple[Vary, list[Value]]:
     with settings.locating(), blaming("vary"):
         vary = validate(Vary, settings.tree["vary"])
         key = key_path(vary.key)
-        if key[0] in FIXED:
-            raise InputError(f"{key[0]} holds for the whole page, so it cannot vary", ("key",))
+        if key[0] in FIXED or key == ("view", "scale"):
+            raise InputError(f"{vary.key} holds for the whole page, so it cannot vary", ("key",))
     values = []
     rest = {name: value for name, value in settings.tree.items() if name not in ("vary", "data")} | {"figures": "none"}
     for index, given in enumerate(vary.values or _spaced(vary, key)):
         own = Settings(deepcopy(rest) | {"data": copy(settings.tree.get("data"))}, dict(settings.places))
         own.set(key, given, settings.places.get(("vary", "values", index)) or settings.places.get(("vary",), ""))
+        if key[0] == "variables" and key[-1] in ("transform", "support"):  # the only axes that all values share
+            own.set(("view", "scale"), "original", "")
         given = _as_number(given)
         text = f"{given:.4g}" if isinstance(given, float) else " ".join(str(given).split())
         text = Path(text).name if key == ("data",) and isinstance(given, str) else text

@@ -83,7 +83,7 @@ def buildup(run: KernelRun, page: Page) -> None:
     legend = [
         (Line2D([], [], color=page.colours.p), translate("the sum so far")),
         (Line2D([], [], color=page.colours.q, linestyle=DASHED), translate("just added")),
-        (Line2D([], [], color=page.colours.rule, linewidth=3 * page.unit), translate("the whole sum")),
+        (Line2D([], [], color=page.colours.rule, linewidth=3 * page.stroke), translate("the whole sum")),
         (handle(cross_style(page)), "$x'$"),
     ]
     words = [translate("terms: {count} of {most}", count=count, most=most) for count in counts]
@@ -97,7 +97,7 @@ def _building(page: Page, above: Axes, below: Axes, one: FigureNumbers, counts: 
     added = np.diff(sums, axis=0)
     frame_curves(page, below, one, "kernel", np.concatenate([sums, added]))
     light = _dimmed(page, above, one, moving)
-    below.plot(x, sums[-1].T, color=page.colours.rule, linewidth=3 * page.unit, zorder=1.5)
+    below.plot(x, sums[-1].T, color=page.colours.rule, linewidth=3 * page.stroke, zorder=1.5)
     totals = below.plot(x, sums[0].T, color=page.colours.p, gid="sum")
     terms = below.plot(x, sums[0].T, color=page.colours.q, linestyle=DASHED, gid="term")
     moving += [*totals, *terms, *(cross(page, ax, xprime) for ax in (above, below) for xprime in xprimes)]

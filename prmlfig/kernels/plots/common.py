@@ -20,7 +20,7 @@ from prmlfig.kernels.run import KernelRun
 from prmlfig.numerics import Array
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import Style
-from prmlfig.plotting.page import Page, handle
+from prmlfig.plotting.page import Cell, Page, handle
 from prmlfig.plotting.ticks import short
 
 SUM = r"$k(x,x')=\Sigma_i\,\phi_i(x)\,\phi_i(x')$"
@@ -100,10 +100,14 @@ def invalid(run: KernelRun, page: Page) -> str:
 
 def paired(page: Page, count: int, height: float = 3.1) -> list[tuple[Axes, Axes]]:
     """`count` pairs of panels: one above the other, or side by side on a narrow or long page."""
-    if count > 4 or (count > 2 and page.theme.is_narrow) or (count == 1 and page.colours.size):
+    is_wide_page = page.theme.config.style.size or page.colours.size
+    if (page.theme.is_narrow and count > 2) or (count == 1 and page.colours.size) or (count > 4 and not is_wide_page):
         axes = page.panels((8.4, 2.9 * count + 0.8), count, 2)
         return list(zip(axes[::2], axes[1::2]))
-    axes = page.panels((max(6.4, 4.2 * count), 2 * height + 0.8), 2, count)
+    bands = 1 if count <= 6 else 2
+    across = -(-count // bands)
+    cells: list[Cell] = [(2 * (index // across) + row, index % across) for row in (0, 1) for index in range(count)]
+    axes = page.panels((max(6.4, 4.2 * across), 2 * bands * height + 0.8), 2 * bands, across, cells)
     return list(zip(axes[:count], axes[count:]))
 
 
@@ -161,7 +165,7 @@ def family(page: Page, ax: Axes, name: str, x: Array, rows: Array, numbers: Arra
     """Curves in an ordered palette, thinner the more there are."""
     for number, row in zip(range(1, len(rows) + 1) if numbers is None else numbers, rows):
         page.record(f"{name} {number}", x, row)
-    width = page.unit * float(np.clip(4.6 / len(rows) ** 0.45, 0.45, 1.6))
+    width = page.stroke * float(np.clip(4.6 / len(rows) ** 0.45, 0.45, 1.6))
     curves = LineCollection(np.stack(np.broadcast_arrays(x, rows), axis=-1), colors=page.theme.palette(len(rows)))  # type: ignore[arg-type]
     curves.set(linewidth=width, gid=name, capstyle="round")
     ax.add_collection(curves, autolim=False)

@@ -61,10 +61,10 @@ def _overlaid(run: KernelRun, page: Page) -> LegendKey:
     (ax,), (*others, last) = page.panels((7, 6.5) if page.theme.is_narrow else (10.5, 5)), run.numbers
     frame_curves(page, ax, last, "kernel", np.concatenate([one.curves.slices.ravel() for one in run.numbers]))
     styles: list[Style] = [
-        {"color": colour, "linestyle": dashes, "linewidth": 1.5 * page.unit}
+        {"color": colour, "linestyle": dashes, "linewidth": 1.5 * page.stroke}
         for colour, dashes in zip(page.theme.palette(len(others)), cycle([*DASHES[1:], "-"][-len(others) :]))
     ]
-    styles.append({"color": (page.colours.faint, 0.35), "linewidth": 5 * page.unit, "zorder": 1.5})
+    styles.append({"color": (page.colours.faint, 0.35), "linewidth": 5 * page.stroke, "zorder": 1.5})
     legend: list[tuple[Artist, str]] = []
     for one, style, gap in zip(run.numbers, styles, [one.largest_gap for one in run.numbers]):
         for xprime, values in zip(one.curves.xprimes, one.curves.slices):

@@ -8,7 +8,7 @@ from prmlfig.kernels.run import KernelRun
 from prmlfig.numerics.regions import inside
 from prmlfig.plotting.marks import dot, p_line
 from prmlfig.plotting.page import Page, handle
-from prmlfig.plotting.ticks import log_axis
+from prmlfig.plotting.scales import log_axis
 from prmlfig.plotting.views.contour import ContourView
 
 MOST_PANELS = 12

@@ -2,7 +2,6 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from prmlfig.kernels.figure_numbers import FigureNumbers, Gram
 from prmlfig.kernels.plots.common import bases, draw_slices, heading, input_labels, invalid, paired, xprime_legend
@@ -10,14 +9,15 @@ from prmlfig.kernels.run import KernelRun
 from prmlfig.plotting.page import Cell, Page
 from prmlfig.plotting.ticks import short
 
+SIGNED = 0.02  # a negative value under this share of the largest would not show
 SLICE = (0, (4, 2))
 
 
 def gram(run: KernelRun, page: Page) -> None:
-    for ax, one in zip(page.flowing(len(run.numbers), (4.5, 3.9)), run.numbers):
-        _heat_map(page, ax, one, one.gram)
-    legend = [(Line2D([], [], color=page.colours.cross, linestyle=SLICE), page.translate("the slices at $x'$"))]
-    page.finish(page.translate("The kernel $k(x,x')$"), legend, invalid(run, page))
+    for ax, one in zip(page.flowing(len(run.numbers), (4.5, 3.9), is_square=True), run.numbers):
+        _heat_map(page, ax, one, one.gram, slack=2)
+        ax.set_box_aspect(1)
+    page.finish(page.translate("The kernel $k(x,x')$"), caption=invalid(run, page))
 
 
 def equivalent(run: KernelRun, page: Page) -> None:
@@ -29,7 +29,8 @@ def equivalent(run: KernelRun, page: Page) -> None:
     if matrix and is_stacked:
         cells: list[Cell] = [(slice(None), 1), *((row, 0) for row in range(count))]
         beside, *stack = page.panels((10, 5.6 if count > 1 else 5), count, 2, cells, width_ratios=[1, 1.15])
-        _heat_map(page, beside, first, matrix)
+        _sliced_map(page, beside, first, matrix)
+        beside.set_box_aspect(1)
         for ax, index in zip(stack, np.argsort(-curves.xprimes)):  # level with their lines on the map
             draw_slices(page, ax, first, curves, "equivalent", only=int(index))
         for ax in stack[:-1]:
@@ -38,7 +39,7 @@ def equivalent(run: KernelRun, page: Page) -> None:
     elif matrix:
         for (above, below), (one, curves, matrix) in zip(paired(page, len(shown), 3.4), shown):
             assert matrix
-            _heat_map(page, above, one, matrix, square=False)
+            _sliced_map(page, above, one, matrix)
             draw_slices(page, below, one, curves, "equivalent")
     else:
         for ax, (one, curves, _) in zip(page.flowing(len(shown)), shown):
@@ -61,26 +62,28 @@ def equivalent(run: KernelRun, page: Page) -> None:
     page.finish(page.translate("The equivalent kernel"), xprime_legend(page, bases(run), alone=is_stacked), caption)
 
 
-def _heat_map(page: Page, ax: Axes, one: FigureNumbers, matrix: Gram, square: bool = True) -> None:
+def _sliced_map(page: Page, ax: Axes, one: FigureNumbers, matrix: Gram) -> None:
+    _heat_map(page, ax, one, matrix, slack=1.1)
+    for xprime in one.kernel.xprimes:
+        ax.axhline(xprime, color=page.colours.cross, linestyle=SLICE, linewidth=1.3 * page.stroke, gid="slice")
+
+
+def _heat_map(page: Page, ax: Axes, one: FigureNumbers, matrix: Gram, slack: float) -> None:
+    """Corners set the scale only if they are within `slack` times the rest: a spike there would fade all else."""
     (x, values), span = matrix, one.model.box[:, 0]
     page.record(f"{one.name} k", x, x, values)
-    low, high = float(values.min()), float(values.max())
-    # A spike in a corner, as the polynomial kernel has, would leave the rest of the map one colour.
-    usual = max(float(np.quantile(values[:: 1 + len(values) // 200], 0.997)), float(np.median(np.diag(values))))
-    high = usual if 0 < 2 * (usual - low) < high - low else high
-    least = float(np.quantile(values[:: 1 + len(values) // 200], 0.003))
-    low = least if 0 < 2 * (high - least) < high - low else low
+    margin = len(values) // 16
+    inner = values[margin : len(values) - margin, margin : len(values) - margin]
+    shown = inner if 0 < slack * np.ptp(inner) < np.ptp(values) < 100 * np.ptp(inner) else values
+    low, high, cmap = float(shown.min()), float(shown.max()), page.theme.cmap
+    if low < -SIGNED * high:
+        high = max(high, -low)
+        low = -high
+        cmap = (
+            cmap if one.config.style.cmap else page.theme.ramp(page.colours.q, page.colours.background, page.colours.p)
+        )
     if high - low <= 1e-9 * abs(high) + 1e-200:
         low, high = low - abs(low) / 2 - 0.5, high + abs(high) / 2 + 0.5
-    page.heat_map(ax, values.T, np.array([span, span]).T, page.theme.cmap, (low, high))
-    for xprime in one.kernel.xprimes:
-        ax.add_line(Line2D(span, [xprime] * 2, color="white", linewidth=1.5 * page.unit))
-        ax.add_line(
-            Line2D(
-                span, [xprime] * 2, color=page.colours.cross, linestyle=SLICE, linewidth=1.5 * page.unit, gid="slice"
-            )
-        )
+    page.heat_map(ax, values.T, np.array([span, span]).T, cmap, (low, high))
     (label,) = input_labels(one.model)
     ax.set(xlabel=label, ylabel="$x'$" if label == "$x$" else f"{label}′", title=heading(page, one))
-    if square:
-        ax.set_box_aspect(1)

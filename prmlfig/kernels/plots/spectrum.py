@@ -7,7 +7,7 @@ from prmlfig.kernels.figure_numbers import FigureNumbers
 from prmlfig.kernels.plots.common import frame_curves, heading, invalid, paired
 from prmlfig.kernels.run import KernelRun
 from prmlfig.plotting.page import Page, handle
-from prmlfig.plotting.ticks import log_axis
+from prmlfig.plotting.scales import log_axis
 
 EIGENVALUES, EIGENFUNCTIONS = 30, 4
 
@@ -15,7 +15,7 @@ EIGENVALUES, EIGENFUNCTIONS = 30, 4
 def spectrum(run: KernelRun, page: Page) -> None:
     pairs, most = paired(page, len(run.numbers)), 0
     styles = [
-        {"color": colour, "linewidth": (2.2 - 0.35 * index) * page.unit}
+        {"color": colour, "linewidth": (2.2 - 0.35 * index) * page.stroke}
         for index, colour in enumerate(page.theme.palette(EIGENFUNCTIONS))
     ]
     for (above, below), one in zip(pairs, run.numbers):

@@ -99,12 +99,13 @@ def _surfaces(run: LaplaceRun, page: Page, ax: Axes, grid: DensityGrid, top: flo
     if is_moving and isinstance(surface := moving[0], SurfaceArtist):
         surface.is_moving = True
     page.record("p", *grid.coordinates, grid.p)
-    ring, spot = {"color": page.colours.q, "linewidth": 2 * page.unit}, dot(page, "o", 8, page.colours.q)
+    ring, spot = {"color": page.colours.q, "linewidth": 2 * page.stroke}, dot(page, "o", 8, page.colours.q)
     ring["color"] = ring["color"] if isinstance(view, SurfaceView) else page.colours.ink
     ellipse = view.floor_lines("ellipse", ring)
     path = view.floor_lines("path", path_line(page) | {"markeredgewidth": 0}) if is_moving else []
     point = view.line("point", spot)
-    legend = [*zip(handles, ("$p$", "$q$")), (handle(ring), translate(r"1$\sigma$ ellipse")), (handle(spot), r"$\mu$")]
+    ring_name = r"1$\sigma$ ellipse" if grid.scales or not target.is_transformed else r"image of the 1$\sigma$ ellipse"
+    legend = [*zip(handles, ("$p$", "$q$")), (handle(ring), translate(ring_name)), (handle(spot), r"$\mu$")]
 
     def show(here: Iterate) -> None:
         show_q(grid.q(here.q) if here.q else None)

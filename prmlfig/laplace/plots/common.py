@@ -41,7 +41,12 @@ def transformed_names(run: LaplaceRun) -> str:
 
 
 def domain_caption(
-    run: LaplaceRun, page: Page, is_windowed: bool, share_outside: float, with_others: bool = True
+    run: LaplaceRun,
+    page: Page,
+    is_windowed: bool,
+    share_outside: float,
+    with_others: bool = True,
+    is_on_axes: bool = True,
 ) -> str:
     if is_windowed:
         notes = [page.translate("$p$ and $q$ are both normalised on the window shown.")]
@@ -51,6 +56,8 @@ def domain_caption(
         notes.append(page.translate("{share:.0%} of $p$ lies outside the picture.", share=share_outside))
     if names := transformed_names(run):
         notes.append(page.translate("$q$ is Gaussian in {names}.", names=names))
+    if is_on_axes and run.numbers.scales:
+        notes.append(page.translate("Densities are per unit of the scales drawn."))
     if with_others and len(run.fit.approximations) > 1:
         notes.append(page.translate("In brackets: total variation."))
     return " ".join(notes)
@@ -72,7 +79,9 @@ def view_of(
 ) -> ContourView:
     """The view that the config asks for, in two variables."""
     elevation = ENERGY_ELEVATION if axis == "energy" else ELEVATION
-    return make_view(page, ax, grid.axes, run.config.limits.get(axis, span), [*labels(run), label], elevation)
+    return make_view(
+        page, ax, grid.axes, run.config.limits.get(axis, span), [*labels(run), label], elevation, grid.scales
+    )
 
 
 def symbol_of(run: LaplaceRun, page: Page, name: str) -> str:
@@ -94,7 +103,7 @@ def line_of(page: Page, name: str) -> Style:
         return p_line(page) if name == "p" else q_line(page)
     place = list(APPROXIMATIONS).index(name) - 1
     colour, dashes = page.colours.others[place % len(page.colours.others)], OTHER_DASHES[place % len(OTHER_DASHES)]
-    return {"color": colour, "linestyle": dashes, "linewidth": 1.7 * page.unit}
+    return {"color": colour, "linestyle": dashes, "linewidth": 1.7 * page.stroke}
 
 
 def draw_densities(run: LaplaceRun, page: Page, ax: Axes, curves: Curves, of: str) -> LegendKey:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from contourpy import contour_generator
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
@@ -27,8 +28,11 @@ from prmlfig.numerics import Array
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import draw_p, headroom, padded
 from prmlfig.plotting.page import Page, handle
+from prmlfig.plotting.scales import set_axis
 from prmlfig.plotting.ticks import beside, to_place
 from prmlfig.plotting.views.contour import ContourView, contour_lines
+
+FILLS = {1: [0.8], 2: [0.6, 2.0], 3: [0.45, 1.35, 2.6]}  # how strongly regions are tinted, the outermost first
 
 
 def comparison(run: LaplaceRun, page: Page) -> None:
@@ -87,7 +91,7 @@ def scores(run: LaplaceRun, page: Page) -> str:
 def _one_variable(run: LaplaceRun, page: Page) -> LegendKey:
     """The two panels of PRML figure 4.14."""
     grid, given, left, right = run.numbers.grid, run.config.labels, *page.two_panels((10, 5))
-    (x,), logs = grid.axes, {"p": grid.log_f - grid.log_z} | run.numbers.log_densities
+    (x,), logs = grid.axes, {"p": grid.log_p} | run.numbers.log_densities
     top = max(grid.summit(np.exp(values)) for values in logs.values())
     frame_curves(run, left, grid, "density", headroom(top), given.get("density", "$p,\\ q$"))
     inner = -np.array(list(logs.values()))[:, 3:-3]
@@ -98,7 +102,10 @@ def _one_variable(run: LaplaceRun, page: Page) -> LegendKey:
     for name, values in logs.items():
         if name != "p":
             page.plot(left, curve_name(name), x, np.exp(values), **line_of(page, name), zorder=3)
-        page.plot(right, f"minus ln {curve_name(name)}", x, -values, **line_of(page, name))
+        line = page.plot(right, f"minus ln {curve_name(name)}", x, -values, **line_of(page, name))
+        line.set_ydata(
+            np.where(np.isfinite(values), -values, 2 * right.get_ylim()[1] - span[0])
+        )  # a wall where it is 0
     return [
         (draw_p(page, left, "p", x, grid.p), "$p$"),
         *(key_of(run, page, name) for name in run.numbers.log_densities),
@@ -108,7 +115,7 @@ def _one_variable(run: LaplaceRun, page: Page) -> LegendKey:
 def _two_variables(run: LaplaceRun, page: Page, regions: Regions) -> LegendKey:
     contours, difference, *margins = page.panels((9.5, 8.5), 2, 2, height_ratios=[1.5, 1])
     grid, best = run.numbers.grid, run.fit.ranked[0].name
-    ContourView(page, contours, grid.axes, (0, 1), labels(run))
+    ContourView(page, contours, grid.axes, (0, 1), labels(run), grid.scales)
     for name, (heights, levels) in regions.contours.items():
         draw_shares(page, contours, name, np.meshgrid(*grid.axes, indexing="ij"), heights, levels)
     contours.set_title(page.translate("50, 80 and 95% regions" if len(regions.shares) > 1 else "80% regions"))
@@ -117,14 +124,15 @@ def _two_variables(run: LaplaceRun, page: Page, regions: Regions) -> LegendKey:
     page.record(f"p minus {curve_name(best)}", *grid.coordinates, gap)
     # Where p = q, the scale must not blow rounding errors up into a pattern.
     most = max(grid.summit(np.abs(gap)) if gap.any() else 0, 0.01 * grid.summit(grid.p))
-    ContourView(page, difference, grid.axes, (0, 1), labels(run))
+    ContourView(page, difference, grid.axes, (0, 1), labels(run), grid.scales)
     ramp = page.theme.ramp(line_of(page, best)["color"], page.colours.background, page.colours.p)
     page.heat_map(difference, gap.T, grid.window, ramp, (-most, most))
     difference.set_title("$p-q$" if len(regions.shares) > 1 else f"$p$ − {symbol_of(run, page, best)}")
 
     for axis, (ax, curves) in enumerate(zip(margins, regions.marginals)):
         legend = draw_densities(run, page, ax, curves, run.variables[axis])
-        ax.set(xlim=grid.window[:, axis], xlabel=labels(run)[axis], ylabel=page.translate("marginal density"))
+        set_axis(ax.xaxis, grid.scales.of(axis), *grid.window[:, axis])
+        ax.set(xlabel=labels(run)[axis], ylabel=page.translate("marginal density"))
     return legend
 
 
@@ -135,9 +143,12 @@ def draw_shares(
     x, y = grid
     if which == "p":
         filler: Any = contour_generator(x, y, np.ma.masked_invalid(heights), fill_type="ChunkCombinedCode")
-        for (points,), (codes,) in (filler.filled(level, np.inf) for level in levels):
+        ground, fill = np.array([to_rgb(page.colours.background), to_rgb(page.colours.p_fill)])
+        for level, strength in zip(np.sort(levels), FILLS[len(levels)]):
+            (points,), (codes,) = filler.filled(level, np.inf)
             if points is not None:
-                ax.add_artist(PathPatch(Path(points, codes), facecolor=(page.colours.p_fill, 0.5), linewidth=0))
-    style = line_of(page, which) | {"linewidth": 1.6 * weight * page.unit, "gid": curve_name(which)}
+                colour = np.clip(ground + strength * (fill - ground), 0, 1)
+                ax.add_artist(PathPatch(Path(points, codes), facecolor=tuple(colour), linewidth=0))
+    style = line_of(page, which) | {"linewidth": 1.6 * weight * page.stroke, "gid": curve_name(which)}
     for points in contour_lines(x, y, heights, levels):
         ax.add_line(handle(style)).set_data(*points.T)

@@ -16,7 +16,7 @@ from prmlfig.numerics import Array
 from prmlfig.numerics.regions import inside
 from prmlfig.plotting.marks import Style, dot
 from prmlfig.plotting.page import Page, handle
-from prmlfig.plotting.ticks import log_axis
+from prmlfig.plotting.scales import log_axis
 from prmlfig.plotting.views.contour import ContourView
 
 FLOOR = 1e-9  # an error below this is drawn on it
@@ -63,13 +63,13 @@ def _frame_paths(run: LaplaceRun, page: Page, ax: Axes) -> ContourView | None:
     _, window, grid = run.numbers.convergence
     if run.target.dimensions == 1:
         ax.set(ylim=window[:, 0], ylabel=labels(run)[0])
-        ax.axhline(run.numbers.path[-1, 0], color=page.colours.rule, linewidth=page.unit)
+        ax.axhline(run.numbers.path[-1, 0], color=page.colours.rule, linewidth=page.stroke)
         return None
-    view = ContourView(page, ax, grid.axes if grid else list(window.T[:2]), (0, 1), labels(run))
+    view = ContourView(page, ax, grid.axes if grid else list(window.T[:2]), (0, 1), labels(run), run.numbers.scales)
     if grid:
         low, high = grid.energy_span(ENERGY_REACH[2], run.search.trace.energies)
         levels = low + (high - low) * np.linspace(0.08, 0.97, 12) ** 2
-        style = {"color": (page.colours.faint, 0.45), "linewidth": 0.7 * page.unit, "zorder": 1}
+        style = {"color": (page.colours.faint, 0.45), "linewidth": 0.7 * page.stroke, "zorder": 1}
         view.line("contour", style).set_data(*np.vstack(view.contours(grid.energy, levels)).T)
     return view
 
@@ -82,7 +82,7 @@ def _styles(page: Page, count: int) -> list[Style]:
         {
             "color": colour,
             "linestyle": dash,
-            "linewidth": 1.4 * page.unit,
+            "linewidth": 1.4 * page.stroke,
             "zorder": 3 + index / 10,
             "marker": marker,
             "markersize": (3.8 if index else 6) * page.unit,

@@ -29,7 +29,7 @@ def marginals(run: LaplaceRun, page: Page) -> None:
     )
     if not any("p" in one.under for one, _ in shown):
         notes.append(page.translate("$p$ could not be sampled reliably, so it is not drawn."))
-    notes.append(domain_caption(run, page, run.check.domain == "window", 0))
+    notes.append(domain_caption(run, page, run.check.domain == "window", 0, is_on_axes=False))
     page.finish(verdict(run, page), legend, " ".join(notes))
 
 
@@ -95,7 +95,7 @@ def _forest(run: LaplaceRun, page: Page, quantities: Sequence[Quantity]) -> tupl
         ax.tick_params(axis="y", length=0, labelsize=min(page.font, 0.5 * 72 * page.figure.get_figheight() / tallest))
         ax.margins(x=0.04)
         ax.set(ylim=(max(len(group), tallest / 2) - 0.4, -0.6), axisbelow=True)
-        ax.grid(axis="x", color=page.colours.rule, linewidth=0.7 * page.unit)
+        ax.grid(axis="x", color=page.colours.rule, linewidth=0.7 * page.stroke)
     if (count := sum(map(len, groups))) < len(quantities):
         notes.append(page.translate("{shown} of {count} variables.", shown=count, count=len(quantities)))
     return [
@@ -125,8 +125,8 @@ def _median(page: Page, name: str) -> Style:
 def _intervals(page: Page, ax: Axes, name: str, quantiles: Array, heights: Array) -> None:
     style, gaps = line_of(page, name), np.full((len(heights), 1), np.nan)
     for share, columns, changes in (
-        (95, [0, 4], {"linewidth": 1.3 * page.unit}),
-        (50, [1, 3], {"linewidth": 3.6 * page.unit, "linestyle": "-"}),
+        (95, [0, 4], {"linewidth": 1.3 * page.stroke}),
+        (50, [1, 3], {"linewidth": 3.6 * page.stroke, "linestyle": "-"}),
     ):
         x = np.hstack([quantiles[:, columns], gaps]).ravel()
         page.plot(

@@ -6,6 +6,7 @@ from prmlfig.laplace.run import LaplaceRun
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import hide_y_axis
 from prmlfig.plotting.page import Page
+from prmlfig.plotting.scales import set_axis
 
 
 def pairs(run: LaplaceRun, page: Page) -> None:
@@ -18,7 +19,8 @@ def pairs(run: LaplaceRun, page: Page) -> None:
     legend: LegendKey = []
     for ax, (row, column) in zip(axes, cells):
         i, j = shown[column], shown[row]
-        ax.set(xlim=window[:, i], xlabel=names[i] if row == last else "")
+        set_axis(ax.xaxis, run.numbers.scales.of(i), *window[:, i])
+        ax.set_xlabel(names[i] if row == last else "")
         if i == j:
             legend = draw_densities(run, page, ax, numbers.singles[i], run.variables[i])
             hide_y_axis(page, ax)
@@ -33,7 +35,8 @@ def pairs(run: LaplaceRun, page: Page) -> None:
                     levels[: 1 if is_crowded else None],
                     weight=0.8,
                 )
-            ax.set(ylim=window[:, j], ylabel=names[j] if column == 0 else "")
+            set_axis(ax.yaxis, run.numbers.scales.of(j), *window[:, j])
+            ax.set_ylabel(names[j] if column == 0 else "")
         ax.tick_params(labelbottom=row == last, labelleft=column == 0)
     notes = [page.translate("Contours enclose 95%." if is_crowded else "Contours enclose 50 and 95%.")]
     if "p" not in numbers.singles[shown[0]]:

@@ -54,14 +54,14 @@ def _curves(
     run: LaplaceRun, page: Page, ax: Axes, name: str, predictor: Predictor, prediction: Prediction
 ) -> LegendKey:
     (x,), points, count = predictor.axes, predictor.points, len(predictor.curves)
-    plug_in = {"color": page.colours.ink, "linestyle": (0, (1, 1.4)), "linewidth": 1.4 * page.unit, "zorder": 4.5}
+    plug_in = {"color": page.colours.ink, "linestyle": (0, (1, 1.4)), "linewidth": 1.4 * page.stroke, "zorder": 4.5}
     legend: list[tuple[Artist, str]] = []
     for index, (curve, band, colour) in enumerate(
         zip(predictor.curves, prediction.bands[name], page.theme.palette(count))
     ):
         style, label = line_of(page, name), f"{curve_name(name)} {curve.level}".strip()
         if count > 1:
-            style = {"color": tuple(colour[:3]), "linewidth": (1.8 if count <= MOST_NAMED else 0.8) * page.unit}
+            style = {"color": tuple(colour[:3]), "linewidth": (1.8 if count <= MOST_NAMED else 0.8) * page.stroke}
         key = draw_band(page, ax, label, x, band, style, 2 if count == 1 else int(count <= MOST_BANDS))
         if count <= MOST_BANDS:
             page.plot(ax, f"at the mode {curve.level}".strip(), x, prediction.at_mode[index], **plug_in)
@@ -100,6 +100,6 @@ def _map(
     )
     if not classes:
         return legend
-    plug_in = {"color": page.colours.ink, "linestyle": (0, (1, 1.4)), "linewidth": 1.4 * page.unit, "zorder": 3}
+    plug_in = {"color": page.colours.ink, "linestyle": (0, (1, 1.4)), "linewidth": 1.4 * page.stroke, "zorder": 3}
     draw_boundary(ax, "at the mode", predictor.axes, prediction.at_mode[0], plug_in)
     return [*legend, (handle(plug_in), page.translate("at the mode"))]

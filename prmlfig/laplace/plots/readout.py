@@ -84,7 +84,7 @@ class Readout:
             area.add_artist(cell)
         for edge, serif in ((0, 0.3 * size), (width, width - 0.3 * size)) if bracketed else ():
             bracket = Line2D([serif, edge, edge, serif], [0, 0, height, height], color=page.colours.ink)
-            bracket.set(linewidth=0.8 * page.unit, solid_joinstyle="miter")
+            bracket.set(linewidth=0.8 * page.stroke, solid_joinstyle="miter")
             area.add_artist(bracket)
         self.cells += cells
         return area

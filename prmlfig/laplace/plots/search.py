@@ -39,7 +39,7 @@ def search(run: LaplaceRun, page: Page) -> None:
 def _on_energy(run: LaplaceRun, page: Page, route: Route) -> tuple[LegendKey, str]:
     ax, colours, path, energies = one_panel(run, page), page.colours, run.numbers.path, run.search.trace.energies
     view, caption = draw_energy(run, page, ax, route.grid, energies)
-    bold = {"color": colours.cross, "linewidth": 1.9 * page.unit, "markersize": 5 * page.unit, "markeredgewidth": 0}
+    bold = {"color": colours.cross, "linewidth": 1.9 * page.stroke, "markersize": 5 * page.unit, "markeredgewidth": 0}
     marks = {"path": path_line(page) | bold, "start": dot(page, "o", 8, colours.background)}
     if run.status == "ok":
         marks["mode"] = dot(page, "*", 17, colours.q)
@@ -55,10 +55,10 @@ def _on_energy(run: LaplaceRun, page: Page, route: Route) -> tuple[LegendKey, st
         return legend, caption
     for (name, style), piece in zip(marks.items(), route.pieces):
         view.lay([view.line(name, style)], *piece)
-    halo = {"color": colours.background, "linewidth": 3.2 * page.unit, "zorder": 4.5}
+    halo = {"color": colours.background, "linewidth": 3.2 * page.stroke, "zorder": 4.5}
     view.lay([view.line("halo", halo)], *route.pieces[0])
     if isinstance(view, SurfaceView):
-        shadow = {"color": colours.faint, "linewidth": 1.2 * page.unit, "linestyle": (0, (2, 1.2))}
+        shadow = {"color": colours.faint, "linewidth": 1.2 * page.stroke, "linestyle": (0, (2, 1.2))}
         view.trace(view.floor_lines("shadow", shadow), path)
         view.trace(view.floor_lines("shadow's end", dot(page, "o", 6, colours.faint)), path[-1:])
         legend.append((handle(shadow), page.translate("shadow on the floor")))

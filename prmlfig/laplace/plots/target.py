@@ -39,7 +39,8 @@ def density(run: LaplaceRun, page: Page) -> None:
         f"$Z$ = {short(np.exp(grid.log_z))}" if abs(grid.log_z) < 9 else f"ln $Z$ = {grid.log_z:.3f}".replace("-", "−")
     )
     caption = "Normalised on the window shown: {z}." if grid.is_windowed else "Normalised on the whole space: {z}."
-    page.finish(page.translate("The density $p=f/Z$"), caption=page.translate(caption, z=value))
+    notes = [page.translate(caption, z=value), page.translate("Densities are per unit of the scales drawn.")]
+    page.finish(page.translate("The density $p=f/Z$"), caption=" ".join(notes[: 2 if grid.scales else 1]))
 
 
 def energy(run: LaplaceRun, page: Page) -> None:
@@ -88,5 +89,4 @@ def _equation(run: LaplaceRun) -> str:
     arguments = ",".join(label[1:-1] if label[:1] == label[-1:] == "$" else "$" for label in labels(run))
     if "$" in arguments or len(arguments) >= 30:
         arguments = r"\cdot"
-    left = "f" if run.config.density else r"\ln f"
-    return f"${left}({arguments})={body}$"
+    return f"$f({arguments})={body}$" if run.config.density else rf"$f({arguments})=\exp\left[{body}\right]$"

@@ -107,6 +107,19 @@ class QuadratureReference(Reference):
     def _marginals(self) -> dict[int, tuple[Array, Array]]:
         return {}
 
+    def bulk(self) -> Array | None:
+        """In two variables, it leaves out 1% of p on each side, or what lies too far to draw."""
+        if self.target.dimensions != 2 or self.log_z is None:
+            return None
+        ends = []
+        for u, density in map(self.marginal, range(2)):
+            masses = np.append(0, np.cumsum(np.diff(u) * (density[1:] + density[:-1])))
+            ends.append(np.interp([0.01, 0.99], masses / masses[-1], u))
+        is_lone = len(self.modes) == 1  # other peaks are framed, or left out, for themselves
+        return (
+            np.clip(np.transpose(ends), *(self.frame.mean + np.outer([-150, 150], self.frame.sd))) if is_lone else None
+        )
+
     def marginal_distances(self, q: Distribution) -> Array:
         distances = []
         for axis in range(self.target.dimensions):
@@ -201,8 +214,8 @@ class QuadratureReference(Reference):
         logs = scale + np.log(values[:, 0] / turned.cholesky[0, 0]) + (0 if q else self.modes[0].log_z)
         return np.where((u >= self.box[0, axis]) & (u <= self.box[1, axis]), logs, -np.inf)
 
-    def levels(self, shares: Sequence[float], q: Distribution | None = None) -> Array:
-        """The values of ln f, or else of ln `q`, whose contours enclose `shares` of it, in two variables."""
+    def levels(self, shares: Sequence[float], q: Distribution | None, is_in_u: bool) -> Array:
+        """The values of ln f, or else of ln `q`, as a density in u or in x, whose contours enclose `shares` of it."""
         axes = []
         for axis in range(2):
             others = [
@@ -220,7 +233,8 @@ class QuadratureReference(Reference):
         else:
             logs = self._log_f(z) + self.modes[0].log_z - self.frame.log_volume
             logs = np.where(within, np.nan_to_num(logs, nan=-1e300), -1e300)
-        return enclosing_levels(logs, np.exp(logs - logs.max()) * area, shares)
+        stretch = 0 if is_in_u else self.target.log_jacobian(self.target.to_x(self.frame.to_u(z)))
+        return enclosing_levels(np.nan_to_num(logs - stretch, nan=-1e300), np.exp(logs - logs.max()) * area, shares)
 
     def _region(self) -> Region:
         budget = budgets.QUADRATURE[self.target.dimensions].points(1 if self._surrogate else self.target.cost)

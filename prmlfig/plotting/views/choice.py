@@ -7,16 +7,23 @@ from prmlfig.plotting.page import Page
 from prmlfig.plotting.views.contour import ContourView
 from prmlfig.plotting.views.rays import Camera
 from prmlfig.plotting.views.surface import SurfaceView
+from prmlfig.transforms import LINEAR, Scales
 
 ELEVATION = 26.0
 
 
 def make_view(
-    page: Page, ax: Axes, axes: list[Array], span: tuple[float, float], labels: list[str], elevation: float = ELEVATION
+    page: Page,
+    ax: Axes,
+    axes: list[Array],
+    span: tuple[float, float],
+    labels: list[str],
+    elevation: float = ELEVATION,
+    scales: Scales = LINEAR,
 ) -> ContourView:
     """`elevation` holds unless the config gives one."""
     view = page.theme.config.view
     if view.type == "contour":
-        return ContourView(page, ax, axes, span, labels)
+        return ContourView(page, ax, axes, span, labels, scales)
     camera = Camera.from_degrees(elevation if view.elevation is None else view.elevation, view.azimuth)
-    return SurfaceView(page, ax, axes, span, labels, camera)
+    return SurfaceView(page, ax, axes, span, labels, scales, camera)

@@ -10,9 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from prmlfig.numerics import Array
-from prmlfig.numerics.regions import Polyline, clip_polyline
+from prmlfig.numerics.regions import Polyline
 from prmlfig.plotting.marks import Style, p_line, q_line
 from prmlfig.plotting.page import Page, handle
+from prmlfig.plotting.scales import set_axis
+from prmlfig.transforms import LINEAR, Scales
 
 
 class Overlay(NamedTuple):
@@ -24,13 +26,24 @@ class Overlay(NamedTuple):
 class ContourView:
     """`span` is the range of the heights, and `labels` names x, y and the height."""
 
-    def __init__(self, page: Page, ax: Axes, axes: list[Array], span: tuple[float, float], labels: list[str]) -> None:
+    def __init__(
+        self,
+        page: Page,
+        ax: Axes,
+        axes: list[Array],
+        span: tuple[float, float],
+        labels: list[str],
+        scales: Scales = LINEAR,
+    ) -> None:
+        self.scales = scales
         self.page, self.ax, self.axes, self.span, self.labels = page, ax, axes, page.shared(span), labels
         self.window = np.array([[x[0], x[-1]] for x in axes]).T
         self.frame()
 
     def frame(self) -> None:
-        self.ax.set(xlim=self.window[:, 0], ylim=self.window[:, 1], xlabel=self.labels[0], ylabel=self.labels[1])
+        for i, axis in enumerate((self.ax.xaxis, self.ax.yaxis)):
+            set_axis(axis, self.scales.of(i), *self.window[:, i])
+        self.ax.set(xlabel=self.labels[0], ylabel=self.labels[1])
         self.ax.spines[:].set_visible(True)
 
     def place(self, points: Array, heights: Array | None = None) -> Array:
@@ -46,7 +59,7 @@ class ContourView:
 
     def trace(self, lines: list[Line2D], points: Array) -> None:
         """Lay `lines` through `points`, cut where they leave the window."""
-        self.lay(lines, clip_polyline(points, self.window))
+        self.lay(lines, self.scales.clip(points, self.window))
 
     def lay(self, lines: list[Line2D], polyline: Polyline, heights: Array | None = None) -> None:
         """Only the polyline's own vertices get markers."""
@@ -80,9 +93,9 @@ class ContourView:
         page, levels = self.page, self.levels[::2]
         ramp = page.theme.ramp(page.colours.background, page.colours.p_fill)
         self.ax.contourf(*self.axes, p.T, levels, cmap=ramp, vmin=-0.4 * self.span[1], vmax=levels[-1], extend="max")
-        style = p_line(page) | {"linewidth": 1.1 * page.unit}
+        style = p_line(page) | {"linewidth": 1.1 * page.stroke}
         self.line("p", style | {"zorder": 2}).set_data(*np.vstack(self.contours(p, levels)).T)
-        line = self.line("q", q_line(page) | {"linewidth": 1.5 * page.unit, "zorder": 3})
+        line = self.line("q", q_line(page) | {"linewidth": 1.5 * page.stroke, "zorder": 3})
 
         def show(q: Array | None) -> None:
             line.set_data(*np.vstack([np.empty((0, 2))] if q is None else self.contours(q, levels)).T)

@@ -12,7 +12,9 @@ from prmlfig.plotting.views.rays import Camera, Rays
 
 GAP, HEIGHT = 0.42, 0.58  # from the floor to the lowest height, and on to the highest, in sides of the floor
 CEILING = GAP + HEIGHT + 1e-6
-WIRES, SHADES, GLASS = 20, 40, 0.64
+WIRES, SHADES = 20, 40
+GLASS, GHOST = 0.6, 0.6  # the opacity of p in front of q, and of its wires through q
+FOLD = 0.03  # a jump in depth, as a share of the floor, that is p's outline
 
 
 def by_height(page: Page, camera: Camera, z: Array) -> Callable[[Rays, float], Array]:
@@ -31,10 +33,13 @@ def by_height(page: Page, camera: Camera, z: Array) -> Callable[[Rays, float], A
 
 
 class Crossing:
-    """p as a wireframe of frosted glass, and q as a solid surface. Only q changes, so rays meet p once."""
+    """p as a wireframe of frosted glass, and q as a surface that shows those wires faintly.
+
+    Only q changes, so rays meet p once.
+    """
 
     def __init__(self, page: Page, camera: Camera, p: Array) -> None:
-        self.camera, self.p, self.wire_width = camera, p, 0.7 * page.unit
+        self.camera, self.p, self.wire_width = camera, p, 0.7 * page.stroke
         self.q: tuple[Array, Array] | None = None  # its heights and their shades
         self._p_seen: WeakKeyDictionary[Rays, tuple[Array, Array, Array]] = WeakKeyDictionary()
         ramp, wire, frost = _q_shades(page), _rgb(page.colours.p), _rgb(page.colours.p_fill)
@@ -42,7 +47,9 @@ class Crossing:
         # Every colour that can appear, by the veil in front: none, p's glass, or more and more of a wire.
         wires = np.concatenate([[0], np.linspace(0, 1, 7)])[:, None]
         veil, opacity = frost + (wire - frost) * wires, (GLASS + (1 - GLASS) * wires) * (np.arange(8) > 0)[:, None]
-        self._over_q = _packed(ramp + (veil[:, None] - ramp) * opacity[..., None], np.ones((8, SHADES)))
+        in_front = ramp + (veil[:, None] - ramp) * opacity[..., None]
+        behind = ramp + (wire - ramp) * GHOST * wires[..., None]
+        self._with_q = _packed(np.concatenate([behind, in_front]), np.ones((16, SHADES)))
         self._alone = _packed(veil, opacity[:, 0])
 
     def show(self, q: Array | None) -> None:
@@ -54,14 +61,19 @@ class Crossing:
     def paint(self, rays: Rays, point: float) -> Array:
         if rays not in self._p_seen:
             depth, cover = rays.cast(self.p, CEILING)
-            veil = np.where(cover > 0.3, 1 + np.rint(6 * cover * rays.mesh(depth, WIRES, point * self.wire_width)), 0)
+            folds = (
+                np.abs(np.diff(np.where(cover > 0.3, depth, 2 * rays.samples), n=2, prepend=0, append=0))
+                > FOLD * rays.samples
+            )
+            wires = np.maximum(cover * rays.mesh(depth, WIRES, point * self.wire_width), 0.9 * folds)
+            veil = np.where(cover > 0.3, 1 + np.rint(6 * wires), 0)
             self._p_seen[rays] = depth - 0.02, veil.astype(np.uint8), self._alone.take(veil.astype(np.intp))
         p_depth, veil, picture = self._p_seen[rays]
         if self.q is None:
             return picture
         depth, cover = rays.cast(self.q[0], CEILING)
         shade = rays.lookup(np.clip(rays.sample(self.q[1]), 0, SHADES - 1).astype(np.uint16), depth)
-        solid = self._over_q.take(shade + (veil * (p_depth < depth)).astype(np.uint16) * SHADES)
+        solid = self._with_q.take(shade + (veil + np.uint16(8) * (p_depth < depth)) * np.uint16(SHADES))
         result = np.where(cover > 0, solid, picture)
         rim = np.flatnonzero((cover > 0) & (cover < 1))
         result.ravel()[rim] = _mixed(solid.ravel()[rim], picture.ravel()[rim], cover.ravel()[rim])

@@ -14,20 +14,29 @@ from matplotlib.text import Text
 from prmlfig.numerics import Array
 from prmlfig.plotting.marks import Style
 from prmlfig.plotting.page import Page
-from prmlfig.plotting.ticks import locator, ticks
+from prmlfig.plotting.scales import scale_ticks
+from prmlfig.plotting.ticks import less, origin_of
 from prmlfig.plotting.views.contour import ContourView, Overlay
 from prmlfig.plotting.views.rays import Camera, Rays, SurfaceArtist
 from prmlfig.plotting.views.shading import GAP, HEIGHT, Crossing, by_height
+from prmlfig.transforms import Scales, Transform
 
 CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 
 
 class SurfaceView(ContourView):
     def __init__(
-        self, page: Page, ax: Axes, axes: list[Array], span: tuple[float, float], labels: list[str], camera: Camera
+        self,
+        page: Page,
+        ax: Axes,
+        axes: list[Array],
+        span: tuple[float, float],
+        labels: list[str],
+        scales: Scales,
+        camera: Camera,
     ) -> None:
         self.camera, self.pixels = camera, page.room_of(ax)
-        super().__init__(page, ax, axes, span, labels)
+        super().__init__(page, ax, axes, span, labels, scales)
 
     def frame(self) -> None:
         camera, colours = self.camera, self.page.colours
@@ -55,33 +64,32 @@ class SurfaceView(ContourView):
         normal = np.diff(ends, axis=0)[0, ::-1] * (1, -1)
         if np.hypot(*normal) > 0.12:  # else it is seen end on
             normal *= np.sign(normal @ (self.camera.project(out, 0) - (0, 1e-3))) / np.hypot(*normal)
-            self._scale(ends, normal, tuple(self.window[:, axis]), self.labels[axis])
+            self._scale(ends, normal, tuple(self.window[:, axis]), self.labels[axis], self.scales.of(axis))
 
     def _height_scale(self) -> None:
-        camera, rule = self.camera, {"color": self.page.colours.rule, "linewidth": 0.7 * self.page.unit, "zorder": 0}
+        camera, rule = self.camera, {"color": self.page.colours.rule, "linewidth": 0.7 * self.page.stroke, "zorder": 0}
         corner = int(np.argmin(CORNERS @ (camera.right + 1e-3 * camera.near)))
         ends = np.array([camera.project(CORNERS[corner], z) for z in (GAP, GAP + HEIGHT)])
-        values = self._scale(ends, np.array([-1.0, 0.0]), self.span, self.labels[2])
+        values = self._scale(ends, np.array([-1.0, 0.0]), self.span, self.labels[2], Transform())
         far = np.roll(CORNERS, 1 - int(np.argmin(CORNERS @ camera.lower)), axis=0)[:3]  # the two back walls
         gap = np.full((1, 2), np.nan)
         rails = [part for z in self._z(values) for part in (camera.project(far, z), gap)]
         posts = [part for at in far for part in (camera.project(at, 0), camera.project(at, GAP + HEIGHT), gap)]
         self.line("walls", rule).set_data(*np.vstack(rails + posts).T)
 
-    def _scale(self, ends: Array, normal: Array, span: tuple[float, float], label: str) -> Array:
+    def _scale(self, ends: Array, normal: Array, span: tuple[float, float], label: str, scale: Transform) -> Array:
         """An axis from ends[0] to ends[1], with its ticks and label on the side that `normal` points to."""
-        page, (low, high) = self.page, span
+        page, (low, high) = self.page, scale.to_u(span)
         room = np.hypot(*np.diff(ends, axis=0)[0]) * 0.5 * min(self.pixels) / page.figure.dpi * 72 / page.font
         # The floor's two scales meet at the front, where there is room for one numeral.
         front = self.camera.project(CORNERS[np.argmax(CORNERS @ self.camera.lower)], 0)
         yields = (normal[0] > 0) & (np.hypot(*(ends - front).T) < 1e-9)
-        first, last = np.array(span) + yields * (1, -1) * 0.04 * (high - low) / np.hypot(*(ends[1] - ends[0]))
-        values, numerals = ticks(
-            locator(first, last, room * (last - first) / (high - low), abs(normal[1]) > 0.5), first, last
-        )
-        points = ends[0] + np.outer((values - low) / (high - low), ends[1] - ends[0])
+        first, last = np.array([low, high]) + yields * (1, -1) * 0.04 * (high - low) / np.hypot(*(ends[1] - ends[0]))
+        start, stop = scale.to_x([first, last])
+        values, numerals = scale_ticks(scale, start, stop, room * (last - first) / (high - low), abs(normal[1]) > 0.5)
+        points = ends[0] + np.outer((scale.to_u(values) - low) / (high - low), ends[1] - ends[0])
         marks = [row for point in points for row in ([np.nan] * 2, point, point + 0.014 * normal)]
-        style = {"color": page.colours.faint, "linewidth": 0.8 * page.unit, "zorder": 1}
+        style = {"color": page.colours.faint, "linewidth": 0.8 * page.stroke, "zorder": 1}
         self.line("scale", style).set_data(*np.vstack([ends, *marks]).T)
 
         def write(text: str, point: Array, distance: float, size: float) -> Text:
@@ -95,7 +103,8 @@ class SurfaceView(ContourView):
 
         for numeral, point in zip(numerals, points):
             write(numeral, point, 0.6, 0.88)
-        widest = 0.56 * max(map(len, numerals), default=0)
+        widest = 0.56 * max((4 if "$" in numeral else len(numeral) for numeral in numerals), default=0)
+        label = less(label, origin_of(start, stop))
         name = write(label, ends.mean(axis=0), 1.15 + abs(normal[0]) * widest + abs(normal[1]), 1.1)
         if page.fit(name, 0.35 * min(self.pixels)).get_window_extent().width > 2.5 * page.font * page.figure.dpi / 72:
             slope = np.degrees(np.arctan2(*np.diff(self.ax.transData.transform(ends), axis=0)[0, ::-1]))
@@ -107,7 +116,8 @@ class SurfaceView(ContourView):
         return GAP + HEIGHT * (heights - self.span[0]) / (self.span[1] - self.span[0])
 
     def place(self, points: Array, heights: Array | None = None) -> Array:
-        floor = (points - self.window[0]) / (self.window[1] - self.window[0]) - 0.5
+        low, high = self.scales.to_u(self.window)
+        floor = (self.scales.to_u(points) - low) / (high - low) - 0.5
         return self.camera.project(floor, 0 if heights is None else self._z(heights))
 
     def line(self, name: str, style: Style) -> Line2D:
@@ -131,14 +141,14 @@ class SurfaceView(ContourView):
         cmap = self.page.theme.cmap
         for level, points in zip(self.levels, self.contours(values, self.levels)):
             colour = cmap(np.clip((self._z(level) - GAP) / HEIGHT, *self.page.colours.curves))
-            self.line("contour", {"color": colour, "linewidth": 1.1 * self.page.unit, "zorder": 1}).set_data(
+            self.line("contour", {"color": colour, "linewidth": 1.1 * self.page.stroke, "zorder": 1}).set_data(
                 *self.place(points).T
             )
         self._artist(by_height(self.page, self.camera, self._heights(values)))
 
     def overlay(self, p: Array) -> Overlay:
         page, colours = self.page, self.page.colours
-        style = {"color": colours.p, "linewidth": 0.9 * page.unit, "alpha": 0.6, "zorder": 1}
+        style = {"color": colours.p, "linewidth": 0.9 * page.stroke, "alpha": 0.6, "zorder": 1}
         self.line("p", style).set_data(*self.place(np.vstack(self.contours(p, self.levels))).T)
         crossing = Crossing(page, self.camera, self._heights(p))
         handles: list[Artist] = [

@@ -9,7 +9,7 @@ from prmlfig.errors import abridged
 from prmlfig.formula.latex import column_label
 from prmlfig.plotting.marks import dot, path_line
 from prmlfig.plotting.page import Page
-from prmlfig.plotting.ticks import log_axis
+from prmlfig.plotting.scales import log_axis
 from prmlfig.plotting.tiles import SharedLimits, Tile
 from prmlfig.series.plots.common import (
     Rehearsal,
@@ -112,7 +112,7 @@ def _draw_score(run: SeriesRun, page: Page, ax: Axes) -> None:
         ax.set_xticks(run.shown, names if fits else [str(index + 1) for index in run.shown])
         ax.set_xlim(-0.5, len(x) - 0.5)
     elif x.min() > 0 and (run.vary.scale == "log" or x.max() > 30 * x.min()):
-        log_axis(ax.xaxis, x.min() / 1.2, x.max() * 1.2, 4)
+        log_axis(ax.xaxis, x.min() / 1.2, x.max() * 1.2)
     elif (x == x.round()).all():
         page.counted.append(ax)
     if score.name in ("total variation", "largest gap"):

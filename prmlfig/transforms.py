@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from prmlfig.formula.graph import ZERO, Node, node, number
 from prmlfig.numerics import Array
+from prmlfig.numerics.regions import Polyline, clip_polyline
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,13 @@ class Transform:
     def log_jacobian(self, x: ArrayLike) -> Array:
         """ln dx/du."""
         return np.zeros(np.shape(x))
+
+    def spaced(self, ends: ArrayLike, count: int) -> Array:
+        """Points from end to end that are evenly spaced in u."""
+        first, last = self.to_u(ends)
+        x = self.to_x(np.linspace(first, last, count))
+        x[[0, -1]] = ends
+        return x
 
     def as_formulas(self, u: Node) -> tuple[Node, Node]:
         """x and ln dx/du, in terms of u."""
@@ -95,3 +103,34 @@ class Logit(Transform):
 
 
 TRANSFORMS = {transform.name: transform for transform in (Transform, Log, Logit)}
+
+
+@dataclass(frozen=True)
+class Scales:
+    """A transform for each coordinate of points (..., M). With none at all, u = x."""
+
+    transforms: tuple[Transform, ...] = ()
+
+    def __bool__(self) -> bool:
+        return any(transform.symbol for transform in self.transforms)
+
+    def of(self, axis: int) -> Transform:
+        return self.transforms[axis] if self.transforms else Transform()
+
+    def to_u(self, x: Array) -> Array:
+        return np.stack([self.of(i).to_u(x[..., i]) for i in range(x.shape[-1])], axis=-1)
+
+    def to_x(self, u: Array) -> Array:
+        return np.stack([self.of(i).to_x(u[..., i]) for i in range(u.shape[-1])], axis=-1)
+
+    def log_jacobian(self, x: Array) -> Array:
+        """ln |dx/du|."""
+        return np.asarray(sum(self.of(i).log_jacobian(x[..., i]) for i in range(x.shape[-1])))
+
+    def clip(self, points: Array, window: Array) -> Polyline:
+        """The part within `window` of the line through `points` that is straight in u."""
+        line = clip_polyline(self.to_u(points), self.to_u(window))
+        return line._replace(points=self.to_x(line.points))
+
+
+LINEAR = Scales()

@@ -1,0 +1,135 @@
+"""Pictures of models that are not our examples neither mislead nor hide."""
+
+import numpy as np
+import pytest
+from helpers import blemishes, lines, pixels, words
+from matplotlib.colors import to_rgb
+from matplotlib.path import Path
+from scipy import stats
+
+import prmlfig
+from prmlfig.config.presets import PRESETS
+
+POSITIVE = {
+    "log_density": "2*log(a) - a + 3*log(b) + log(1 - b)",
+    "variables": {"a": {"transform": "log"}, "b": {"transform": "logit"}},
+}
+FUNNEL = {"log_density": "normal_lpdf(v, 0, 3) + normal_lpdf(x, 0, exp(v/2))"}
+A, B = stats.gamma(3), stats.beta(4, 2)
+
+
+def test_transformed_variables_get_axes_on_which_the_ellipse_is_one():
+    run = prmlfig.laplace(**POSITIVE, view="contour")
+    figure = run.figure("approximation")
+    assert (figure.axes[0].get_xscale(), figure.axes[0].get_yscale()) == ("log", "logit")
+    a, b = lines(figure, "ellipse")[0].get_data()
+    u = np.column_stack([np.log(a), np.log(b / (1 - b))]) - run.mode
+    assert np.einsum("ni,ij,nj->n", u, run.precision, u) == pytest.approx(1)
+    assert {"1", "0.5"} <= {
+        label.get_text() for label in figure.axes[0].get_xticklabels() + figure.axes[0].get_yticklabels()
+    }
+
+
+@pytest.mark.parametrize("scale", ["transformed", "original"])
+@pytest.mark.parametrize(("name", "panel"), [("comparison", 0), ("pairs", 1)])
+def test_the_half_region_is_the_densest_on_the_axes_drawn(scale, name, panel):
+    def density(a, b):
+        return A.pdf(a) * B.pdf(b) * (a * b * (1 - b) if scale == "transformed" else 1)
+
+    ax = prmlfig.laplace(**POSITIVE, view={"scale": scale}).figure(name).axes[panel]
+    rings = [line.get_xydata()[:-1] for line in ax.lines if line.get_gid() == "p"]
+    ring = min(rings, key=lambda points: np.nanmax(points[:, 0]))
+    heights = density(*ring.T)
+    assert heights.std() < 0.06 * heights.mean()
+    draws = np.column_stack([A.rvs(20_000, 0), B.rvs(20_000, 1)])
+    assert Path(ring).contains_points(draws).mean() == pytest.approx(0.5, abs=0.025)
+
+
+def test_a_marginal_on_a_log_axis_is_per_unit_of_that_axis():
+    a, height = lines(prmlfig.laplace(**POSITIVE).figure("pairs"), "p(a)")[0].get_data()
+    assert height == pytest.approx(a * A.pdf(a), abs=1e-4)
+
+
+def test_the_window_holds_a_funnel():
+    rng = np.random.default_rng(0)
+    v = rng.normal(0, 3, 20_000)
+    draws, window = (
+        np.column_stack([v, rng.normal(0, np.exp(v / 2))]),
+        np.array(prmlfig.laplace(**FUNNEL).result["window"]),
+    )
+    assert ((draws > window[:, 0]) & (draws < window[:, 1])).all(axis=1).mean() > 0.95
+
+
+def test_p_shows_through_a_taller_q():
+    def picture(colour):
+        run = prmlfig.laplace(
+            log_density="-2*log(1 + x^2 + y^2)",
+            variables={name: {"range": [-2, 2]} for name in "xy"},
+            style={"colors": {"p": colour}},
+        )
+        return pixels(run.figure("approximation"))[..., :3].astype(int)
+
+    one, other = picture("blue"), picture("green")
+    is_q = np.abs(one - 255 * np.array(to_rgb(PRESETS["screen"].q))).max(axis=-1) < 25
+    row, column = np.argwhere(is_q[:-100]).mean(axis=0).astype(int)
+    assert (one != other).any(axis=-1)[row - 20 : row + 20, column - 20 : column + 20].mean() > 0.05
+
+
+def test_minus_ln_p_rises_off_the_page_at_an_edge():
+    figure = prmlfig.laplace(
+        log_density="-(x - 1)^2", variables={"x": {"support": [0, np.inf], "range": [-1, 3]}}
+    ).figure("comparison")
+    x, y = lines(figure, "minus ln p")[0].get_data()
+    assert np.isfinite(y).all() and (y[x < 0] > figure.axes[1].get_ylim()[1]).all()
+
+
+def test_f_is_headed_f():
+    assert prmlfig.laplace(log_density="-x^2").figure("function").get_suptitle().startswith(r"$f(x)=\exp")
+
+
+def test_a_signed_kernel_is_centred_on_zero_and_gram_marks_no_slices():
+    figure = prmlfig.kernel(kernel="0.5 + cos(5*(x - x'))").figure("gram")
+    assert figure.axes[0].images[0].get_clim() == pytest.approx((-1.5, 1.5)) and not figure.axes[0].lines
+
+
+def test_the_ridge_sets_the_scale_of_the_equivalent_kernel():
+    image = prmlfig.kernel("prml-3.10").figure("equivalent").axes[0].images[0]
+    assert np.median(np.diag(image.get_array().data)) > 0.7 * image.get_clim()[1]
+
+
+def test_three_kernels_fit_half_a_page_and_their_headings_are_alike():
+    assert prmlfig.kernel(style="paper").figure("kernel").get_figheight() < 5.5
+    kernels = [
+        {"formula": "x*x'", "label": label} for label in ("short", "a heading that is far too long for its panel " * 2)
+    ]
+    assert len({ax.title.get_fontsize() for ax in prmlfig.kernel(kernel=kernels).figure("kernel").axes}) == 1
+
+
+def test_a_far_axis_counts_from_a_round_number():
+    figure = prmlfig.kernel(basis="gaussian", sigma=20, range=[1.7e12, 1.7e12 + 100]).figure("kernel")
+    assert figure.axes[0].get_xlabel() == "$x$ − 1.7×10¹²" and "100" in words(figure)
+
+
+AWKWARD = [
+    (
+        prmlfig.laplace,
+        {"log_density": "-((t - 1.7e12)/1000)^2/2", "start": 1.7e12},
+        ["comparison", "animation", "marginals"],
+    ),
+    (
+        prmlfig.laplace,
+        {"log_density": "-((t - 1.7e12)/1000)^2/2 - (y/1e-7)^2", "start": [1.7e12, 0]},
+        ["approximation", "comparison", "pairs"],
+    ),
+    (prmlfig.laplace, POSITIVE, ["search", "comparison", "convergence"]),
+    (prmlfig.kernel, {"kernel": [f"rbf(x - x', {k}/8)" for k in range(1, 7)]}, ["spectrum", "gram"]),
+    (prmlfig.kernel, {"kernel": "1"}, ["spectrum"]),
+    (prmlfig.kernel, {"basis": "gaussian", "sigma": 20, "range": [1.7e12, 1.7e12 + 100]}, ["overview", "gram"]),
+]
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize(("function", "settings", "figures"), AWKWARD)
+def test_no_text_overlaps_or_leaves_the_page(preset, function, settings, figures):
+    run = function(**settings, style={"preset": preset, "dpi": 72, "language": "ja" if preset == "dark" else "en"})
+    assert {name: found for name in figures if (found := blemishes(run.figure(name)))} == {}
