@@ -1,6 +1,6 @@
 """Time whole processes beside their baselines, and print the ratios as Markdown tables.
 
-python benchmarks/run.py [targets] [figures] [growth]
+python benchmarks/run.py [targets] [models] [figures] [growth]
 """
 
 import compileall
@@ -13,9 +13,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from subprocess import DEVNULL, Popen
 from typing import Any, NamedTuple
+
+import numpy as np
 
 import prmlfig
 from prmlfig.config import examples
@@ -64,12 +67,13 @@ def write_config(name: str, settings: dict[str, Any]) -> str:
     return name
 
 
+def row(work: str, ours: Cost, baseline: str, theirs: Cost, gifs: tuple[str, ...] = (), frames: int = 1) -> Command:
+    sizes = [f", {Path(gif).stat().st_size / frames / 1000:.0f} kB a frame" for gif in gifs] or ["", ""]
+    return [work, f"{ours}{sizes[0]}", baseline, f"{theirs}{sizes[1]}", f"{theirs.seconds / ours.seconds:.1f}×"]
+
+
 def targets() -> Rows:
     yield ["Work", "prmlfig", "Baseline", "Its cost", "Speed-up"]
-
-    def row(work: str, ours: Cost, baseline: str, theirs: Cost, gifs: tuple[str, ...] = (), frames: int = 1) -> Command:
-        sizes = [f", {Path(gif).stat().st_size / frames / 1000:.0f} kB a frame" for gif in gifs] or ["", ""]
-        return [work, f"{ours}{sizes[0]}", baseline, f"{theirs}{sizes[1]}", f"{theirs.seconds / ours.seconds:.1f}×"]
 
     for frames, rate in ((47, 0.5), (300, 0.1)):
         ours = measure(cli(f"laplace --method gd --learning-rate {rate} --figures animation --frames {frames} --out a"))
@@ -98,11 +102,60 @@ def targets() -> Rows:
         yield row(work, measure(command, code=code), "a trivial PNG", trivial)
 
 
+def models() -> Rows:
+    """The rows of PyMC and of scikit-learn appear if those are installed."""
+    yield ["Work", "prmlfig", "Baseline", "Its cost", "Speed-up"]
+    if all(map(find_spec, ("pymc", "nutpie", "corner"))):
+        theirs = measure(python(BASELINES / "schools_pymc.py", "b.png"))
+        yield row(
+            "Eight schools, with `pairs`", measure(cli("laplace --config schools --figures pairs")), "PyMC", theirs
+        )
+    for count in (500, 2000) if find_spec("sklearn") else ():
+        theirs = measure(python(BASELINES / "regression_sklearn.py", count, "b"), repeats=3 if count < 1000 else 1)
+        yield row(f"Gaussian process, {count:,} rows", measure(cli("kernel --data b/data.csv")), "scikit-learn", theirs)
+    sample = "laplace --log-density n*(0.8*log(p)+0.2*log(1-p)) --set variables.p.support=[0,1] --figures"
+    one = measure(cli(f"{sample} approximation --set constants.n=50"))
+    ours = measure(cli(f"{sample} morph --vary constants.n={','.join(map(str, range(5, 205, 5)))}"))
+    yield row("`morph` of 40 values", ours, "40 times one still", Cost(40 * one.seconds, one.mebibytes))
+
+    rng = np.random.default_rng(0)
+    x, k = rng.normal(size=(100_000, 24)), rng.negative_binomial(4, 0.3, 100_000)
+    linear = "+".join(f"b{i}*x{i}" for i in range(24))
+    for work, columns, model in (
+        (
+            "Counts, 100,000 rows",
+            {"k": k},
+            "sum(lgamma(k+r)-lgamma(r)+r*log(p)+k*log(1-p))"
+            " --set variables.r.transform=log --set variables.p.transform=logit",
+        ),
+        (
+            "Logistic, 100,000 rows",
+            {"x": x[:, 0], "y": rng.logistic(x[:, 0]) > 0},
+            "sum(binomial_lpmf(y,1,sigmoid(a+b*x)))",
+        ),
+        (
+            "Linear, 26 variables, 5,000 rows",
+            {f"x{i}": x[:5000, i] for i in range(24)} | {"y": rng.normal(x[:5000].sum(axis=1))},
+            f"sum(normal_lpdf(y,a+{linear},s)) --set variables.s.transform=log",
+        ),
+    ):
+        np.savetxt("rows.csv", np.column_stack([*columns.values()]), "%.6g", ",", header=",".join(columns), comments="")
+        command = f"laplace --data rows.csv --log-density {model}"
+        yield row(
+            f"{work}, default figures",
+            measure(cli(command)),
+            "the fit alone",
+            measure(cli(f"{command} --figures none")),
+        )
+
+
 def figures() -> Rows:
     """In units of one trivial matplotlib PNG. Large is ten times the grid points, the basis functions and frames."""
     unit = measure(python("-c", TRIVIAL_PNG), repeats=5).seconds
     yield ["Figure", *(f"{way}, {size}" for size in ("small", "large") for way in ("CLI", "`build`", "API", "MiB"))]
-    for kind, name in [(kind, name) for kind, figures in FIGURES.items() for name in figures]:
+    for kind, name in [(kind, name) for kind in ("laplace", "kernel") for name in FIGURES[kind]]:
+        if name in ("predictive", "evidence"):  # they need data, and `models` times those
+            continue
         cells = [f"`{name}`"]
         for scale in (1, 10):
             settings: dict[str, Any] = {"kind": kind, "figures": name, "animation": {"frames": 30 * scale}}
@@ -162,7 +215,7 @@ def print_table(rows: Iterable[list[str]]) -> None:
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (targets, figures, growth)}
+    tables = {table.__name__: table for table in (targets, models, figures, growth)}
     if not set(sys.argv[1:]) <= tables.keys():
         sys.exit(__doc__)
     compileall.compile_dir(Path(prmlfig.__file__).parent, quiet=1)  # as installing a wheel does

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from prmlfig import limits
+from prmlfig.formula.condense import condense, varying_by_row
 from prmlfig.formula.functions import PRIMITIVES, Partials, times
 from prmlfig.formula.graph import Node, postorder
 from prmlfig.formula.lower import lower
@@ -26,6 +27,17 @@ class Spread:
 Tangent = dict[int | Spread, Any]  # ∂node/∂variable, for the variables that the node depends on
 
 
+class Linear(NamedTuple):
+    """A sum whose first `inputs` each multiply a row of `matrix`."""
+
+    inputs: tuple[Node, ...]
+    matrix: Array
+
+    def value(self, values: Values) -> Any:
+        given, count = [values[arg] for arg in self.inputs], len(self.matrix)
+        return sum(given[count:], np.hstack(given[:count]) @ self.matrix)
+
+
 class Program:
     """A function of `variables`, in which `sum` runs over the rows of `columns`. Points are rows of an array.
 
@@ -38,30 +50,57 @@ class Program:
         variables: Sequence[str],
         columns: Mapping[str, Array] | None = None,
         fixed: Collection[str] = (),
+        is_summed: bool = False,
     ) -> None:
-        """No derivative is taken for the variables that are `fixed`."""
-        self.columns = columns or {}
+        """No derivative is taken for the variables that are `fixed`. If it `is_summed`, rows may be condensed."""
+        self.columns, self.root = columns or {}, lower(tree)
         self.rows = max(map(len, self.columns.values()), default=1)
         self.index = {name: i for i, name in enumerate(variables)}
-        order = postorder(lower(tree))
-        self.root = order[-1]
-        self.by_row: set[Node] = set()
+        self.by_row, self.constants = varying_by_row(self.root), dict[Node, Any]()
+        limits.require(self.rows * len(self.by_row), limits.DATA_WORK, "data rows × operations on each row")
+        self.places = np.arange(self.rows)
+        if is_summed:
+            self.root, self.columns, self.places = condense(self.root, self.columns, self._constant)
+            self.rows = max(map(len, self.columns.values()), default=1)
+            self.by_row, self.constants = varying_by_row(self.root), {}
+        order = postorder(self.root)
         self.smooth: set[Node] = set()  # nodes with a derivative
         for here in order:
-            if here.op == "column" or (here.op != "sum" and not self.by_row.isdisjoint(here.args)):
-                self.by_row.add(here)
             passes_on = here.op not in PRIMITIVES or PRIMITIVES[here.op].partials is not None
             if (here.op == "name" and here.name not in fixed) or (passes_on and not self.smooth.isdisjoint(here.args)):
                 self.smooth.add(here)
-        limits.require(self.rows * len(self.by_row), limits.DATA_WORK, "data rows × operations on each row")
         self.steps = [here for here in order if here.names]
         self.cost = 1 + sum(self.rows if here in self.by_row else 1 for here in self.steps)
-        self.last_use = {arg: here for here in self.steps for arg in here.args if arg.names}
-        self.constants: Values = {}
-        with np.errstate(all="ignore"):
-            for here in order:
-                if not here.names:
-                    self.constants[here] = self._value(here, self.constants, np.empty(0))
+        self._compute_constants(order)
+        # For values alone, a linear predictor is one matrix product, and its terms are never formed.
+        self.linear = {here: found for here in self.steps if (found := self._as_linear(here))}
+        self.inputs = {here: self.linear[here].inputs if here in self.linear else here.args for here in self.steps}
+        self.last_use: dict[Node, Node] = {}
+        for here in reversed(self.steps):
+            for arg in self.inputs[here] if here is self.root or here in self.last_use else ():
+                self.last_use.setdefault(arg, here)
+
+    @np.errstate(all="ignore")
+    def _compute_constants(self, order: Sequence[Node]) -> None:
+        for here in order:
+            if not here.names and here not in self.constants:
+                self.constants[here] = self._value(here, self.constants, np.empty(0))
+
+    def _constant(self, tree: Node) -> Any:
+        self._compute_constants(postorder(tree))
+        return self.constants[tree]
+
+    def _as_linear(self, here: Node) -> Linear | None:
+        coefficients, columns, rest = [], [], []
+        for term in here.args if here.op == "add" else ():
+            column, factor = sorted(term.args, key=lambda arg: bool(arg.names)) if term.op == "mul" else (term, term)
+            is_plain = column in self.by_row and not column.names and factor.names and factor not in self.by_row
+            if is_plain and np.isfinite(self.constants[column]).all():
+                coefficients.append(factor)
+                columns.append(np.ravel(self.constants[column]))
+            else:
+                rest.append(term)
+        return Linear((*coefficients, *rest), np.array(columns)) if len(columns) > 2 else None
 
     @np.errstate(all="ignore")
     def __call__(self, points: Array) -> Array:
@@ -135,7 +174,8 @@ class Program:
             values = self._forward(block, keep=True)
             for here, seen in is_defined.items():
                 seen |= np.isfinite(values[here.args[0]] + np.zeros((len(block), 1))).any(axis=0)
-        return np.flatnonzero(np.any([~seen & seen.any() for seen in is_defined.values()], axis=0))
+        undefined = np.flatnonzero(np.any([~seen & seen.any() for seen in is_defined.values()], axis=0))
+        return np.flatnonzero(np.isin(self.places, undefined))
 
     def _blocks(self, points: Array) -> list[Array]:
         size = max(1, min(BLOCK, 10_000_000 // (len(self.steps) + 1)) // max(1, self.rows))
@@ -160,10 +200,13 @@ class Program:
     def _forward(self, points: Array, keep: bool) -> Values:
         values = dict(self.constants)
         for here in self.steps:
-            values[here] = self._value(here, values, points)
-            if not keep:
-                for arg in here.args:
-                    if self.last_use.get(arg) is here:
+            if keep:
+                values[here] = self._value(here, values, points)
+            elif here is self.root or here in self.last_use:
+                linear = self.linear.get(here)
+                values[here] = linear.value(values) if linear else self._value(here, values, points)
+                for arg in self.inputs[here]:
+                    if self.last_use[arg] is here:
                         values.pop(arg, None)
         return values
 

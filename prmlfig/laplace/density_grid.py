@@ -22,22 +22,32 @@ class DensityGrid:
     """
 
     def __init__(
-        self, target: Target, outcome: Fit | SearchResult, window: Array, size: int | None, scales: Scales
+        self,
+        target: Target,
+        outcome: Fit | SearchResult,
+        window: Array,
+        size: int | None,
+        scales: Scales,
+        only_energy: bool = False,
     ) -> None:
         self.target, self.window, self.size, self.scales = target, window, size, scales
         self.fit = outcome if isinstance(outcome, Fit) else None
         self.modes = outcome.reference.modes if isinstance(outcome, Fit) else outcome.other_modes
-        log_f = self._surrogate or target.log_f
+        self.only_energy = only_energy  # it is then needed to a pixel, and not to a fraction of p
         # What the search minimises: −ln f, less any transform's log Jacobian. NaN where f is undefined.
-        self.energy = -log_f(self.u.reshape(-1, target.dimensions)).reshape(self.u.shape[:-1])
-        self.share_outside = self._share_outside()
+        if self._surrogate and self._across_ridge is None:
+            self.energy = -self._surrogate.on_grid(self.u[:, 0, 0], self.u[0, :, 1])
+        else:
+            log_f = self._surrogate or target.log_f
+            self.energy = -log_f(self.u.reshape(-1, target.dimensions)).reshape(self.u.shape[:-1])
+        self.share_outside = 0.0 if only_energy else self._share_outside()
 
     @cached_property
     def axes(self) -> list[Array]:
         target = self.target
         if len(target.variables) == 2:
             # Enough points for a narrow ridge, as correlated variables make, if f is cheap enough to have them.
-            peaks = self.modes[:1] if self.fit else []
+            peaks = self.modes[:1] if self.fit and not self.only_energy else []
             spans = [
                 np.ptp(target.box_in_u(self.window), axis=0) * np.linalg.norm(peak.gaussian.whitener, axis=0)
                 for peak in peaks
@@ -81,7 +91,7 @@ class DensityGrid:
         The grid's points then move a pixel or so towards the crest, which gives it its true height all along.
         """
         variables = self.target.variables
-        if len(variables) != 2 or self.size or self.is_windowed or self.target.is_transformed:
+        if len(variables) != 2 or self.size or self.only_energy or self.is_windowed or self.target.is_transformed:
             return None
         directions, widths, _ = np.linalg.svd(self.modes[0].gaussian.cholesky / self._cell[:, None])
         return directions[:, 1] if widths[1] < 1.5 and widths[0] > 15 else None
@@ -104,7 +114,7 @@ class DensityGrid:
         target = self.target
         if len(target.variables) != 2 or target.cost < budgets.WORTH_INTERPOLATING:
             return None
-        return interpolant(target.log_f, target.to_u(self.window), 1e-4)
+        return interpolant(target.log_f, target.to_u(self.window), 1e-4, 2e-4 * self.only_energy)
 
     @cached_property
     def log_f(self) -> Array:

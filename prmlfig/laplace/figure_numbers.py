@@ -81,7 +81,7 @@ class FigureNumbers:
         target = self.model.target
         if target.dimensions > 2:
             return None
-        grid = self._grid_with_path(np.inf) if isinstance(self.outcome, Fit) else self.grid
+        grid = self.grid if self._with_path is None else self._grid_over(self._with_path, only_energy=True)
         if target.dimensions == 1:
             return Route(grid, [])
         lines = [self.scales.clip(part, grid.window) for part in (self.path, self.path[:1], self.path[-1:])]
@@ -94,7 +94,10 @@ class FigureNumbers:
     @cached_property
     def animation_grid(self) -> DensityGrid:
         # A wider window would change a p that is normalised on it.
-        return self.grid if self.grid.is_windowed else self._grid_with_path(WIDEST)
+        if self.grid.is_windowed or self._with_path is None:
+            return self.grid
+        wider, usual = np.ptp(self.scales.to_u(np.array([self._with_path, self.search.window])), axis=1)
+        return self.grid if (wider > WIDEST * usual).any() else self._grid_over(self._with_path)
 
     @cached_property
     def iterates(self) -> list[Iterate]:
@@ -128,7 +131,9 @@ class FigureNumbers:
         methods = method_traces(search.trace, self.model.optimizer, self.fit.mode.gaussian)
         arrived = np.concatenate([method.trace.points for method in methods if method.outcome == "arrived"])
         window = around_path(target, arrived, search.window, self.scales)
-        return Convergence(methods, window, self._grid_over(window) if target.dimensions == 2 else None)
+        return Convergence(
+            methods, window, self._grid_over(window, only_energy=True) if target.dimensions == 2 else None
+        )
 
     @cached_property
     def pairs(self) -> Pairs:
@@ -173,17 +178,14 @@ class FigureNumbers:
     def prediction(self) -> Prediction | None:
         return predict(self.model.predictor, self.fit) if self.model.predictor else None
 
-    def _grid_over(self, window: Array) -> DensityGrid:
-        return DensityGrid(self.model.target, self.outcome, window, self.model.config.grid, self.scales)
+    def _grid_over(self, window: Array, only_energy: bool = False) -> DensityGrid:
+        return DensityGrid(self.model.target, self.outcome, window, self.model.config.grid, self.scales, only_energy)
 
-    def _grid_with_path(self, growth: float) -> DensityGrid:
-        """Widened to take in the search, unless that grows the window more than `growth` times."""
-        window = self.search.window
-        wider = around_path(self.model.target, self.search.trace.points, window, self.scales)
-        widths = np.ptp(self.scales.to_u(np.array([wider, window])), axis=1)
-        if (wider == window).all() or (widths[0] > growth * widths[1]).any():
-            return self.grid
-        return self._grid_over(wider)
+    @cached_property
+    def _with_path(self) -> Array | None:
+        """The window, widened to take in the search; None if it does so already."""
+        wider = around_path(self.model.target, self.search.trace.points, self.search.window, self.scales)
+        return wider if isinstance(self.outcome, Fit) and (wider != self.search.window).any() else None
 
 
 def _span(quantity: Quantity) -> Array:

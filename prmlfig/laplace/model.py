@@ -79,7 +79,9 @@ def build_model(config: LaplaceConfig, start: Sequence[float] | None = None) -> 
 
     with blaming(key):
         columns = binder.columns(tree)
-        log_f = Program(_transformed(node("log", tree) if key == "density" else tree, variables), names, columns)
+        log_f = Program(
+            _transformed(node("log", tree) if key == "density" else tree, variables), names, columns, is_summed=True
+        )
     hints = read_hints(tree, names, {name: values for name, values in columns.items() if values.dtype.kind == "f"})
     target = Target(
         log_f,

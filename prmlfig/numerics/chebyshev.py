@@ -8,6 +8,8 @@ from numpy.polynomial.chebyshev import chebpts2, chebvander
 
 from prmlfig.numerics import Array
 
+BLOCK = 4_000  # points at once, so that their terms stay in the cache
+
 
 @dataclass(frozen=True)
 class Interpolant:
@@ -17,15 +19,26 @@ class Interpolant:
     series: Array
 
     def __call__(self, points: Array) -> Array:
-        unit = (points - self.box.mean(axis=0)) / ((self.box[1] - self.box[0]) / 2)
-        first, second = (chebvander(axis, len(self.series) - 1) for axis in unit.clip(-1, 1).T)
-        return np.where(
-            np.abs(unit).max(axis=1) > 1 + 1e-6, -np.inf, np.einsum("ij,ij->i", first @ self.series, second)
-        )
+        parts = []
+        for block in np.array_split(points, 1 + len(points) // BLOCK):
+            first, second = self._terms(block[:, 0], 0), self._terms(block[:, 1], 1)
+            parts.append(np.einsum("ij,ij->i", first @ self.series, second))
+        is_outside = (np.abs(points - self.box.mean(axis=0)) > (0.5 + 5e-7) * (self.box[1] - self.box[0])).any(axis=1)
+        return np.where(is_outside, -np.inf, np.concatenate(parts))
+
+    def on_grid(self, x: Array, y: Array) -> Array:
+        """Indexed [x, y], which lie in the box."""
+        return np.asarray(self._terms(x, 0) @ self.series @ self._terms(y, 1).T)
+
+    def _terms(self, values: Array, axis: int) -> Array:
+        low, high = self.box[:, axis]
+        return chebvander(((values - (low + high) / 2) / ((high - low) / 2)).clip(-1, 1), len(self.series) - 1)
 
 
-def interpolant(function: Callable[[Array], Array], box: Array, tolerance: float) -> Interpolant | None:
-    """A polynomial within `tolerance` of a function of two variables on `box`; None if it is not smooth enough."""
+def interpolant(
+    function: Callable[[Array], Array], box: Array, tolerance: float, share: float = 0
+) -> Interpolant | None:
+    """A polynomial within `tolerance`, plus a `share` of its range, of a function on `box`; None if it is too rough."""
     centre, half = box.mean(axis=0), (box[1] - box[0]) / 2
     for degree in (12, 24, 48):
         nodes = chebpts2(degree + 1)
@@ -35,6 +48,7 @@ def interpolant(function: Callable[[Array], Array], box: Array, tolerance: float
             return None
         to_series = np.linalg.inv(chebvander(nodes, degree))
         series = to_series @ values @ to_series.T
-        if max(np.abs(series[-2:]).max(), np.abs(series[:, -2:]).max()) < tolerance + 1e-14 * np.abs(values).max():
+        allowed = tolerance + share * np.ptp(values) + 1e-14 * np.abs(values).max()
+        if max(np.abs(series[-2:]).max(), np.abs(series[:, -2:]).max()) < allowed:
             return Interpolant(box, series)
     return None

@@ -41,13 +41,13 @@ def log_axis(axis: Axis, low: float, high: float) -> None:
 
 
 def fit_scale_ticks(ax: Axes, room: tuple[float, float]) -> bool:
-    """`room` is the panel's size in ems. True if the ticks changed."""
+    """`room` is the panel's size in ems. True if there are new ticks."""
     changed = False
     for axis, length in zip((ax.xaxis, ax.yaxis), room):
         if isinstance(old := axis.get_major_locator(), ScaleTicks):
             low, high = axis.get_view_interval()
             values, labels = scale_ticks(old.scale, low, high, length, axis is ax.xaxis)
-            changed |= list(values) != list(old())
+            changed |= not set(values) <= set(old())
             axis.set_major_locator(ScaleTicks(old.scale, values))
             axis.set_major_formatter(FixedFormatter(labels))
     return changed
