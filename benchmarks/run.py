@@ -153,7 +153,7 @@ def figures() -> Rows:
     """In units of one trivial matplotlib PNG. Large is ten times the grid points, the basis functions and frames."""
     unit = measure(python("-c", TRIVIAL_PNG), repeats=5).seconds
     yield ["Figure", *(f"{way}, {size}" for size in ("small", "large") for way in ("CLI", "`build`", "API", "MiB"))]
-    for kind, name in [(kind, name) for kind in ("laplace", "kernel") for name in FIGURES[kind]]:
+    for kind, name in [(one, name) for one in ("laplace", "kernel") for name in FIGURES[one]]:
         if name in ("predictive", "evidence"):  # they need data, and `models` times those
             continue
         cells = [f"`{name}`"]

@@ -1,4 +1,4 @@
-# PRML figures 10.1 and 10.14: Laplace sits on the mode, the variational Gaussian on the mass.
+# PRML figure 10.1: Laplace sits on the mode, the variational Gaussian on the mass.
 kind: laplace
 density: exp(-z^2/2) * sigmoid(20*z + 4)
 variables:

@@ -18,7 +18,7 @@ from prmlfig.laplace.run import LaplaceRun
 from prmlfig.numerics import Array
 from prmlfig.plotting.marks import draw_p, headroom, padded
 from prmlfig.plotting.page import Page
-from prmlfig.plotting.ticks import short
+from prmlfig.plotting.ticks import beside, short
 from prmlfig.plotting.views.contour import ContourView
 
 
@@ -66,7 +66,11 @@ def draw_energy(
     view.field(grid.energy)
     page.record("energy", *grid.coordinates, grid.energy)
     if (grid.energy > view.span[1]).any():
-        notes.append(page.translate("$E$ is cut off above {top}.", top=short(view.span[1])))
+        notes.append(
+            page.translate(
+                "$E$ is cut off above {top}.", top=beside(view.span[1], view.span[1] - view.span[0]).removesuffix(".0")
+            )
+        )
     return view, " ".join(notes)
 
 
