@@ -90,7 +90,7 @@ def targets() -> Rows:
     theirs = measure(python(BASELINES / "kernel_plain.py", "b", "gaussian"), repeats=7)
     yield row("Two kernel stills", ours, "pyplot", theirs)
     each = [cli(f"{examples.kind(path)} --config {name}") for name, path in examples.examples().items()]
-    build, in_turn = [*cli("build"), str(examples.FOLDER)], measure(*each)
+    build, in_turn = [*cli("build"), str(examples.FOLDER)], measure(*each, repeats=1)
     yield row(f"`build` of the {len(each)} examples", measure([*build, "--force"]), "one command each", in_turn)
     trivial = measure(python("-c", TRIVIAL_PNG))
     for work, command, code in (

@@ -61,3 +61,8 @@ def test_the_language_flag_and_builds_overrides(cli, tmp_path):
     assert len(set(pictures)) == 4
     cli("kernel", "--config", "a.yaml", "--language", "ja", "--out", "b")
     assert (tmp_path / "b/kernel.png").read_bytes() == pictures[-1]
+
+
+def test_type_that_leaves_no_room_is_refused():
+    with pytest.raises(prmlfig.InputError, match="no room"):
+        prmlfig.laplace("proportion", style={"font_size": 72}).figure("comparison")

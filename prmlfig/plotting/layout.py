@@ -16,6 +16,7 @@ from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
 from prmlfig.config.presets import Preset
+from prmlfig.errors import InputError
 from prmlfig.plotting.scales import fit_scale_ticks
 from prmlfig.plotting.text import fit_text
 from prmlfig.plotting.ticks import fit_ticks
@@ -65,6 +66,8 @@ class Layout:
                 top -= tall
             block.set_bbox_to_anchor(Bbox.from_bounds(middle / width, y / height, 0, 0), figure.transSubfigure)
             y -= tall + em
+        if min(top - bottom, right) < 3 * em:
+            raise InputError("the text leaves no room for the picture; make it smaller or the page larger", ("style",))
         for panel, place in zip(figure.axes, self.places):
             panel.set_position(place)
         if self.places:
