@@ -48,7 +48,7 @@ class Crossing:
         wires = np.concatenate([[0], np.linspace(0, 1, 7)])[:, None]
         veil, opacity = frost + (wire - frost) * wires, (GLASS + (1 - GLASS) * wires) * (np.arange(8) > 0)[:, None]
         in_front = ramp + (veil[:, None] - ramp) * opacity[..., None]
-        behind = ramp + (wire - ramp) * GHOST * wires[..., None]
+        behind = ramp + (min(wire, frost, key=np.sum) - ramp) * GHOST * wires[..., None]
         self._with_q = _packed(np.concatenate([behind, in_front]), np.ones((16, SHADES)))
         self._alone = _packed(veil, opacity[:, 0])
 
