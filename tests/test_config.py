@@ -152,3 +152,10 @@ def test_mangled_configs_give_a_result_or_our_own_error(tmp_path):
                 (prmlfig.kernel if "kind: kernel" in text else prmlfig.laplace)(path, figures="none").files()
             )
     assert 10 < finished < 290
+
+
+def test_a_result_of_the_first_release_keeps_its_slice(tmp_path):
+    config = {"kind": "kernel", "range": [-1.0, 1.0], "basis": [], "kernel": [{"formula": "1 + x*x'"}]}
+    (tmp_path / "result.json").write_text(json.dumps({"format": 1, "version": "0.1.0", "config": config}))
+    (kernel,) = prmlfig.kernel(tmp_path / "result.json").result["kernels"]
+    assert kernel["xprime"] == 0 and set(kernel["values"]) == {1}

@@ -40,10 +40,6 @@ class Variable:
     def is_transformed(self) -> bool:
         return bool(self.transform.symbol)
 
-    @property
-    def u_name(self) -> str:
-        return f"{self.transform.name}({self.name})" if self.is_transformed else self.name
-
 
 @dataclass(frozen=True)
 class Target:
