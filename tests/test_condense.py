@@ -33,7 +33,7 @@ def test_condensed_rows_give_the_same_values_and_derivatives(formula, rows):
     plain, short = (Program(tree, "abc", columns, is_summed=flag) for flag in (False, True))
     points = np.random.default_rng(1).uniform(0.2, 2, (5, 3))
     values, gradients, _ = plain.value_and_grad(points)
-    assert short.rows <= rows and short(points) == pytest.approx(values, rel=1e-11)
+    assert (short.rows == rows or short.rows < rows < 600) and short(points) == pytest.approx(values, rel=1e-11)
     assert short.value_and_grad(points)[1] == pytest.approx(gradients, rel=1e-9)
     assert short.hessian(points[0]) == pytest.approx(plain.hessian(points[0]), rel=1e-9, abs=1e-8)
 

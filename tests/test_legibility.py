@@ -133,3 +133,23 @@ AWKWARD = [
 def test_no_text_overlaps_or_leaves_the_page(preset, function, settings, figures):
     run = function(**settings, style={"preset": preset, "dpi": 72, "language": "ja" if preset == "dark" else "en"})
     assert {name: found for name in figures if (found := blemishes(run.figure(name)))} == {}
+
+
+def test_p_on_transformed_axes_is_per_unit_of_them_and_mu_stands_where_it_belongs():
+    run = prmlfig.laplace(**POSITIVE)
+    page = run.draw("approximation")
+    a, b, p = dict(page.curves)["p"]
+    assert p == pytest.approx(np.outer(a * A.pdf(a), b * (1 - b) * B.pdf(b)), abs=1e-5)
+    low, high = np.log([[a[0], b[0] / (1 - b[0])], [a[-1], b[-1] / (1 - b[-1])]])
+    first, second, _, fourth = page.figure.axes[0].patches[0].get_xy()[:4]
+    on_floor = first + (run.mode - low) / (high - low) @ np.array([second - first, fourth - first])
+    assert lines(page.figure, "point")[0].get_xydata()[0] == pytest.approx(on_floor)
+
+
+def test_the_picture_of_a_model_on_many_rows_is_the_model():
+    y = np.random.default_rng(0).normal(3, 2, 500)
+    run = prmlfig.laplace(log_density="sum(student_t_lpdf(y, 4, m, s))", data={"y": y})
+    for name in ("energy", "search"):
+        m, s, energy = dict(run.draw(name).curves)["energy"]
+        exact = -stats.t.logpdf(y[:, None, None], 4, m[::40, None], s[::40]).sum(axis=0)
+        assert energy[::40, ::40] == pytest.approx(exact, abs=2e-3 * np.ptp(exact), nan_ok=True)
