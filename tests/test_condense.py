@@ -23,7 +23,7 @@ COLUMNS = {
         ("-sum((y - a*sum(x)/600 - b*(x - sum(x)/600))^2)/sum(c + 0*x)", 3),
         ("sum(lgamma(k + a) - lgamma(a) + k*log(b) + c*g)", 24),
         ("sum(log(sigmoid(a*x + b*y + c*k + a*b*g + 1)))", 600),
-        ("-sum((y - a*x^2 - b*x^2*2 - c)^2)", 600),
+        ("-sum((y - a*x^2 - b*(2*x^2 + 1) - c)^2)", 600),
     ],
 )
 def test_condensed_rows_give_the_same_values_and_derivatives(formula, rows):
