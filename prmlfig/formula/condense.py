@@ -10,6 +10,7 @@ from prmlfig.numerics import Array
 
 FEWEST_ROWS = 200  # below this there is nothing to gain
 INDEPENDENT = 1e-6  # a column must keep this share of its length, or the factor's rounding would pass for a residual
+LARGEST = 1e100  # beyond this, a sum of squares might overflow
 TWO = number(2)
 
 
@@ -125,20 +126,15 @@ class _LeastSquares:
                 for part, factor in self._parts(arg).items():
                     found[part] = found[part] + factor if part in found else factor
             return {part: -factor if term.op == "neg" else factor for part, factor in found.items()}
-        if term.op in ("mul", "div") and varies == [True, False]:
+        if (term.op, varies) in (("mul", [True, False]), ("mul", [False, True]), ("div", [True, False])):
+            inner, scale = term.args if varies[0] else term.args[::-1]
             return {
-                part: node(term.op, factor, self._without_sums(term.args[1]))
-                for part, factor in self._parts(term.args[0]).items()
-            }
-        if term.op == "mul" and varies == [False, True]:
-            return {
-                part: node("mul", self._without_sums(term.args[0]), factor)
-                for part, factor in self._parts(term.args[1]).items()
+                part: node(term.op, factor, self._without_sums(scale)) for part, factor in self._parts(inner).items()
             }
         return {term: ONE}
 
     def _values(self, part: Node) -> Array:
         values = np.broadcast_to(np.ravel(self.evaluate(part)), self.rows)
-        if not (np.abs(values) < 1e100).all():
+        if not (np.abs(values) < LARGEST).all():
             raise _NoClosedForm
         return values

@@ -9,7 +9,7 @@ from matplotlib.axis import Axis, XAxis
 from matplotlib.ticker import FixedFormatter, FixedLocator, NullLocator
 
 from prmlfig.numerics import Array
-from prmlfig.plotting.ticks import locator, ticks
+from prmlfig.plotting.ticks import DIGIT, locator, ticks
 from prmlfig.transforms import Log, Transform
 
 NEARLY_LINEAR = 1.4  # in u; over less, evenly spaced numbers make better ticks
@@ -64,7 +64,7 @@ def scale_ticks(scale: Transform, low: float, high: float, room: float, is_horiz
         if len(values) < 2:
             continue
         best = values, _numerals(values)
-        needed = 0.62 * max(5 if "$" in label else len(label) for label in best[1]) + 1 if is_horizontal else 1.8
+        needed = DIGIT * max(5 if "$" in label else len(label) for label in best[1]) + 1 if is_horizontal else 1.8
         if len(values) <= MOST_TICKS and room * np.diff(scale.to_u(values)).min() / width >= needed:
             break
     return best

@@ -13,6 +13,7 @@ from matplotlib.ticker import Formatter, MaxNLocator
 from prmlfig.numerics import Array
 
 REPEATED = 1e6  # an axis this many widths from zero would have numerals of eight digits
+DIGIT = 0.62  # the width of a numeral, in ems
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -91,7 +92,7 @@ def locator(low: float, high: float, room: float, is_horizontal: bool, is_count:
     for kind, bins in [*((MaxNLocator, bins) for bins in range(8, 0, -1)), (_Outermost, 3), (_Outermost, 6)]:
         chosen = kind(bins, steps=[1, 2, 5, 10], integer=is_count)
         values, labels = ticks(chosen, low, high)
-        needed = 0.62 * max(map(len, labels), default=0) + 1.3 if is_horizontal else 2.0
+        needed = DIGIT * max(map(len, labels), default=0) + 1.3 if is_horizontal else 2.0
         if len(values) > 1 and room * (values[1] - values[0]) / (high - low) >= needed:
             return chosen
     return MaxNLocator(1, steps=[1, 2, 5, 10], integer=is_count, min_n_ticks=1)
