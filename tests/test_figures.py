@@ -15,7 +15,8 @@ from prmlfig.kernels.bases import BASES
 from prmlfig.laplace.steps import METHODS
 from prmlfig.plotting.ticks import Numerals, beside, locator, ticks
 from prmlfig.plotting.translations import JAPANESE
-from prmlfig.plotting.views.rays import Camera, Rays
+from prmlfig.plotting.views.camera import Camera
+from prmlfig.plotting.views.rays import Rays
 
 SMALL = {"size": [3, 3], "dpi": 60}
 
@@ -80,7 +81,8 @@ def test_each_pixel_sees_the_nearest_point_of_a_surface(elevation, azimuth):
     camera, side = Camera(*np.radians([elevation, azimuth])), np.linspace(-0.5, 0.5, 150)
     xs, ys = np.linspace(-0.45, 0.45, 30), np.linspace(-0.9, 0.9, 90)
     rays = Rays(camera, xs, ys, 600, len(side))
-    depth, cover = rays.cast(height(side[:, None], side))
+    hits = rays.cast(height(side[:, None], side))
+    cover, x, y = (rays.picture(hits, part) for part in (hits.cover, hits.x, hits.y))
     # The same by brute force: march along each line of sight to where it first changes sides.
     nearness = np.linspace(0.75, -0.75, 1500)
     floor = xs[:, None, None, None] * camera.right + nearness[:, None] * camera.near
@@ -89,7 +91,7 @@ def test_each_pixel_sees_the_nearest_point_of_a_surface(elevation, azimuth):
     crossings = (is_above[..., 1:] != is_above[..., :-1]) & is_over[..., 1:] & is_over[..., :-1]
     hit = crossings.any(axis=-1)
     assert (hit != (cover > 0.5)).mean() < 0.01
-    errors = np.abs(np.stack(rays.floor(depth), axis=-1) @ camera.near - nearness[crossings.argmax(axis=-1)])
+    errors = np.abs(np.stack([x, y], axis=-1) @ camera.near - nearness[crossings.argmax(axis=-1)])
     assert np.quantile(errors[hit], 0.99) < 0.005
 
 

@@ -27,7 +27,7 @@ from prmlfig.laplace.steps import METHODS
 from prmlfig.numerics import Array
 from prmlfig.plotting.marks import dot, draw_p, headroom, p_line, padded, path_line, q_line
 from prmlfig.plotting.page import Page, handle
-from prmlfig.plotting.views.rays import SurfaceArtist
+from prmlfig.plotting.views.artist import SurfaceArtist
 from prmlfig.plotting.views.surface import SurfaceView
 
 

@@ -4,8 +4,8 @@ from matplotlib.axes import Axes
 
 from prmlfig.numerics import Array
 from prmlfig.plotting.page import Page
+from prmlfig.plotting.views.camera import Camera
 from prmlfig.plotting.views.contour import ContourView
-from prmlfig.plotting.views.rays import Camera
 from prmlfig.plotting.views.surface import SurfaceView
 from prmlfig.transforms import LINEAR, Scales
 

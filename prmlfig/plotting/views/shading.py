@@ -1,6 +1,6 @@
 """The colours of surfaces: what each ray sees, as packed RGBA."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -8,26 +8,29 @@ from matplotlib.colors import to_rgb
 
 from prmlfig.numerics import Array
 from prmlfig.plotting.page import Page
-from prmlfig.plotting.views.rays import Camera, Rays
+from prmlfig.plotting.views.artist import Paint
+from prmlfig.plotting.views.camera import Camera
+from prmlfig.plotting.views.rays import Bilinear, Rays
 
 GAP, HEIGHT = 0.42, 0.58  # from the floor to the lowest height, and on to the highest, in sides of the floor
 CEILING = GAP + HEIGHT + 1e-6
 WIRES, SHADES = 20, 40
 GLASS, GHOST = 0.6, 0.6  # the opacity of p in front of q, and of its wires through q
 FOLD = 0.03  # a jump in depth, as a share of the floor, that is p's outline
+TIE = 1e-4  # where p and q are this near, as a share of the floor, p is in front
 
 
-def by_height(page: Page, camera: Camera, z: Array) -> Callable[[Rays, float], Array]:
+def by_height(page: Page, camera: Camera, z: Array) -> Paint:
     """One surface, coloured by height, lit, and ruled with a faint mesh."""
-    light = camera.brightness(np.minimum(z, 3))
-    table = page.theme.cmap(np.linspace(0, 1, 256))[:, :3].astype(np.float32) * 255
+    light = 0.66 + 0.38 * camera.brightness(np.minimum(z, 3))
+    table = page.theme.cmap(np.linspace(0, 1, 256))[:, :3].T.astype(np.float32, order="C") * 255
 
     def paint(rays: Rays, point: float) -> Array:
-        depth, cover = rays.cast(z, CEILING)
-        shade = np.clip((rays.height(depth) - GAP) / HEIGHT * 255, 0, 255).astype(np.uint8)
-        colour = table.take(shade, axis=0) * (0.66 + 0.38 * rays.lookup(rays.sample(light), depth))[..., None]
-        colour += (255 - colour) * (0.3 * rays.mesh(depth, WIRES, 0.45 * point * page.unit))[..., None]
-        return _packed(np.minimum(colour, 255), cover)
+        hits = rays.cast(z, CEILING)
+        shade = ((rays.height(hits) - GAP) * (255 / HEIGHT)).clip(0, 255).astype(np.intp)
+        lit, wires = Bilinear(hits.x, hits.y, len(z))(light), 0.3 * rays.mesh(hits, WIRES, 0.45 * point * page.unit)
+        colour = [np.minimum(channel.take(shade) * lit * (1 - wires) + 255 * wires, 255) for channel in table]
+        return rays.picture(hits, _packed(colour, hits.cover))
 
     return paint
 
@@ -49,8 +52,8 @@ class Crossing:
         veil, opacity = frost + (wire - frost) * wires, (GLASS + (1 - GLASS) * wires) * (np.arange(8) > 0)[:, None]
         in_front = ramp + (veil[:, None] - ramp) * opacity[..., None]
         behind = ramp + (min(wire, frost, key=np.sum) - ramp) * GHOST * wires[..., None]
-        self._with_q = _packed(np.concatenate([behind, in_front]), np.ones((16, SHADES)))
-        self._alone = _packed(veil, opacity[:, 0])
+        self._with_q = _packed(np.concatenate([behind, in_front]).reshape(-1, 3).T, np.ones(16 * SHADES))
+        self._alone = _packed(veil.T, opacity[:, 0])
 
     def show(self, q: Array | None) -> None:
         self.q = None
@@ -60,24 +63,31 @@ class Crossing:
 
     def paint(self, rays: Rays, point: float) -> Array:
         if rays not in self._p_seen:
-            depth, cover = rays.cast(self.p, CEILING)
-            folds = (
-                np.abs(np.diff(np.where(cover > 0.3, depth, 2 * rays.samples), n=2, prepend=0, append=0))
-                > FOLD * rays.samples
-            )
-            wires = np.maximum(cover * rays.mesh(depth, WIRES, point * self.wire_width), 0.9 * folds)
-            veil = np.where(cover > 0.3, 1 + np.rint(6 * wires), 0)
-            self._p_seen[rays] = depth - 0.02, veil.astype(np.uint8), self._alone.take(veil.astype(np.intp))
+            self._p_seen[rays] = self._cast_p(rays, point)
         p_depth, veil, picture = self._p_seen[rays]
         if self.q is None:
             return picture
-        depth, cover = rays.cast(self.q[0], CEILING)
-        shade = rays.lookup(np.clip(rays.sample(self.q[1]), 0, SHADES - 1).astype(np.uint16), depth)
-        solid = self._with_q.take(shade + (veil + np.uint16(8) * (p_depth < depth)) * np.uint16(SHADES))
-        result = np.where(cover > 0, solid, picture)
-        rim = np.flatnonzero((cover > 0) & (cover < 1))
-        result.ravel()[rim] = _mixed(solid.ravel()[rim], picture.ravel()[rim], cover.ravel()[rim])
-        return result
+        heights, tones = self.q
+        hits = rays.cast(heights, CEILING)
+        shade = Bilinear(hits.x, hits.y, len(tones))(tones).clip(0, SHADES - 1).astype(np.uint16)
+        layer = veil.take(hits.pixels) + np.uint16(8) * (p_depth.take(hits.pixels) < hits.depth)
+        solid = self._with_q.take(layer * np.uint16(SHADES) + shade)
+        rim = np.flatnonzero(hits.cover < 1)
+        solid[rim] = _mixed(solid[rim], picture.take(hits.pixels[rim]), hits.cover[rim])
+        picture = picture.copy()
+        picture.ravel()[hits.pixels] = solid
+        return picture
+
+    def _cast_p(self, rays: Rays, point: float) -> tuple[Array, Array, Array]:
+        """Pictures of p's depth, of its veil, and of p alone."""
+        hits = rays.cast(self.p, CEILING)
+        is_seen, nowhere = hits.cover > 0.3, 2.0 * rays.samples
+        depth = rays.picture(hits, np.where(is_seen, hits.depth, nowhere), nowhere)
+        above, below = (depth.take(hits.pixels + way, mode="clip") for way in (1, -1))
+        is_fold = np.abs(above + below - 2 * hits.depth) > FOLD * rays.samples
+        wires = np.maximum(hits.cover * rays.mesh(hits, WIRES, point * self.wire_width), np.float32(0.9) * is_fold)
+        veil = np.where(is_seen, 1 + np.rint(6 * wires), 0).astype(np.uint8)
+        return depth - TIE * rays.samples, rays.picture(hits, veil), rays.picture(hits, self._alone.take(veil))
 
 
 def _q_shades(page: Page) -> Array:
@@ -95,15 +105,16 @@ def _rgb(colour: str) -> Array:
     return np.asarray(255 * np.array(to_rgb(colour)))
 
 
-def _packed(colour: Array, opacity: Array) -> Array:
+def _packed(channels: Iterable[Array], opacity: Array) -> Array:
     """RGBA in one 32-bit number a pixel."""
-    pixels = np.empty((*opacity.shape, 4), np.uint8)
-    pixels[..., :3], pixels[..., 3] = colour + 0.5, opacity * 255 + 0.5
-    return pixels.view(np.uint32)[..., 0]
+    pixels = np.empty((len(opacity), 4), np.uint8)
+    for index, channel in enumerate([*channels, opacity * 255]):
+        pixels[:, index] = channel + 0.5
+    return pixels.view(np.uint32)[:, 0]
 
 
 def _mixed(solid: Array, other: Array, share: Array) -> Array:
-    first, second = (part.view(np.uint8).reshape(-1, 4).astype(np.float32) for part in (solid, other))
-    rest = (1 - share) * second[:, 3] / 255
-    colour = (first[:, :3] * share[:, None] + second[:, :3] * rest[:, None]) / (share + rest)[:, None]
-    return _packed(colour, share + rest)
+    first, second = (part.view(np.uint8).reshape(-1, 4).T.astype(np.float32) for part in (solid, other))
+    rest = (1 - share) * second[3] / 255
+    opacity = share + rest
+    return _packed((first[:3] * share + second[:3] * rest) / np.maximum(opacity, 1e-6), opacity)

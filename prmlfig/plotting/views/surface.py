@@ -1,6 +1,5 @@
 """A function of two variables as a surface that floats above a floor of contours."""
 
-from collections.abc import Callable
 from itertools import product
 
 import numpy as np
@@ -16,8 +15,9 @@ from prmlfig.plotting.marks import Style
 from prmlfig.plotting.page import Page
 from prmlfig.plotting.scales import scale_ticks
 from prmlfig.plotting.ticks import less, origin_of
+from prmlfig.plotting.views.artist import Paint, SurfaceArtist
+from prmlfig.plotting.views.camera import Camera
 from prmlfig.plotting.views.contour import ContourView, Overlay
-from prmlfig.plotting.views.rays import Camera, Rays, SurfaceArtist
 from prmlfig.plotting.views.shading import GAP, HEIGHT, Crossing, by_height
 from prmlfig.transforms import Scales, Transform
 
@@ -131,7 +131,7 @@ class SurfaceView(ContourView):
     def _heights(self, values: Array) -> Array:
         return np.clip(self._z(np.nan_to_num(values, nan=np.inf)), GAP, 20).astype(np.float32)
 
-    def _artist(self, paint: Callable[[Rays, float], Array]) -> SurfaceArtist:
+    def _artist(self, paint: Paint) -> SurfaceArtist:
         artist = SurfaceArtist(self.camera, self.extent, len(self.axes[0]), paint)
         artist.set(zorder=3, gid="surface")
         self.ax.add_artist(artist)

@@ -8,7 +8,7 @@ from prmlfig.plotting.marks import counter_box
 from prmlfig.plotting.page import Page
 from prmlfig.plotting.ticks import to_place
 from prmlfig.plotting.tiles import SharedLimits, Tile
-from prmlfig.plotting.views.rays import SurfaceArtist
+from prmlfig.plotting.views.artist import SurfaceArtist
 from prmlfig.series.plots.common import (
     draw_value,
     joint_legend,
