@@ -13,7 +13,8 @@ def main() -> None:
     # Cores are shared by processes. One thread also keeps a sum's last digits the same on every machine size.
     os.environ.update(OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", VECLIB_MAXIMUM_THREADS="1", MPLBACKEND="agg")
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"  # looking for them reads every installed package's metadata
-    gc.set_threshold(200_000)  # imports make many objects and no garbage
+    gc.set_threshold(400_000)  # imports make many objects and no garbage
+    bytes(30_000_000)  # once glibc has freed a block this large, it reuses arrays' memory and maps none afresh
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that drafts and workers are cleared away
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # closed

@@ -1,5 +1,6 @@
 """Run tasks in worker processes that never outlive their parent and never write a file."""
 
+import gc
 import os
 import pickle
 import signal
@@ -7,15 +8,19 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from prmlfig.errors import PrmlfigError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 Progress = Callable[[Iterable[Any], int], Iterable[Any]]  # passes items through, knowing how many to expect
 
 _work: Callable[[Any], Any]
+_ended: list["Executor"] = []  # not waited for at once, since a worker takes as long to die as to draw a few frames
 
 
 def silently(items: Iterable[Any], _: int) -> Iterable[Any]:
@@ -76,20 +81,26 @@ def forked(
 
 
 @contextmanager
-def _pool(work: Callable[[Any], Any], jobs: int) -> Iterator[Any]:
+def _pool(work: Callable[[Any], Any], jobs: int) -> Iterator["Executor"]:
     import multiprocessing
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
+    while _ended:  # its threads must be gone before a fork
+        _ended.pop().shutdown()
     others = set(multiprocessing.active_children())
     context = multiprocessing.get_context("fork" if forks() else "spawn")
-    with ProcessPoolExecutor(jobs, context, _adopt, (work,)) as pool:
-        try:
-            yield pool
-        except BrokenExecutor:
-            raise PrmlfigError("a worker process was killed, perhaps for want of memory; try --jobs 1") from None
-        finally:
-            for worker in set(multiprocessing.active_children()) - others:
-                worker.kill()
+    pool = ProcessPoolExecutor(jobs, context, _adopt, (work,))
+    try:
+        yield pool
+    except BrokenExecutor:
+        raise PrmlfigError("a worker process was killed, perhaps for want of memory; try --jobs 1") from None
+    finally:
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.kill()
+        if forks():
+            _ended.append(pool)
+        else:  # its semaphores have names, which would outlive this process
+            pool.shutdown()
 
 
 def _adopt(work: Callable[[Any], Any]) -> None:
@@ -103,6 +114,7 @@ def _adopt(work: Callable[[Any], Any]) -> None:
 
     global _work
     _work = work
+    gc.freeze()  # collecting among the parent's objects would copy all their pages
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=follow_parent, daemon=True).start()

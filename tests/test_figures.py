@@ -82,7 +82,7 @@ def test_each_pixel_sees_the_nearest_point_of_a_surface(elevation, azimuth):
     xs, ys = np.linspace(-0.45, 0.45, 30), np.linspace(-0.9, 0.9, 90)
     rays = Rays(camera, xs, ys, 600, len(side))
     hits = rays.cast(height(side[:, None], side))
-    cover, x, y = (rays.picture(hits, part) for part in (hits.cover, hits.x, hits.y))
+    cover, x, y = (rays.picture(hits, part).T for part in (hits.cover, hits.x, hits.y))
     # The same by brute force: march along each line of sight to where it first changes sides.
     nearness = np.linspace(0.75, -0.75, 1500)
     floor = xs[:, None, None, None] * camera.right + nearness[:, None] * camera.near

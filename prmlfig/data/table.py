@@ -1,8 +1,9 @@
 """Columns of data, and the rows of them that are in use."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -143,22 +144,24 @@ def match_names(headings: Sequence[str], names: Collection[str]) -> dict[str, li
     """The columns that each name may mean: spelt exactly; or but for case and punctuation; or but for a unit."""
     spelt = [normalize_text(heading).strip() for heading in headings]
     unclaimed = ["" if heading in names else heading for heading in spelt]
-    loose = [_letters(heading) for heading in unclaimed]
-    bare = [_letters(re.split(r"[(\[【]", heading)[0]) for heading in unclaimed]
-    matches = {
-        name: _indices(spelt, name) or _indices(loose, _letters(name)) or _indices(bare, _letters(name))
-        for name in sorted(names)
-    }
+    exact, loose = _places(spelt), _places(map(_letters, unclaimed))
+    bare = _places(_letters(re.split(r"[(\[【]", heading)[0]) for heading in unclaimed)
+    matches = {name: exact.get(name) or loose.get(_letters(name)) or bare.get(_letters(name)) for name in sorted(names)}
     return {name: indices for name, indices in matches.items() if indices}
 
 
+@lru_cache(maxsize=1024)
 def _letters(name: str) -> str:
     # Signs that change the meaning stay, so that the heading x^2 is not x2, nor x' x.
     return re.sub(r"[\s_\-.()\[\]【】]", "", name).casefold()
 
 
-def _indices(headings: Sequence[str], name: str) -> list[int]:
-    return [i for i, heading in enumerate(headings) if heading and heading == name]
+def _places(headings: Iterable[str]) -> dict[str, list[int]]:
+    places: dict[str, list[int]] = {}
+    for index, heading in enumerate(headings):
+        if heading:
+            places.setdefault(heading, []).append(index)
+    return places
 
 
 def identifier(heading: str) -> str:

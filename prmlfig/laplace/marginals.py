@@ -10,7 +10,6 @@ import numpy as np
 from prmlfig.formula.program import Program
 from prmlfig.laplace.fit import Fit
 from prmlfig.laplace.reference.quadrature import QuadratureReference
-from prmlfig.laplace.reference.sampler import control_weights
 from prmlfig.laplace.reference.tails import walls
 from prmlfig.numerics import Array, density
 from prmlfig.numerics.gaussian import Gaussian
@@ -134,4 +133,4 @@ class Marginals:
     @cached_property
     def _control(self) -> Sample | None:
         is_whole = self.reference.domain == "support" and (self.fit.laplace.check.q_mass_outside or 0) < 1e-3
-        return control_weights(self.reference.sampled, self.fit.mode) if is_whole else None
+        return self.reference.control if is_whole else None

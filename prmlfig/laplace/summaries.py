@@ -8,7 +8,6 @@ import numpy as np
 from prmlfig.laplace.fit import Approximation, Fit
 from prmlfig.laplace.model import Model
 from prmlfig.laplace.reference.quadrature import QuadratureReference
-from prmlfig.laplace.reference.sampler import control_weights
 from prmlfig.numerics import Array
 from prmlfig.numerics.gaussian import Gaussian
 from prmlfig.numerics.importance import has_mean, sample_distance
@@ -81,7 +80,7 @@ def _under_p(fit: Fit, i: int) -> Summary:
         summary = _from_table(*reference.marginal(i), variable.transform)
     else:
         sample = reference.sampled.sample
-        u, control = sample.points[:, i], control_weights(reference.sampled, fit.mode)
+        u, control = sample.points[:, i], reference.control
         summary = _summary(variable.transform.to_x(u), sample.weights)
         if control and reference.domain == "support":  # the draws miss q's quantiles by as much as they miss p's
             missed = weighted_quantiles(u, control.weights) - (

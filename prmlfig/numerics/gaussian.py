@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -82,17 +82,13 @@ class Gaussian:
         return self.to_u(radius * np.column_stack([np.cos(angle), np.sin(angle)]))
 
 
+@cache
 def enclosing_radius(mass: float, dimensions: int) -> float:
-    """The radius in z of the ball that holds `mass` of a Gaussian."""
-    if dimensions == 1:
-        from statistics import NormalDist
-
-        return NormalDist().inv_cdf((1 + mass) / 2)
-    if dimensions == 2:
-        return float(np.sqrt(-2 * np.log1p(-mass)))
-    from scipy.special import chdtri
-
-    return float(np.sqrt(chdtri(dimensions, 1 - mass)))
+    """The radius in z of the ball that holds `mass` of a Gaussian: its shells weigh r^(M−1) exp(−r²/2)."""
+    edges = np.linspace(0, math.sqrt(dimensions) + 9, 100_001)
+    r = (edges[1:] + edges[:-1]) / 2
+    totals = np.cumsum(np.exp((dimensions - 1) * np.log(r) - r * r / 2))
+    return float(np.interp(mass, totals / totals[-1], edges[1:]))
 
 
 def student_log_pdf(radii_squared: Array, df: float, dimensions: int) -> Array:

@@ -23,6 +23,7 @@ from prmlfig.config.schema import Animation, Config
 from prmlfig.errors import InputError, PrmlfigError
 from prmlfig.numerics import Array
 from prmlfig.output import gif
+from prmlfig.output.frames import to_png
 from prmlfig.plotting.page import Page
 from prmlfig.plotting.theme import Theme
 
@@ -31,8 +32,8 @@ logging.getLogger("fontTools.ttLib.tables._h_e_a_d").setLevel(logging.ERROR)
 
 
 def _png(page: Page) -> bytes:
-    page.figure.savefig(file := BytesIO(), format="png", pil_kwargs={"compress_level": 4})
-    return file.getvalue()
+    page.figure.canvas.draw()
+    return to_png(page.figure.canvas)
 
 
 def _vector(format: str, date_key: str, page: Page) -> bytes:

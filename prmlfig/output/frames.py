@@ -39,6 +39,12 @@ class FrameRenderer:
         return np.array(self.canvas.buffer_rgba()).view(np.uint32)[..., 0]
 
     def png(self, index: int) -> bytes:
-        picture = Image.frombuffer("RGBA", self.size, self.frame(index)).convert("RGB")
-        picture.save(file := BytesIO(), "png", compress_level=3, dpi=(self.page.figure.dpi,) * 2)
-        return file.getvalue()
+        self.frame(index)
+        return to_png(self.canvas)
+
+
+def to_png(canvas: Any) -> bytes:
+    """What the canvas holds. Pages are opaque, and without alpha they are a quarter quicker to compress."""
+    picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    picture.save(file := BytesIO(), "png", compress_level=3, dpi=(canvas.figure.dpi,) * 2)
+    return file.getvalue()

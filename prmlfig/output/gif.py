@@ -38,25 +38,24 @@ class Encoder:
         return blocks
 
     def _block(self, now: Array, before: Array | None) -> bytes:
-        changed = np.ones(now.shape, bool) if before is None else now != before
-        changed[0, 0] |= not changed.any()
-        rows, columns = (np.flatnonzero(changed.any(axis=axis)) for axis in (1, 0))
-        box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-        patch = np.full(changed[box].shape, UNCHANGED, np.uint8)
-        patch[changed[box]] = self._indices(now[box][changed[box]] & RGB)
-        block = b"".join(GifImagePlugin.getdata(Image.fromarray(patch, "P"), (int(columns[0]), int(rows[0]))))
+        changed = np.arange(now.size) if before is None else np.flatnonzero(now != before)
+        indices = np.full(now.shape, UNCHANGED, np.uint8)
+        indices.ravel()[changed] = self._indices(now.take(changed) & RGB)
+        picture = Image.fromarray(indices)
+        box = picture.getbbox() or (0, 0, 1, 1)
+        block = b"".join(GifImagePlugin.getdata(picture.crop(box), box[:2]))
         if before is not None:
             return block
         return b"GIF89a" + struct.pack("<HHBBB", *self.renderer.size, 0xF7, 1, 0) + self.palette.tobytes() + block
 
     def _indices(self, colours: Array) -> Array:
         indices = self.table.take(colours)
-        if (unknown := indices == UNCHANGED).any():
-            new = np.unique(colours[unknown])
+        if len(unknown := np.flatnonzero(indices == UNCHANGED)):
+            new, which = np.unique(colours[unknown], return_inverse=True)
             choices = self.palette[1:].astype(np.float32)  # whole numbers this small are exact, so ties never vary
             distances = (choices * choices).sum(axis=1) - 2 * _channels(new).astype(np.float32) @ choices.T
-            self.table[new] = 1 + distances.argmin(axis=1)
-            indices[unknown] = self.table.take(colours[unknown])
+            self.table[new] = nearest = 1 + distances.argmin(axis=1)
+            indices[unknown] = nearest[which]
         return indices
 
 
@@ -79,10 +78,9 @@ def _channels(colours: Array) -> Array:
 
 def _palette(frames: Sequence[Array], style: Preset) -> Array:
     """The shades of text and the commonest colours exactly, so that white stays white; the rest by median cut."""
-    pixels = np.concatenate([frame.ravel() for frame in frames])
-    starts = np.flatnonzero(np.append(True, pixels[1:] != pixels[:-1]))
-    colours, which = np.unique(pixels[starts] & RGB, return_inverse=True)
-    counts = np.bincount(which, np.diff(starts, append=len(pixels)))
+    runs = [_runs(frame.ravel()) for frame in frames]
+    colours, which = np.unique(np.concatenate([colours for colours, _ in runs]), return_inverse=True)
+    counts = np.bincount(which, np.concatenate([lengths for _, lengths in runs]))
     order = np.argsort(-counts, kind="stable")
     exact, rest = order[:EXACT], order[min(EXACT, len(order) - 1) :]
     spread = np.repeat(_channels(colours[rest]), np.ceil(counts[rest] ** 0.3).astype(int), axis=0)
@@ -90,3 +88,9 @@ def _palette(frames: Sequence[Array], style: Preset) -> Array:
     text = np.rint(255 * np.linspace(to_rgb(style.background), to_rgb(style.ink), TEXT))
     entries = np.concatenate([text[:1], text, _channels(colours[exact]), np.reshape(cut, (-1, 3))])
     return np.resize(entries, (256, 3)).astype(np.uint8)
+
+
+def _runs(pixels: Array) -> tuple[Array, Array]:
+    """The colour and the length of each run of equal pixels."""
+    starts = np.append(0, 1 + np.flatnonzero(pixels[1:] != pixels[:-1]))
+    return pixels[starts] & RGB, np.diff(starts, append=len(pixels))

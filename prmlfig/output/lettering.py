@@ -1,6 +1,6 @@
 """Text that changes on every frame, set from outlines made once a character. Shaping it anew costs ten times more."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -26,19 +26,25 @@ def can_draw(text: Text) -> bool:
     return text.get_visible() and text.get_verticalalignment() == "baseline" and not {"$", "\n"} & set(text.get_text())
 
 
+@lru_cache(maxsize=256)
+def _outline(words: str, font: FontProperties, alignment: str) -> Path:
+    outlines, codes, advances = zip(*(_glyph(char, font) for char in words))
+    starts = np.cumsum([0, *advances])
+    starts -= starts[-1] * {"left": 0, "center": 0.5, "right": 1}[alignment]
+    vertices = np.concatenate(outlines)
+    vertices[:, 0] += np.repeat(starts[:-1], [len(outline) for outline in outlines])
+    return Path(vertices, np.concatenate(codes))
+
+
 def draw(text: Text, renderer: Any) -> None:
     """For one plain line, placed by its baseline."""
-    font = text.get_fontproperties()
     if not text.get_text():
         return
-    outlines, codes, advances = zip(*(_glyph(char, font) for char in text.get_text()))
-    starts = np.cumsum([0, *advances])
-    starts -= starts[-1] * {"left": 0, "center": 0.5, "right": 1}[text.get_horizontalalignment()]
-    vertices = np.concatenate([outline + np.array([start, 0]) for outline, start in zip(outlines, starts)])
-    origin = np.rint(text.get_transform().transform(text.get_position()))
+    font = text.get_fontproperties()
+    x, y = np.rint(text.get_transform().transform(text.get_position()))
     scale = renderer.points_to_pixels(font.get_size_in_points()) / text_to_path.FONT_SCALE
     context = renderer.new_gc()
     context.set_linewidth(0)
     context.set_snap(False)
-    place = Affine2D().scale(scale).translate(*origin)
-    renderer.draw_path(context, Path(vertices, np.concatenate(codes)), place, to_rgba(text.get_color()))
+    outline = _outline(text.get_text(), font, text.get_horizontalalignment())
+    renderer.draw_path(context, outline, Affine2D.from_values(scale, 0, 0, scale, x, y), to_rgba(text.get_color()))

@@ -38,6 +38,9 @@ def pairs(run: LaplaceRun, page: Page) -> None:
             set_axis(ax.yaxis, run.numbers.scales.of(j), *window[:, j])
             ax.set_ylabel(names[j] if column == 0 else "")
         ax.tick_params(labelbottom=row == last, labelleft=column == 0)
+        for axis in (ax.xaxis, ax.yaxis):
+            if not axis.get_label_text():  # finding a place for each empty label is a fifth of the work
+                axis.set_label_coords(0, 0)
     notes = [page.translate("Contours enclose 95%." if is_crowded else "Contours enclose 50 and 95%.")]
     if "p" not in numbers.singles[shown[0]]:
         notes.append(page.translate("$p$ could not be sampled reliably, so it is not drawn."))

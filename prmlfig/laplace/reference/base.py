@@ -8,7 +8,7 @@ import numpy as np
 
 from prmlfig.laplace import budgets
 from prmlfig.laplace.modes import Mode
-from prmlfig.laplace.reference.sampler import Sampled, Sampler
+from prmlfig.laplace.reference.sampler import Sampled, Sampler, control_weights
 from prmlfig.laplace.scores import Check
 from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
@@ -60,6 +60,11 @@ class Reference(ABC):
     @cached_property
     def sampled(self) -> Sampled:
         return Sampler(self.target, self.modes, self.box).run()
+
+    @cached_property
+    def control(self) -> Sample | None:
+        """p's draws, weighted for the first mode's Gaussian, if that is near enough to p to correct them by."""
+        return control_weights(self.sampled, self.modes[0])
 
     def sample_of(self, q: Distribution) -> Sample:
         """Draws from q, cut down to the window if p is. Where they can be, they are p's own points, weighted anew."""

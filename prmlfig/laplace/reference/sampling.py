@@ -1,18 +1,17 @@
 """p by sampling: in three or more variables, or where quadrature fails."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
 from prmlfig.laplace import budgets
 from prmlfig.laplace.reference.base import Reference, total_variation
-from prmlfig.laplace.reference.sampler import control_weights, standard_error
+from prmlfig.laplace.reference.sampler import standard_error
 from prmlfig.laplace.scores import Check
 from prmlfig.numerics import Array
 from prmlfig.numerics.distribution import Distribution
 from prmlfig.numerics.gaussian import enclosing_radius
-from prmlfig.numerics.importance import Sample, has_mean, sample_distance
+from prmlfig.numerics.importance import has_mean, sample_distance
 from prmlfig.numerics.regions import inside
 
 KL_NOISE = 0.06  # an error in KL that is too small to matter, whatever KL is
@@ -20,15 +19,11 @@ SUSPICIOUS = 0.01  # a draw with this share of all the weight has found somethin
 
 
 class SamplingReference(Reference):
-    @cached_property
-    def _control(self) -> Sample | None:
-        return control_weights(self.sampled, self.modes[0])
-
     @property
     def log_z(self) -> float | None:
         if self.doubt or not self.sampled.is_trusted:
             return None
-        return self.sampled.sample.log_z - (self._control.log_z if self._control else 0)
+        return self.sampled.sample.log_z - (self.control.log_z if self.control else 0)
 
     @property
     def suspects(self) -> Array:
@@ -61,7 +56,7 @@ class SamplingReference(Reference):
                 total_variation_at_least=self._least_distance(q, log_q_mass),
             )
 
-        weights, live, control = sample.weights, sample.weights > 0, self._control
+        weights, live, control = sample.weights, sample.weights > 0, self.control
         log_p, log_q = sample.log_f - log_z, q.log_pdf(sample.points) - log_q_mass
         is_central = self.frame.radius_squared(sample.points) < enclosing_radius(0.95, len(q.mean)) ** 2
         (mean, covariance), central, error = sample.moments(weights), weights @ is_central, self.sampled.error

@@ -12,7 +12,7 @@ from prmlfig.numerics import Array
 from prmlfig.plotting.views.camera import Camera
 from prmlfig.plotting.views.rays import Rays
 
-STRIP = 130_000  # pixels cast at once, so that their arrays stay in the cache
+STRIP = 200_000  # pixels cast at once, so that their arrays stay in the cache
 FINE = 600_000  # pixels, from which a picture is smooth with one ray to each
 Paint = Callable[[Rays, float], Array]  # takes the pixels to a point too, and gives packed RGBA
 
@@ -47,8 +47,8 @@ class SurfaceArtist(Artist):
             strips = self._kept.get(key) or list(strips)
             self._kept = {key: strips}
         point = renderer.points_to_pixels(1.0) * zoom * over
-        pixels = np.concatenate([_reduced(self.paint(rays, point)[1:-1], over).T for rays in strips], axis=1)
-        image = np.ascontiguousarray(pixels).view(np.uint8).reshape(height, width, 4)
+        pixels = np.concatenate([_trimmed(self.paint(rays, point), over) for rays in strips], axis=1)
+        image = pixels.view(np.uint8).reshape(height, width, 4)
         context, scaling = renderer.new_gc(), [Affine2D().scale(width / zoom, height / zoom)] if is_vector else []
         renderer.draw_image(context, *corners[0] / zoom, image, *scaling)
         context.restore()
@@ -66,8 +66,10 @@ class SurfaceArtist(Artist):
             yield Rays(self.camera, xs[start : start + step + 2], ys, samples, self.grid)
 
 
-def _reduced(pixels: Array, factor: int) -> Array:
+def _trimmed(strip: Array, factor: int) -> Array:
+    """Without its spare columns, and `factor` times smaller."""
     if factor == 1:
-        return pixels
-    image = Image.frombuffer("RGBA", pixels.shape[::-1], pixels).reduce(factor)
+        return strip[:, 1:-1]
+    height, width = strip.shape
+    image = Image.frombuffer("RGBA", (width, height), strip).reduce(factor, (1, 0, width - 1, height))
     return np.asarray(image).view(np.uint32)[..., 0]

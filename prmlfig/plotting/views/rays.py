@@ -41,10 +41,10 @@ class Bilinear:
 
 
 class Rays:
-    """Where each column of pixels crosses the floor. Pictures are indexed [column, row], upwards."""
+    """Where each column of pixels crosses the floor. Pictures are indexed [row, column], upwards."""
 
     def __init__(self, camera: Camera, xs: Array, ys: Array, samples: int, grid: int) -> None:
-        self.camera, self.shape, self.samples = camera, (len(xs), len(ys)), samples
+        self.camera, self.shape, self.samples = camera, (len(ys), len(xs)), samples
         self.bottom, self.pitch = float(ys[0]), float(ys[1] - ys[0])
         near = np.where(np.abs(camera.near) < 1e-9, 1e-9, camera.near)
         limits = (np.array([-0.5, 0.5])[:, None, None] - xs[:, None] * camera.right) / near
@@ -54,7 +54,6 @@ class Rays:
         self.steps = np.arange(samples, dtype=np.float32)
         x, y = self.entry[..., None] + self.steps * self.stride[..., None]
         self.ground, self.along = self._floor_row(x, y), Bilinear(x, y, grid)
-        self.starts = len(ys) * np.arange(len(xs))  # each column's first pixel
         self.depths = np.tile(_mirrored(self.steps, self.steps), len(xs))
 
     def cast(self, z: Array, ceiling: float = np.inf) -> Hits:
@@ -68,35 +67,36 @@ class Rays:
         first = track[np.arange(len(track)), is_gone.argmin(axis=1)]
         track = np.where(is_gone, first[:, None], track)  # there it hides nothing
         hits = self._follow(track, _mirrored(self.steps + shifts, self.steps + shifts).ravel())
-        sample = hits.pixels // self.shape[1] * self.samples + hits.depth.astype(np.intp)
+        sample = hits.pixels % self.shape[1] * self.samples + hits.depth.astype(np.intp)
         kept = np.flatnonzero(~is_gone.ravel().take(sample))
         return Hits(*(part.take(kept) for part in hits))
 
     def _follow(self, track: Array, depths: Array) -> Hits:
         """`track` is the row at which each sample appears."""
         upper, lower = np.fmax.accumulate(track, axis=1), np.fmin.accumulate(track, axis=1)
-        top, bottom = upper[:, -1], lower[:, -1]
+        (height, width), top, bottom = self.shape, upper[:, -1], lower[:, -1]
         fade_top, fade_bottom = _fade(top), _fade(bottom)
-        first, end = np.ceil([bottom - fade_bottom / 2, top + fade_top / 2]).clip(0, self.shape[1]).astype(np.intp)
+        first, end = np.ceil([bottom - fade_bottom / 2, top + fade_top / 2]).clip(0, height).astype(np.intp)
         counts = np.where(top > bottom, end - first, 0)
 
         def spread(by_column: Array) -> Array:
             return by_column.repeat(counts, axis=-1)
 
-        starts = spread(self.starts)
-        pixels = np.arange(len(starts)) + spread(self.starts + first - counts.cumsum() + counts)
-        rows, top, bottom = (pixels - starts).astype(np.float32), spread(top), spread(bottom)
+        rows = np.arange(counts.sum()) + spread(first + counts - counts.cumsum())
+        pixels, rows = rows * width + spread(np.arange(width)), rows.astype(np.float32)
+        top, bottom = spread(top), spread(bottom)
         cover = np.minimum((top - rows) / spread(fade_top), (rows - bottom) / spread(fade_bottom)) + 0.5
         # All columns are laid end to end, for one interpolation. Pixels that fade take the outline's own depth.
-        horizons = _mirrored(lower, upper)
-        horizons += self.starts[:, None]
-        depth = np.interp(starts + rows.clip(bottom + 1e-3, top - 1e-3), horizons.ravel(), depths).astype(np.float32)
+        horizons, starts = _mirrored(lower, upper), height * np.arange(width, dtype=float)
+        horizons += starts[:, None]
+        within = np.minimum(np.maximum(rows, bottom + 1e-3), top - 1e-3)
+        depth = np.interp(spread(starts) + within, horizons.ravel(), depths).astype(np.float32)
         x, y = spread(self.entry) + depth * spread(self.stride)
         return Hits(pixels, cover.clip(0, 1), depth, x, y)
 
     def height(self, hits: Hits) -> Array:
         """The z of what each pixel sees."""
-        rows = (hits.pixels % self.shape[1]).astype(np.float32)
+        rows = (hits.pixels // self.shape[1]).astype(np.float32)
         return np.asarray((rows - self._floor_row(hits.x, hits.y)) * float(self.pitch / np.cos(self.camera.elevation)))
 
     def picture(self, hits: Hits, values: Array, elsewhere: float = 0) -> Array:

@@ -15,6 +15,7 @@ from prmlfig.plotting.views.rays import Bilinear, Rays
 GAP, HEIGHT = 0.42, 0.58  # from the floor to the lowest height, and on to the highest, in sides of the floor
 CEILING = GAP + HEIGHT + 1e-6
 WIRES, SHADES = 20, 40
+VEILS = 8  # what may lie over a pixel of q: nothing, p's glass, or more and more of a wire
 GLASS, GHOST = 0.6, 0.6  # the opacity of p in front of q, and of its wires through q
 FOLD = 0.03  # a jump in depth, as a share of the floor, that is p's outline
 TIE = 1e-4  # where p and q are this near, as a share of the floor, p is in front
@@ -47,19 +48,19 @@ class Crossing:
         self._p_seen: WeakKeyDictionary[Rays, tuple[Array, Array, Array]] = WeakKeyDictionary()
         ramp, wire, frost = _q_shades(page), _rgb(page.colours.p), _rgb(page.colours.p_fill)
         self.q_colour = tuple(ramp[SHADES // 3] / 255)
-        # Every colour that can appear, by the veil in front: none, p's glass, or more and more of a wire.
-        wires = np.concatenate([[0], np.linspace(0, 1, 7)])[:, None]
-        veil, opacity = frost + (wire - frost) * wires, (GLASS + (1 - GLASS) * wires) * (np.arange(8) > 0)[:, None]
+        # Every colour that can appear: by whether p is in front, by its veil, and by q's shade.
+        wires = np.concatenate([[0], np.linspace(0, 1, VEILS - 1)])[:, None]
+        veil, opacity = frost + (wire - frost) * wires, (GLASS + (1 - GLASS) * wires) * (np.arange(VEILS) > 0)[:, None]
         in_front = ramp + (veil[:, None] - ramp) * opacity[..., None]
         behind = ramp + (min(wire, frost, key=np.sum) - ramp) * GHOST * wires[..., None]
-        self._with_q = _packed(np.concatenate([behind, in_front]).reshape(-1, 3).T, np.ones(16 * SHADES))
+        self._with_q = _packed(np.concatenate([behind, in_front]).reshape(-1, 3).T, np.ones(2 * VEILS * SHADES))
         self._alone = _packed(veil.T, opacity[:, 0])
 
     def show(self, q: Array | None) -> None:
         self.q = None
         if q is not None:
             tone = 0.95 * self.camera.brightness(q) + 0.16 - 0.55 * np.sqrt(np.minimum((q - GAP) / HEIGHT, 1))
-            self.q = q, tone * SHADES
+            self.q = q, (tone * SHADES).clip(0, SHADES - 0.01)
 
     def paint(self, rays: Rays, point: float) -> Array:
         if rays not in self._p_seen:
@@ -69,9 +70,9 @@ class Crossing:
             return picture
         heights, tones = self.q
         hits = rays.cast(heights, CEILING)
-        shade = Bilinear(hits.x, hits.y, len(tones))(tones).clip(0, SHADES - 1).astype(np.uint16)
-        layer = veil.take(hits.pixels) + np.uint16(8) * (p_depth.take(hits.pixels) < hits.depth)
-        solid = self._with_q.take(layer * np.uint16(SHADES) + shade)
+        shade = Bilinear(hits.x, hits.y, len(tones))(tones).astype(np.uint16)
+        is_behind = (p_depth.take(hits.pixels) < hits.depth).astype(np.uint16)
+        solid = self._with_q.take((veil.take(hits.pixels) + VEILS * is_behind) * SHADES + shade)
         rim = np.flatnonzero(hits.cover < 1)
         solid[rim] = _mixed(solid[rim], picture.take(hits.pixels[rim]), hits.cover[rim])
         picture = picture.copy()
@@ -83,10 +84,10 @@ class Crossing:
         hits = rays.cast(self.p, CEILING)
         is_seen, nowhere = hits.cover > 0.3, 2.0 * rays.samples
         depth = rays.picture(hits, np.where(is_seen, hits.depth, nowhere), nowhere)
-        above, below = (depth.take(hits.pixels + way, mode="clip") for way in (1, -1))
+        above, below = (depth.take(hits.pixels + way, mode="clip") for way in (rays.shape[1], -rays.shape[1]))
         is_fold = np.abs(above + below - 2 * hits.depth) > FOLD * rays.samples
         wires = np.maximum(hits.cover * rays.mesh(hits, WIRES, point * self.wire_width), np.float32(0.9) * is_fold)
-        veil = np.where(is_seen, 1 + np.rint(6 * wires), 0).astype(np.uint8)
+        veil = np.where(is_seen, 1 + np.rint((VEILS - 2) * wires), 0).astype(np.uint16)
         return depth - TIE * rays.samples, rays.picture(hits, veil), rays.picture(hits, self._alone.take(veil))
 
 

@@ -46,7 +46,7 @@ class SurfaceView(ContourView):
         size, shape = np.ptp(hull, axis=0), self.pixels[0] / self.pixels[1]
         room = np.maximum(size, size[::-1] * (shape / 1.5, 0.7 / shape))
         shown = self.extent.mean(axis=0) + np.outer([-0.5, 0.5], room)
-        self.ax.set(xlim=shown[:, 0], ylim=shown[:, 1])
+        self.ax.set(xlim=shown[:, 0], ylim=shown[:, 1], xticks=[], yticks=[])
         self.ax.set_axis_off()
         self.extent[0, 1] += GAP * np.cos(camera.elevation)
         floor = Polygon(camera.project(CORNERS, 0), facecolor=(colours.rule, 0.3), edgecolor=colours.rule, zorder=0)
