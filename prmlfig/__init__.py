@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from prmlfig.api import kernel, laplace
     from prmlfig.kernels.run import KernelRun
     from prmlfig.laplace.run import LaplaceRun
-    from prmlfig.run import Animation
+    from prmlfig.output.animation import Animation
     from prmlfig.series.run import SeriesRun
 
 __version__ = "0.2.0"
@@ -30,7 +30,7 @@ def __getattr__(name: str) -> object:
     # The API loads on first use, so that `--help` and an up-to-date `build` do not pay for it.
     if name in __all__:
         module = {
-            "Animation": "run",
+            "Animation": "output.animation",
             "KernelRun": "kernels.run",
             "LaplaceRun": "laplace.run",
             "SeriesRun": "series.run",

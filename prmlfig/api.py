@@ -60,7 +60,7 @@ def compute(settings: Settings, start: object = None, jobs: int = 1) -> "Laplace
         if settings.tree.get("vary") is not None:
             from prmlfig.series.run import SeriesRun
 
-            run: Run[Any, Any] = SeriesRun(settings, numbers)
+            run: Run[Any] = SeriesRun(settings, numbers)
         elif isinstance(config := validate(KINDS[settings.tree["kind"]], settings.tree), LaplaceConfig):
             from prmlfig.laplace.run import LaplaceRun
 
@@ -73,7 +73,7 @@ def compute(settings: Settings, start: object = None, jobs: int = 1) -> "Laplace
         return cast("LaplaceRun | KernelRun | SeriesRun", run.compute(jobs))
 
 
-def _unused_formats(run: "Run[Any, Any]", settings: Settings) -> list[str]:
+def _unused_formats(run: "Run[Any]", settings: Settings) -> list[str]:
     notes, kinds = [], {name in ANIMATED for name in run.figures}
     for is_animated, key, formats in (
         (False, ("formats",), run.config.formats),

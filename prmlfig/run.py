@@ -1,13 +1,11 @@
-"""What both kinds of run can do."""
+"""What every run can do: figures, result.json and files."""
 
-import json
 import os
-import struct
 from abc import ABC, abstractmethod
 from base64 import b64encode
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
@@ -20,7 +18,9 @@ from prmlfig.config.presets import PRESETS
 from prmlfig.config.schema import KernelConfig, LaplaceConfig
 from prmlfig.data.columns import Data
 from prmlfig.errors import InputError, Key, blaming, quoted, suggestion
-from prmlfig.output.files import write_all, write_run
+from prmlfig.output.animation import Animation
+from prmlfig.output.files import write_run
+from prmlfig.output.result_file import plain, to_json
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure, SubFigure
@@ -30,38 +30,16 @@ if TYPE_CHECKING:
     from prmlfig.plotting.page import Page
 
 
-@dataclass(frozen=True, repr=False)
-class Animation:
-    """A GIF, and a page with a slider, which Jupyter shows."""
-
-    gif: bytes
-    html: str
-
-    def save(self, path: str | os.PathLike[str]) -> Path:
-        content = {".gif": self.gif, ".html": self.html.encode()}.get(Path(path).suffix.lower())
-        if content is None:
-            raise InputError("this is a GIF or HTML; for another format set animation={'format': ...} and save the run")
-        return write_all(Path(path).parent, {Path(path).name: content})[0]
-
-    def _repr_html_(self) -> str:
-        width, height = struct.unpack("<HH", self.gif[6:10])
-        page = self.html.replace("&", "&amp;").replace("'", "&#39;")
-        style = f"border:0;width:100%;max-width:{width}px;height:{height + 70}px"
-        return f"""<iframe sandbox="allow-scripts" style="{style}" srcdoc='{page}'></iframe>"""
-
-
-Solution = TypeVar("Solution")
 ConfigT = TypeVar("ConfigT", bound=LaplaceConfig | KernelConfig)
 
 
-class Run(ABC, Generic[ConfigT, Solution]):
+class Run(ABC, Generic[ConfigT]):
     config: ConfigT
     figures: list[str]  # those that `save` writes
     data: Data | None = None
     notes: Sequence[str] = ()  # on how the config was read
     plots: ClassVar[str]  # the package that draws its figures
     specs: ClassVar[Mapping[str, FigureSpec]]
-    is_slow = True  # to solve
     usual_animation: ClassVar[str]
 
     @property
@@ -87,12 +65,9 @@ class Run(ABC, Generic[ConfigT, Solution]):
         model = self.draw_on(Page(theme_for(Theme(self.config), into)), name)
         return self.draw_on(Inset(into, model), name).figure
 
-    @np.errstate(all="ignore")
+    @abstractmethod
     def prepare(self, name: str) -> None:
         """Compute the numbers that a figure shows."""
-        for numbers in self._figure_numbers:
-            for need in self.specs[name].needs:
-                getattr(numbers, need)
 
     def draw(self, name: str) -> "Page":
         from prmlfig.plotting.page import Page
@@ -102,34 +77,15 @@ class Run(ABC, Generic[ConfigT, Solution]):
 
     @np.errstate(all="ignore")
     def draw_on(self, page: "Page", name: str) -> "Page":
-        from prmlfig.plotting import registry
-
         self.prepare(name)
-        return registry.draw(f"{self.plots}.{self.specs[name].module}", name, self, page)
+        plot = getattr(import_module(f"{self.plots}.{self.specs[name].module}"), name)
+        with page:
+            plot(self, page)
+        return page
 
-    @np.errstate(all="ignore")
+    @abstractmethod
     def compute(self, jobs: int = 1) -> Self:
-        """Making a run only checks its config. This does the work, while what figures need loads on a spare core."""
-        is_worthwhile = self.figures and self.is_slow and jobs > 1 and parallel.forks()
-        (solution,) = (
-            parallel.forked(lambda _: self.solve(), [None], 1, self.shared, warm_up)
-            if is_worthwhile
-            else [self.solve()]
-        )
-        self.accept(solution)
-        return self
-
-    @abstractmethod
-    def solve(self) -> Solution:
-        """The costly part, which another process may do."""
-
-    @abstractmethod
-    def accept(self, solution: Solution) -> None: ...
-
-    @property
-    def shared(self) -> list[object]:
-        """What a solution refers to that a forked process has too, and need not send back."""
-        return []
+        """Making a run only checks its config. This does the work."""
 
     def animation(self, name: str | None = None) -> Animation:
         name = name or self.usual_animation
@@ -158,19 +114,14 @@ class Run(ABC, Generic[ConfigT, Solution]):
             from prmlfig.output.render import to_files
 
             files = to_files(self._render(self.config, self.figures, jobs, progress))
-        result = {**self.result, "files": list(files)}
-        lines = [
-            f"  {json.dumps(key)}: {json.dumps(value, ensure_ascii=False, allow_nan=False)}"
-            for key, value in result.items()
-        ]
-        return files | {"result.json": ("{\n" + ",\n".join(lines) + "\n}\n").encode(errors="replace")}
+        return files | {"result.json": to_json(self.result | {"files": list(files)})}
 
     @cached_property
     def result(self) -> dict[str, Any]:
         """What result.json holds, but for the list of files."""
         with np.errstate(all="ignore"):
             numbers = self.results()
-        return {**_plain(numbers), "format": RESULT_FORMAT, "version": __version__, "config": self._stored_config()}
+        return {**plain(numbers), "format": RESULT_FORMAT, "version": __version__, "config": self._stored_config()}
 
     def results(self) -> dict[str, object]:
         """The numbers alone."""
@@ -201,11 +152,6 @@ class Run(ABC, Generic[ConfigT, Solution]):
     @abstractmethod
     def obstacles(self) -> dict[str, str]:
         """Each figure of this kind, with why it cannot be drawn or ""."""
-
-    @property
-    @abstractmethod
-    def _figure_numbers(self) -> Sequence[object]:
-        """The objects whose attributes a figure `needs`."""
 
     @abstractmethod
     def _results(self) -> dict[str, Any]: ...
@@ -280,14 +226,6 @@ class Run(ABC, Generic[ConfigT, Solution]):
             self.prepare(name)
         return render(config, self.draw, names, self._most_frames, jobs, progress)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        # A spawned worker computes the numbers again from the config: compiled formulas do not pickle.
-        return _recomputed, (type(self), self.config)
-
-
-def _recomputed(kind: Callable[[ConfigT], Run[ConfigT, Solution]], config: ConfigT) -> Run[ConfigT, Solution]:
-    return kind(config).compute()
-
 
 def warm_up() -> None:
     """Load what every figure needs: half a second that can pass while numbers are computed, or before workers fork."""
@@ -295,14 +233,3 @@ def warm_up() -> None:
     from prmlfig.plotting.fonts import require_drawable
 
     require_drawable(PRESETS["screen"], "$x$")  # builds mathtext's grammar
-
-
-def _plain(value: Any) -> Any:
-    """Strict JSON's types: a number that is not finite becomes null."""
-    if isinstance(value, np.ndarray):
-        return np.where(np.isfinite(value), value + 0.0, None).tolist()  # type: ignore[call-overload]
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return _plain(np.array(value)) if isinstance(value, float) else value

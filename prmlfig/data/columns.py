@@ -16,7 +16,8 @@ from prmlfig.config.fields import to_number
 from prmlfig.config.schema import Config
 from prmlfig.data.binding import Binder
 from prmlfig.data.csv_file import read_table
-from prmlfig.data.table import Column, Table, choose_columns, identifier, tidied
+from prmlfig.data.headings import choose_columns
+from prmlfig.data.table import Column, Table, tidied
 from prmlfig.errors import InputError, blaming, counted, quoted
 from prmlfig.formula.parse import parse
 from prmlfig.numerics import Array
@@ -113,27 +114,9 @@ def _complete(table: Table, names: Iterable[str], missing: str) -> tuple[Table, 
     return table.take(~is_lacking) if is_lacking.any() else table, table.row_numbers[is_lacking]
 
 
-def misread_heading(table: Table, name: str) -> str:
-    """A heading that `name` may stand for, had the file been decoded rightly; or ""."""
-    if re.fullmatch(r"[\x00-\x7f\u0370-\u03ff]*", name):  # Greek letters are variables
-        return ""
-
-    def skeleton(text: str) -> str:
-        return re.sub("[^a-z0-9]", "", text.lower())
-
-    used = {column.heading for column in table.columns.values()}
-    odd = [heading for heading in table.headings if heading not in used and not re.fullmatch(r"[ ->@-~]*", heading)]
-    alike = [one for one in odd if skeleton(one) == skeleton(name) and (skeleton(name) or set(one) & set("?\ufffd"))]
-    return next(iter(alike or (odd if table.encoding else [])), "")
-
-
 def _inline(data: Mapping[str, object], names: Collection[str], leading: int) -> Table:
     headings = list(data)
-    chosen = choose_columns(headings, names)
-    taken = {index: name for name, index in chosen.items()}
-    chosen = {
-        taken.get(index) or identifier(heading): index for index, heading in enumerate(headings[:leading])
-    } | chosen
+    chosen = choose_columns(headings, names, leading)
     if not chosen:
         raise InputError(f"the formula uses none of its columns ({', '.join(headings)})")
     columns = {name: _to_column(headings[index], data[headings[index]]) for name, index in chosen.items()}

@@ -3,7 +3,6 @@
 import csv
 import re
 from collections.abc import Collection, Iterator, Sequence
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from prmlfig import limits
-from prmlfig.data.table import Column, Table, choose_columns, identifier, match_names, tidied
+from prmlfig.data.csv_numbers import cell_error, read_numbers
+from prmlfig.data.headings import choose_columns, match_names
+from prmlfig.data.table import Table
 from prmlfig.data.text import read_text
 from prmlfig.errors import InputError, quoted
 
@@ -19,11 +20,6 @@ DELIMITERS = ";\t, "  # in a file of one column the first wins, which keeps a de
 HEADER_WITHIN = 100
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|all|overall|sum|mean|average|合計|総計|小計|計|平均|全体", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
-# Digits grouped in threes by the mark that is not the decimal one.
-_SPELLINGS = {
-    point: re.compile(rf"[-+]?([1-9]\d{{0,2}}([{group} ']\d{{3}})+|\d*)(\{point}\d*)?([eE][-+]?\d+)?")
-    for point, group in (".,", ",.")
-}
 
 
 class _Row(NamedTuple):
@@ -39,17 +35,14 @@ class _Dialect(NamedTuple):
 
 
 def read_table(path: Path, names: Collection[str], encoding: str | None = None, leading: int = 0) -> Table:
-    """The columns that go by any of `names`; and before them, the first `leading` that are named and hold numbers."""
+    """The columns that go by any of `names`; and before them, the first `leading` that have a heading."""
     text, found_encoding = read_text(path, limits.DATA_BYTES, encoding, [name for name in names if not name.isascii()])
     if text.startswith("PK\x03\x04"):
         raise InputError("this is a workbook; save it as CSV", place=str(path))
     if max(text.count("\n"), text.count("\r")) > limits.DATA_ROWS + HEADER_WITHIN:
         raise InputError(f"has more than {limits.DATA_ROWS:,} rows, which is the limit", place=str(path))
     delimiter, header_line, headings = _find_dialect(path, text[:200_000], names)
-    chosen = choose_columns(headings, names, f"{path}:{header_line}")
-    named = [index for index, heading in enumerate(headings) if heading][:leading]
-    taken = {index: name for name, index in chosen.items()}
-    chosen = {taken.get(index) or identifier(headings[index]): index for index in named} | chosen
+    chosen = choose_columns(headings, names, leading, f"{path}:{header_line}")
     if not chosen and "row" not in names:
         found = f"its columns seem to be {quoted(', '.join(filter(None, headings)))}"
         found += f", if it is in {found_encoding}; set `encoding` if not" if found_encoding else ""
@@ -70,7 +63,7 @@ def read_table(path: Path, names: Collection[str], encoding: str | None = None, 
     if not lines:
         raise InputError("there are no rows below the header", place=f"{path}:{header_line}")
     usual_mark = "," if delimiter == ";" and len(headings) > 1 else "."
-    columns, ambiguous = _read_numbers(path, [headings[index] for index in chosen.values()], cells, lines, usual_mark)
+    columns, ambiguous = read_numbers(path, [headings[index] for index in chosen.values()], cells, lines, usual_mark)
     suspects = ambiguous | _summary(path, headings, *ends)
     return Table(dict(zip(chosen, columns)), np.array(lines), headings, str(path), found_encoding, suspects)
 
@@ -168,59 +161,5 @@ def _summary(path: Path, headings: Sequence[str], first: _Row, last: _Row) -> di
     for heading, top, cell in zip(headings, first.cells, last.cells):
         if _TOTAL.fullmatch(cell.strip()) and cell != top:
             reason = f"{quoted(cell)} looks like a summary, not data; remove that row, or leave it out with `rows`"
-            return {last.line: _error(path, last.line, heading, reason)}
+            return {last.line: cell_error(path, last.line, heading, reason)}
     return {}
-
-
-def _error(path: Path, line: int, heading: str, reason: str) -> InputError:
-    return InputError(f"row {line}, column '{heading}': {reason}", place=f"{path}:{line}")
-
-
-def _read_numbers(
-    path: Path, headings: Sequence[str], cells: Sequence[Sequence[str]], lines: Sequence[int], usual_mark: str
-) -> tuple[list[Column], dict[int, InputError]]:
-    """With the one decimal mark that fits every cell. Also the rows that could be read in either way."""
-    readings = [_both_readings(heading, column) for heading, column in zip(headings, cells)]
-    needs: dict[str, InputError] = {}  # for "." and ",": the first cell that only that mark can read
-    for both, column in zip(readings, cells):
-        for mark, other, word in ((".", ",", "point"), (",", ".", "comma")):
-            for row in np.flatnonzero(np.isfinite(both[mark].values) & np.isnan(both[other].values))[:1]:
-                needs.setdefault(
-                    mark, _error(path, lines[row], both[mark].heading, f"{quoted(column[row])} has a decimal {word}")
-                )
-    if len(needs) == 2:
-        raise InputError(f"{needs[','].reason}, but in {needs['.'].reason}; use one of the two", place=needs[","].place)
-    ambiguous = {}
-    for both, column in zip(readings, cells) if not needs else []:
-        with_point, with_comma = both["."].values, both[","].values
-        for row in np.flatnonzero(np.abs(with_point - with_comma) > 0).tolist():
-            if usual_mark not in column[row]:
-                reason = f"{quoted(column[row])} could be {with_point[row]:g} or {with_comma[row]:g}"
-                reason += "; save it without thousands marks"
-                ambiguous[lines[row]] = _error(path, lines[row], both["."].heading, reason)
-    return [both[next(iter(needs), usual_mark)] for both in readings], ambiguous
-
-
-def _both_readings(heading: str, cells: Sequence[str]) -> dict[str, Column]:
-    """With a decimal point, and with a decimal comma."""
-    try:  # the usual case, at numpy's speed: one cell that no decimal comma could explain settles it
-        values = np.array(cells, dtype=float)
-        sample = np.array([_reading(cell.strip(), ",") for cell in cells[:100]])
-        if np.isfinite(values).all() and not any("_" in cell for cell in cells[:100]):
-            if np.isnan(sample).any():
-                return {".": Column(heading, values), ",": Column(heading, np.append(sample, values[100:]))}
-            if "." not in "".join(cells):
-                return dict.fromkeys(".,", Column(heading, values))
-    except ValueError:
-        pass
-    return {mark: Column(heading, *tidied(cells, partial(_reading, point=mark))) for mark in ".,"}
-
-
-def _reading(text: str, point: str) -> float:
-    """The number that `text` is if `point` is the decimal mark, else NaN."""
-    try:
-        digits = re.sub(rf"[^-+\deE{point}]", "", text).replace(",", ".")
-        value = float(digits) if _SPELLINGS[point].fullmatch(text) else np.nan
-    except ValueError:
-        return np.nan
-    return value if np.isfinite(value) else np.nan

@@ -1,9 +1,8 @@
 """Columns of data, and the rows of them that are in use."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -128,42 +127,3 @@ def tidied(cells: Sequence[str], read: Callable[[str], float]) -> tuple[Array, A
 def _plain(cell: str) -> str:
     text = " ".join((cell if cell.isascii() else normalize_text(cell)).split())
     return text if text.isprintable() else "".join(filter(str.isprintable, re.sub(r"\x1b\[[\d;]*m", "", text)))
-
-
-def choose_columns(headings: Sequence[str], names: Collection[str], place: str = "") -> dict[str, int]:
-    """The one column that each name means, for the names that mean any."""
-    matches = match_names(headings, names)
-    for name, indices in matches.items():
-        if len(indices) > 1:
-            which = " and ".join(str(index + 1) for index in indices)
-            raise InputError(f"columns {which} are both named '{name}'", place=place)
-    return {name: indices[0] for name, indices in matches.items()}
-
-
-def match_names(headings: Sequence[str], names: Collection[str]) -> dict[str, list[int]]:
-    """The columns that each name may mean: spelt exactly; or but for case and punctuation; or but for a unit."""
-    spelt = [normalize_text(heading).strip() for heading in headings]
-    unclaimed = ["" if heading in names else heading for heading in spelt]
-    exact, loose = _places(spelt), _places(map(_letters, unclaimed))
-    bare = _places(_letters(re.split(r"[(\[【]", heading)[0]) for heading in unclaimed)
-    matches = {name: exact.get(name) or loose.get(_letters(name)) or bare.get(_letters(name)) for name in sorted(names)}
-    return {name: indices for name, indices in matches.items() if indices}
-
-
-@lru_cache(maxsize=1024)
-def _letters(name: str) -> str:
-    # Signs that change the meaning stay, so that the heading x^2 is not x2, nor x' x.
-    return re.sub(r"[\s_\-.()\[\]【】]", "", name).casefold()
-
-
-def _places(headings: Iterable[str]) -> dict[str, list[int]]:
-    places: dict[str, list[int]] = {}
-    for index, heading in enumerate(headings):
-        if heading:
-            places.setdefault(heading, []).append(index)
-    return places
-
-
-def identifier(heading: str) -> str:
-    """A name for a column that no formula has named."""
-    return re.sub(r"\W+", "_", normalize_text(heading)).strip("_") or "column"

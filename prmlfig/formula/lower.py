@@ -3,11 +3,12 @@
 import math
 from functools import cache, lru_cache, reduce
 
-from prmlfig.formula.functions import FUNCTIONS, PRIMITIVES
+from prmlfig.formula.functions import FUNCTIONS
 from prmlfig.formula.graph import ONE, Node, node, number, rewrite, substitute
 from prmlfig.formula.lgamma_pairs import pair_lgammas
 from prmlfig.formula.logspace import in_log_space
 from prmlfig.formula.parse import parse
+from prmlfig.formula.primitives import PRIMITIVES
 
 PI = {"pi": number(math.pi), "π": number(math.pi)}
 

@@ -19,8 +19,9 @@ from typing import NamedTuple, NoReturn
 from prmlfig import limits
 from prmlfig.errors import InputError, quoted, suggestion
 from prmlfig.formula.distributions import DISTRIBUTIONS
-from prmlfig.formula.functions import COMPARISONS, FUNCTIONS
+from prmlfig.formula.functions import FUNCTIONS
 from prmlfig.formula.graph import Node, multiply, node, number, symbol
+from prmlfig.formula.primitives import COMPARISONS
 
 _LOOKALIKES = str.maketrans(
     dict(zip("−–—‐×·⋅∗÷′’‘、“”", "----****/''',\"\"")) | {"≤": "<=", "≦": "<=", "≥": ">=", "≧": ">=", "≠": "!="}

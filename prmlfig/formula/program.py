@@ -1,30 +1,20 @@
 """Evaluate a graph at many points at once, with its exact gradient and Hessian."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from prmlfig import limits
 from prmlfig.formula.condense import condense, varying_by_row
-from prmlfig.formula.functions import PRIMITIVES, Partials, times
 from prmlfig.formula.graph import Node, postorder
 from prmlfig.formula.lower import lower
+from prmlfig.formula.primitives import PRIMITIVES, Partials, times
+from prmlfig.formula.tangents import Spread, Tangent, add_outer, gathered
 from prmlfig.numerics import Array
 
 BLOCK = 16_000  # numbers in one temporary array: small enough to stay in the cache
 Values = dict[Node, Any]  # each broadcasts to (points, rows)
-
-
-class Spread:
-    """A variable that differs from row to row, as z[school] does: `indices` has each row's."""
-
-    def __init__(self, indices: Array) -> None:
-        self.indices = indices
-
-
-Tangent = dict[int | Spread, Any]  # ∂node/∂variable, for the variables that the node depends on
 
 
 class Linear(NamedTuple):
@@ -163,7 +153,7 @@ class Program:
         half = np.zeros((len(point), len(point)))
         for here, a, b, weight in bends:
             width = self.rows if here in self.by_row else 1
-            _add_outer(half, tangents[a], np.ravel(weight), tangents[b], width)
+            add_outer(half, tangents[a], np.ravel(weight), tangents[b], width)
         return half + half.T
 
     @np.errstate(all="ignore")
@@ -250,7 +240,7 @@ class Program:
                 i = self.index[here.name]
                 tangent = {i: 1.0} if axes is None else dict(enumerate(axes[i]))
             elif here.op == "gather":
-                tangent = _gathered([tangents[level] for level in here.args[1:]], values[here.args[0]])
+                tangent = gathered([tangents[level] for level in here.args[1:]], values[here.args[0]])
             for arg, first in zip(here.args, self._partials(here, values)[0]):
                 shares = {
                     i: slope if here.op == "add" else times(first, slope) for i, slope in tangents.get(arg, {}).items()
@@ -270,34 +260,3 @@ class Program:
 
 def _per_point(value: Any, points: Array) -> Array:
     return np.ravel(value) + np.zeros(len(points))
-
-
-def _gathered(levels: Sequence[Tangent], codes: Array) -> Tangent:
-    """Each level depends on one variable of its own; or, along other axes than the variables', on all alike."""
-    slopes = np.array([[np.ravel(slope)[0] for slope in level.values()] for level in levels])[codes]
-    if len(levels[0]) == 1:
-        return {Spread(np.array([next(iter(level)) for level in levels])[codes]): slopes[:, 0]}
-    return dict(zip(levels[0], slopes.T))
-
-
-def _add_outer(total: Array, a: Tangent, weight: Array, b: Tangent, rows: int) -> None:
-    """Add Σ over rows of weight·a·bᵀ. A spread variable costs its rows, however many levels it has."""
-    left, right, size = times(_stacked(a, rows), weight), _stacked(b, rows), len(total)
-    np.copyto(right, 0.0, where=weight == 0)
-    plain_a, plain_b = ([(place, key) for place, key in enumerate(one) if isinstance(key, int)] for one in (a, b))
-    if plain_a and plain_b:
-        (places_a, keys_a), (places_b, keys_b) = np.transpose(plain_a), np.transpose(plain_b)
-        is_whole = len(plain_a) == len(a) and len(plain_b) == len(b)
-        total[np.ix_(keys_a, keys_b)] += left @ right.T if is_whole else left[places_a] @ right[places_b].T
-    if len(plain_a) < len(a) or len(plain_b) < len(b):
-        for (one, i), (other, j) in product(zip(left, a), zip(right, b)):
-            if isinstance(i, Spread) or isinstance(j, Spread):
-                row, column = (key.indices if isinstance(key, Spread) else key for key in (i, j))
-                total += np.bincount(row * size + column, one * other, size * size).reshape(size, size)
-
-
-def _stacked(tangent: Tangent, width: int) -> Array:
-    matrix = np.empty((len(tangent), width))
-    for row, slope in zip(matrix, tangent.values()):
-        row[:] = np.ravel(slope)
-    return matrix

@@ -8,6 +8,7 @@ import numpy as np
 from prmlfig import limits
 from prmlfig.config.schema import Basis
 from prmlfig.errors import InputError
+from prmlfig.formula.primitives import sigmoid
 from prmlfig.kernels.hyperparameters import Optima, Traced, trace
 from prmlfig.kernels.kernels import MOST_CURVE_POINTS, BasisKernel, Kernel, PlaneKernel
 from prmlfig.kernels.model import Model, build_kernel
@@ -181,9 +182,9 @@ class FigureNumbers:
         if classes:
             return [x], Band(
                 probability(mean, sd),
-                1 / (1 + np.exp(-quantiles)),
+                sigmoid(quantiles),
                 None,
-                None if draws is None else 1 / (1 + np.exp(-draws)),
+                None if draws is None else sigmoid(draws),
             )
         noise = evidence.split(self.logs)[2]
         noisy = (

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prmlfig.errors import InputError, abridged
+from prmlfig.formula.primitives import sigmoid
 from prmlfig.kernels.evidence import Evidence
 from prmlfig.kernels.likelihoods import Dense
 from prmlfig.kernels.observations import Observations
@@ -100,7 +101,7 @@ def probability(mean: Array, sd: Array) -> Array:
     """∫ σ(a) N(a | mean, sd²) da, by the trapezoid rule in whichever of the two is the smoother."""
     z = np.linspace(-8, 8, 129)
     weights = np.exp(-z * z / 2)
-    narrow = 1 / (1 + np.exp(-(mean[:, None] + sd[:, None] * z))) @ weights / weights.sum()
+    narrow = sigmoid(mean[:, None] + sd[:, None] * z) @ weights / weights.sum()
     if (is_wide := sd > 4).any():
         from scipy.special import ndtr
 

@@ -14,10 +14,10 @@ from prmlfig.kernels.hyperparameters import Optima, find_optima
 from prmlfig.kernels.model import build_model
 from prmlfig.kernels.posterior import probability
 from prmlfig.kernels.report import faults, label_of, report
-from prmlfig.run import Run
+from prmlfig.single_run import SingleRun
 
 
-class KernelRun(Run[KernelConfig, list[Optima | None]]):
+class KernelRun(SingleRun[KernelConfig, list[Optima | None]]):
     """The config's kernels: first one for each basis, then those given directly."""
 
     plots = "prmlfig.kernels.plots"
@@ -60,7 +60,6 @@ class KernelRun(Run[KernelConfig, list[Optima | None]]):
 
     @property
     def usual_repeated(self) -> str:
-        """The figure that a series repeats, unless it is told another."""
         return "predictive" if self.data else "kernel"
 
     @property

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 
 import numpy as np
 
@@ -11,15 +10,16 @@ from prmlfig import limits
 from prmlfig.config import schema
 from prmlfig.config.schema import LaplaceConfig
 from prmlfig.data.binding import Binder, element, with_pi
-from prmlfig.data.columns import Data, load_data, misread_heading
-from prmlfig.errors import InputError, Key, abridged, blaming, quoted, suggestion
-from prmlfig.formula.graph import Node, add, node, postorder, substitute, symbol
+from prmlfig.data.columns import Data, load_data
+from prmlfig.errors import InputError, abridged, blaming, suggestion
+from prmlfig.formula.graph import Node, add, node, substitute, symbol
 from prmlfig.formula.latex import level_label, name_to_latex
 from prmlfig.formula.parse import Formula, parse
 from prmlfig.formula.program import Program
 from prmlfig.laplace.hints import read_hints
 from prmlfig.laplace.optimize import Optimizer
 from prmlfig.laplace.predictor import Predictor, build_predictor, parse_predict
+from prmlfig.laplace.slips import catch_slips
 from prmlfig.laplace.target import Target, Variable
 from prmlfig.transforms import TRANSFORMS, Transform
 
@@ -61,7 +61,7 @@ def build_model(config: LaplaceConfig, start: Sequence[float] | None = None) -> 
         # In the user's order if all are listed; else as a, b, x2, x10.
         free = {name.partition("[")[0] for name in tree.names} - declared.keys()
         owners = sorted({*free, *declared}, key=_natural) if free else list(declared)
-    _catch_slips({(key,): formula} | {("define", name): one for name, one in definitions.items()}, free, config, data)
+    catch_slips({(key,): formula} | {("define", name): one for name, one in definitions.items()}, free, config, data)
     with blaming(key):
         names = [name for owner in owners for name in _elements(binder, owner)]
         if not names:
@@ -151,30 +151,6 @@ def _derived(binder: Binder, names: Sequence[str]) -> Iterator[tuple[str, Progra
 
 def _natural(name: str) -> list[tuple[int, str]]:
     return [(len(part), part) if part.isdecimal() else (0, part) for part in re.split(r"(\d+)", name)]
-
-
-def _catch_slips(formulas: Mapping[Key, Formula], free: set[str], config: LaplaceConfig, data: Data | None) -> None:
-    """A misspelt name, or a heading that was decoded wrongly, would silently become a new variable."""
-    used = {name for formula in formulas.values() for name in formula.tree.names}
-    headings = (
-        [one for one in data.table.headings if all(one != column.heading for column in data.table.columns.values())]
-        if data
-        else []
-    )
-    unused = [name for name in [*config.variables, *config.constants, *headings] if name not in used]
-    advice = "If it is a variable of its own, list it under `variables`"
-    for key, formula in formulas.items():
-        with blaming(*key):
-            for name in sorted(free & formula.tree.names)[: limits.VARIABLES]:
-                if data and (heading := misread_heading(data.table, name)):
-                    read_as = f"it may be {quoted(heading)}, misread as {data.table.encoding or 'UTF-8'}"
-                    formula.fail(f"'{name}' is no column, but {read_as}; set `encoding`. {advice}", symbol(name))
-                others = [other for other in unused if re.sub(r"\d|\[.*", "", other) != re.sub(r"\d", "", name)]
-                if near := get_close_matches(name, others, n=1, cutoff=0.75):
-                    formula.fail(f"unknown name '{name}'; did you mean '{near[0]}'? {advice}", symbol(name))
-            for here in postorder(formula.tree) if "e" in free else []:
-                if here.op == "pow" and here.args[0] is symbol("e") and here.args[1].names:
-                    formula.fail("for Euler's number write exp(...); else list e under `variables`", symbol("e"))
 
 
 def _variable(name: str, entry: schema.Variable) -> Variable:

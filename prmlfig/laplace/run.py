@@ -1,7 +1,6 @@
 """A Laplace config, computed."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -13,16 +12,14 @@ from prmlfig.errors import InputError, Key, NoApproximation, abridged, counted, 
 from prmlfig.laplace.figure_numbers import FigureNumbers
 from prmlfig.laplace.fit import Fit, SearchResult, approximate
 from prmlfig.laplace.model import build_model
-from prmlfig.laplace.predictive import Prediction
-from prmlfig.laplace.predictor import Predictor
-from prmlfig.laplace.report import report, summary
+from prmlfig.laplace.report import report
+from prmlfig.laplace.results import results
 from prmlfig.laplace.scores import Check
-from prmlfig.laplace.summaries import Quantity
 from prmlfig.numerics import Array
-from prmlfig.run import Run
+from prmlfig.single_run import SingleRun
 
 
-class LaplaceRun(Run[LaplaceConfig, Fit | SearchResult]):
+class LaplaceRun(SingleRun[LaplaceConfig, Fit | SearchResult]):
     """The approximation q = N(mode, covariance), in the transformed variables, and how good it is."""
 
     plots = "prmlfig.laplace.plots"
@@ -132,7 +129,6 @@ class LaplaceRun(Run[LaplaceConfig, Fit | SearchResult]):
 
     @property
     def usual_repeated(self) -> str:
-        """The figure that a series repeats, unless it is told another."""
         return "predictive" if self.config.predict else "approximation" if len(self.variables) <= 2 else "marginals"
 
     @property
@@ -174,61 +170,4 @@ class LaplaceRun(Run[LaplaceConfig, Fit | SearchResult]):
             yield ("predict",), None if words.isascii() else words.replace("$", "")
 
     def _results(self) -> dict[str, Any]:
-        diagnosis = self.search.diagnosis
-        numbers: dict[str, Any] = {"status": self.status, "message": diagnosis.message, "variables": self.variables}
-        numbers |= dict.fromkeys(["mode", "precision", "covariance", "log_z_laplace", "check"])
-        if isinstance(self.outcome, Fit):
-            numbers |= {name: getattr(self, name) for name in ("mode", "precision", "covariance", "log_z_laplace")}
-            numbers |= {"message": summary(self.fit), "check": asdict(self.check) | {"grade": self.check.grade}}
-            numbers |= {"log_f_mode": -self.fit.mode.energy, "log_occam_factor": -self.fit.mode.gaussian.log_peak}
-            numbers["marginals"] = {one.name: _marginal(one) for one in self.numbers.quantities}
-            if (predictor := self.model.predictor) and (prediction := self.numbers.prediction) and prediction.bands:
-                numbers["predictive"] = _predictive(predictor, prediction)
-            if self.config.approximations != ["laplace"]:
-                numbers["approximations"] = _approximations(self.fit)
-            numbers["equal_peaks"] = {
-                "count": self.fit.equal_modes,
-                "total_variation": self.fit.distance_around_own_mode,
-            }
-        else:
-            numbers["involved"] = diagnosis.variables
-        return numbers | {
-            "other_peaks": [
-                {"mode": peak.gaussian.mean, "log_f": -peak.energy, "log_z_laplace": peak.log_z}
-                for peak in self.search.other_modes
-            ],
-            "window": self.search.window.T,
-            "method": self.search.trace.method,
-            "trace": self.trace,
-        }
-
-
-def _approximations(fit: Fit) -> dict[str, object]:
-    found: dict[str, object] = {}
-    for one in fit.approximations:
-        scores = {
-            key: getattr(one.check, key) for key in ("total_variation", "total_variation_at_least", "kl", "grade")
-        }
-        found[one.name] = {"mean": one.q.mean, "covariance": one.q.covariance, "elbo": one.elbo, **scores}
-    unknown = dict.fromkeys(["mean", "covariance", "elbo", "total_variation", "kl", "grade"])
-    return found | {name: unknown | {"reason": reason} for name, reason in fit.impossible.items()}
-
-
-def _marginal(quantity: Quantity) -> dict[str, object]:
-    p, q = (summary._asdict() if summary else None for summary in map(quantity.under.get, ("p", "laplace")))
-    return {"p": p, "q": q, "total_variation": quantity.distances.get("laplace")}
-
-
-def _predictive(predictor: Predictor, prediction: Prediction) -> dict[str, object]:
-    def bands(index: int) -> dict[str, object]:
-        found = {
-            key: prediction.bands[name][index] if name in prediction.bands else None
-            for key, name in (("p", "p"), ("q", "laplace"))
-        }
-        return {
-            key: band and {"mean": band.mean, "low": band.quantiles[0], "high": band.quantiles[-1]}
-            for key, band in found.items()
-        }
-
-    by_level = {curve.level: bands(index) for index, curve in enumerate(predictor.curves)}
-    return {"x": predictor.axes[0], **by_level.get("", {"levels": by_level})}
+        return results(self.numbers)

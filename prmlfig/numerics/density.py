@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from prmlfig.numerics import Array
-from prmlfig.numerics.flows import fit_student
 from prmlfig.numerics.gaussian import Gaussian
 from prmlfig.numerics.importance import effective_size, resample
 from prmlfig.numerics.regions import inside
+from prmlfig.numerics.student import fit_student
 
 STRETCH = 2.0  # cells are even in t = STRETCH·asinh(z/STRETCH), with z in standard deviations
 REACH = 7.0  # in t, which is 33 in z

@@ -1,23 +1,15 @@
-"""A small normalising flow: invertible maps, fitted by regression, that make a cloud of points spherical."""
+"""The layers of a small normalising flow: invertible maps that make a cloud of points spherical."""
 
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
-from statistics import NormalDist
+from functools import cached_property
 
 import numpy as np
 
 from prmlfig.numerics import Array
-from prmlfig.numerics.gaussian import Gaussian, student_log_pdf
+from prmlfig.numerics.gaussian import Gaussian
 
-MOST_LAYERS = 6
-LEAST_GAIN = 0.02  # in nats a point: a layer that gains less than this is not worth evaluating
-SIGNIFICANT = 3.0  # standard errors, below which a coefficient is left at zero
 DEGREE = 4  # of a bend's polynomial
-DFS = (1.0, 1.5, 2.0, 3.0, 5.0, 8.0, 14.0, 30.0, 80.0, 300.0)
-QUARTILES = 1.349  # the interquartile range of a standard normal
 
 
 class Layer(ABC):
@@ -135,7 +127,7 @@ class Bend(Layer):
     log_scale: Array
 
     def _at(self, x: Array) -> tuple[Array, Array]:
-        powers = _powers(x[:, self.pivot], self.span)
+        powers = continued_powers(x[:, self.pivot], self.span)
         return powers @ self.shift, np.clip(powers[:, : len(self.log_scale)] @ self.log_scale, -300, 300)
 
     def forward(self, x: Array) -> tuple[Array, Array]:
@@ -147,187 +139,10 @@ class Bend(Layer):
         return np.asarray(shift + y * np.exp(log_scale))
 
 
-def _powers(x: Array, span: tuple[float, float]) -> Array:
+def continued_powers(x: Array, span: tuple[float, float]) -> Array:
+    """1, t, t², … for t = −1 to 1 across `span`, going on as straight lines a little beyond it."""
     t = (2 * x - span[0] - span[1]) / (span[1] - span[0])
     held = np.clip(t, -1.3, 1.3)
     powers = np.vander(held, DEGREE + 1, increasing=True)
     powers[:, 1:] += (t - held)[:, None] * powers[:, :-1] * np.arange(1, DEGREE + 1)
     return powers
-
-
-@dataclass(frozen=True)
-class Student:
-    """A multivariate t, and the mean of its log density over the points that it was fitted to."""
-
-    shape: Gaussian
-    df: float
-    log_likelihood: float
-
-
-def fit_student(x: Array, effective: float) -> Student:
-    """`x` stands for so many `effective` independent points. Correlations that chance could explain are dropped."""
-    size = x.shape[1]
-    centre, width = _centre_and_width(x)
-    radii = (((x - centre) / width) ** 2).sum(axis=1)
-    for df in (2.0, 5.0):
-        weights = (df + size) / (df + radii)
-        mean = weights @ x / weights.sum()
-        shape = Gaussian.from_factor(mean, (x - mean).T * np.sqrt(weights / weights.sum()))
-        radii = shape.radius_squared(x)
-    values, vectors = np.linalg.eigh(shape.covariance / np.outer(shape.sd, shape.sd))
-    noise = 1.1 * math.sqrt(size / effective)  # Marchenko and Pastur's bounds, with a margin
-    free = size * size / 2
-    if size > 10 and values[0] > 1e-8 and (is_noise := np.abs(np.sqrt(values) - 1) < noise).any():
-        values[is_noise] = values[is_noise].mean()
-        shape = Gaussian.from_factor(shape.mean, shape.sd[:, None] * vectors * np.sqrt(values))
-        radii, free = shape.radius_squared(x), free - is_noise.sum() ** 2 / 2
-    radii = np.quantile(radii, (np.arange(400) + 0.5) / 400) if len(radii) > 800 else radii
-    scales = np.median(radii) / size * np.exp(np.linspace(-0.8, 0.4, 25))[:, None]
-    fits = np.array([student_log_pdf(radii / scales, df, size).mean(axis=1) for df in DFS])
-    fits -= size * np.log(scales.T) / 2 + shape.log_volume + free / effective
-    df_index, scale_index = np.unravel_index(fits.argmax(), fits.shape)
-    shape = Gaussian(shape.mean, shape.cholesky * np.sqrt(scales[scale_index]))
-    return Student(shape, DFS[df_index], float(fits.max()))
-
-
-def fit_flow(x: Array, effective: float) -> tuple[Flow, float]:
-    """A flow that takes `x` to a standard t, and that t's degrees of freedom. Layers are added while they pay."""
-    layers: list[Layer] = []
-    student = fit_student(x, effective)
-    while len(layers) < MOST_LAYERS:
-        best, best_gain = None, LEAST_GAIN
-        for layer, parameters in _candidates(x, student, effective, may_turn=len(layers) < 2):
-            y, log_slope = layer.forward(x)
-            if np.abs(y).max() < 1e100:
-                after = fit_student(y, effective)
-                gain = after.log_likelihood + np.mean(log_slope) - student.log_likelihood - parameters / effective
-                if gain > best_gain:
-                    best, best_gain = (layer, y, after), float(gain)
-        if best is None:
-            break
-        layer, x, student = best
-        layers.append(layer)
-    return Flow((*layers, Affine.of(student.shape))), student.df
-
-
-def _candidates(x: Array, student: Student, effective: float, may_turn: bool) -> Iterator[tuple[Layer, float]]:
-    """Layers to try, each with the number of its parameters."""
-    size = x.shape[1]
-    reshape = _fit_reshape(x, effective)
-    yield reshape, 2 * int(np.count_nonzero(reshape.skew + reshape.tail - 1))
-    if size == 1:
-        return
-    for pivot in _likely_pivots(x, effective):
-        bend = _fit_bend(x, pivot, effective)
-        yield bend, _parameters(bend)
-        # Among correlated variables, what bends may be a combination far narrower than any one of them.
-        order = [pivot, *(i for i in range(size) if i != pivot)]
-        first, back = student.shape.marginal(*order), np.argsort(order)
-        if first.log_volume < np.log(first.sd).sum() - 0.5:
-            whiten = Affine(
-                student.shape.mean, first.cholesky[back][:, back], first.whitener[back][:, back], first.log_volume
-            )
-            bend = _fit_bend(whiten.forward(x)[0], pivot, effective)
-            yield Flow((whiten, bend)), _parameters(bend) + size * size / 2
-    if may_turn and effective > 15 * size:
-        whiten = Affine.of(student.shape)
-        whiten = whiten.turned(_independent_directions(whiten.forward(x)[0]))
-        yield Flow((whiten, _fit_reshape(whiten.forward(x)[0], effective))), 2 * size + size * size
-
-
-def _parameters(bend: Bend) -> int:
-    return int(np.count_nonzero(bend.shift[2:]) + np.count_nonzero(bend.log_scale[1:]))
-
-
-def _centre_and_width(x: Array) -> tuple[Array, Array]:
-    ordered = np.sort(x[:: 1 + len(x) // 1000], axis=0)
-    low, centre, high = ordered[np.arange(1, 4) * len(ordered) // 4]
-    return centre, np.maximum(high - low, 1e-300) / QUARTILES
-
-
-@cache
-def _shapes() -> tuple[Array, Array, Array, Array]:
-    """Probabilities; and the skews and tails that are tried, the plain one first, each with its quantiles."""
-    z = np.linspace(-2.6, 2.6, 15)
-    grid = [(skew, tail) for skew in np.linspace(-1.2, 1.2, 25) for tail in np.geomspace(0.3, 1.5, 17)]
-    skews, tails = np.array([(0.0, 1.0), *grid]).T
-    quantiles = np.sinh((np.arcsinh(z) + skews[:, None]) / tails[:, None])
-    return np.array([NormalDist().cdf(value) for value in z]), skews, tails, quantiles
-
-
-def _fit_reshape(x: Array, effective: float) -> Reshape:
-    """By least squares on the quantiles, each weighted by its precision."""
-    levels, skews, tails, shapes = _shapes()
-    quantiles = np.sort(x, axis=0)[(levels * len(x)).astype(int)]
-    errors = np.gradient(quantiles, levels, axis=0) * np.sqrt(levels * (1 - levels))[:, None]
-    weights = (errors.max(axis=0) / (errors + 1e-9 * errors.max(axis=0))) ** 2
-    weights /= weights.sum(axis=0)
-    middle = (weights * quantiles).sum(axis=0)
-    means, quantiles = shapes @ weights, quantiles - middle
-    products = shapes @ (weights * quantiles)
-    widths = products / (shapes**2 @ weights - means**2)
-    misfits = 1 - widths * products / (weights * quantiles**2).sum(axis=0)
-    best, each = np.where(misfits[0] * effective > SIGNIFICANT, misfits.argmin(axis=0), 0), np.arange(x.shape[1])
-    return Reshape(middle - (widths * means)[best, each], widths[best, each], skews[best], tails[best])
-
-
-def _likely_pivots(x: Array, effective: float) -> Sequence[int]:
-    """The variables on which the others' spread, or their curve, depends most."""
-    if x.shape[1] <= 3:
-        return range(x.shape[1])
-    centre, width = _centre_and_width(x)
-    t = np.arcsinh((x - centre) / width / 2)
-    line, square, spread = ((part - part.mean(axis=0)) / part.std(axis=0) for part in (t, t * t, np.abs(t) ** 0.5))
-    linear = line.T @ line / len(x)
-    links = (line.T @ spread / len(x)) ** 2 + (square.T @ line / len(x)) ** 2
-    links = np.maximum(links + 0.05 * linear**20 - SIGNIFICANT**2 / effective, 0)  # a thin ridge hides its bend
-    np.fill_diagonal(links, 0)
-    scores = links.sum(axis=1)
-    return [int(i) for i in np.argsort(-scores, kind="stable")[:2] if scores[i] > 0]
-
-
-def _fit_bend(x: Array, pivot: int, effective: float) -> Bend:
-    """The shift by weighted least squares, and ln scale by regressing ln |residual|, in turn."""
-    span = (float(x[:, pivot].min()), float(x[:, pivot].max()))
-    powers, centre = _powers(x[:, pivot], span), _centre_and_width(x)[0]
-    x = residuals = x - centre
-    for _ in range(3):
-        sizes = np.log(np.abs(residuals) + 1e-300)
-        sizes = np.maximum(sizes, np.median(sizes[::4], axis=0) - 25)
-        log_scale = _sparse_regression(powers[:, :3], sizes, np.ones(x.shape), effective)
-        logs = powers[:, :3] @ log_scale
-        shift = _sparse_regression(powers, x, np.exp(-2 * (logs - logs.min(axis=0))), effective)
-        residuals = x - powers @ shift
-    shift[0] += centre
-    shift[:, pivot] = log_scale[:, pivot] = 0
-    return Bend(pivot, span, shift, log_scale)
-
-
-def _sparse_regression(powers: Array, y: Array, weights: Array, effective: float) -> Array:
-    """Each column of y on `powers`, up to the highest power that is significant for it."""
-    count = powers.shape[1]
-    grams = (weights.T @ (powers[:, :, None] * powers[:, None, :]).reshape(len(y), -1)).reshape(-1, count, count)
-    inverses = np.linalg.inv(np.linalg.cholesky(grams + 1e-13 * grams * np.eye(count)))
-    effects = np.einsum("jab,jb->ja", inverses, (weights * y).T @ powers)
-    unexplained = np.maximum((weights * y * y).sum(axis=0) - (effects**2).sum(axis=1), 0)
-    is_clear = effects**2 > SIGNIFICANT**2 * unexplained[:, None] / effective
-    is_clear[:, 0] = True
-    is_kept = np.logical_or.accumulate(is_clear[:, ::-1], axis=1)[:, ::-1]
-    return np.asarray(np.einsum("jab,ja->bj", inverses, effects * is_kept))
-
-
-def _independent_directions(z: Array) -> Array:
-    """The rotation of whitened points that FastICA finds, with a contrast that both skew and heavy tails move."""
-    z = np.clip(z / np.sqrt(np.mean(np.minimum(z * z, 100))), -10, 10).astype(np.float32)
-    rotation = np.eye(z.shape[1], dtype=np.float32)
-    for _ in range(20):
-        y = z @ rotation.T
-        contrast = np.tanh(y - np.float32(0.5) * np.sign((y * np.abs(y)).mean(axis=0)))
-        moments = contrast.T @ y / len(z)
-        slopes = 1 - (contrast * contrast).mean(axis=0)
-        gaps = np.diag(moments) - slopes
-        pull = moments - contrast.mean(axis=0)[:, None] * y.mean(axis=0) - slopes[:, None] * (y.T @ y / len(z))
-        left, _, right = np.linalg.svd(np.sign(gaps)[:, None] * pull)
-        rotation = left @ right @ rotation
-    left, _, right = np.linalg.svd(rotation.astype(float))
-    return np.asarray(left @ right)

@@ -89,12 +89,3 @@ def enclosing_radius(mass: float, dimensions: int) -> float:
     r = (edges[1:] + edges[:-1]) / 2
     totals = np.cumsum(np.exp((dimensions - 1) * np.log(r) - r * r / 2))
     return float(np.interp(mass, totals / totals[-1], edges[1:]))
-
-
-def student_log_pdf(radii_squared: Array, df: float, dimensions: int) -> Array:
-    """Of a standard multivariate t; with infinite `df`, of a standard normal."""
-    if df == np.inf:
-        return -(radii_squared + dimensions * math.log(2 * math.pi)) / 2
-    power = (df + dimensions) / 2
-    constant = math.lgamma(power) - math.lgamma(df / 2) - dimensions / 2 * math.log(df * math.pi)
-    return np.asarray(constant - power * np.log1p(radii_squared / df))

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from prmlfig import parallel
 from prmlfig.config.figures import ANIMATED, SERIES_FIGURES
 from prmlfig.config.flags import key_path
 from prmlfig.config.schema import KINDS, KernelConfig, LaplaceConfig, validate
@@ -22,8 +21,9 @@ from prmlfig.formula.parse import normalize_text
 from prmlfig.kernels.run import KernelRun
 from prmlfig.laplace.run import LaplaceRun
 from prmlfig.numerics.regions import hull
-from prmlfig.run import Run, warm_up
+from prmlfig.run import Run
 from prmlfig.series.values import expand
+from prmlfig.single_run import solve_each
 from prmlfig.table import table
 
 LOOKS = (
@@ -50,7 +50,7 @@ class Score(NamedTuple):
     compares_models: bool = False  # it is ln evidence, on the same data
 
 
-class SeriesRun(Run[LaplaceConfig | KernelConfig, None]):
+class SeriesRun(Run[LaplaceConfig | KernelConfig]):
     """`runs` has a run for each of `values`."""
 
     plots = "prmlfig.series.plots"
@@ -107,24 +107,11 @@ class SeriesRun(Run[LaplaceConfig | KernelConfig, None]):
 
     @np.errstate(all="ignore")
     def compute(self, jobs: int = 1) -> Self:
-        runs: Sequence[Run[Any, Any]] = self.runs
-        tasks = range(len(runs) if self.changes_numbers else 1)
-        if jobs > 1 and parallel.forks() and runs[0].is_slow:
-            shared = [part for run in runs for part in run.shared]
-            solutions = parallel.forked(
-                lambda index: runs[index].solve(), tasks, jobs, shared, warm_up if self.figures else None
-            )
-        else:
-            solutions = [runs[index].solve() for index in tasks]
-        for run, solution in zip(runs, cycle(solutions)):
+        solutions = solve_each(self.runs if self.changes_numbers else self.runs[:1], jobs, bool(self.figures))
+        for run, solution in zip(self.runs, cycle(solutions)):
             run.accept(solution)
         self._share_windows()
         return self
-
-    def solve(self) -> None:
-        """The runs do the work."""
-
-    def accept(self, solution: None) -> None: ...
 
     def _share_windows(self) -> None:
         """The figures' grids must cover the axes that they share. A p that is normalised on its window keeps that."""
@@ -215,10 +202,6 @@ class SeriesRun(Run[LaplaceConfig | KernelConfig, None]):
     @property
     def obstacles(self) -> dict[str, str]:
         return dict.fromkeys(SERIES_FIGURES, "")
-
-    @property
-    def _figure_numbers(self) -> Sequence[object]:
-        return []
 
     @property
     def _most_frames(self) -> int:

@@ -9,18 +9,8 @@ from matplotlib.axes import Axes
 
 from prmlfig.laplace.density_grid import DensityGrid
 from prmlfig.laplace.iterates import Iterate
-from prmlfig.laplace.plots.common import (
-    ENERGY_REACH,
-    axis_label,
-    domain_caption,
-    frame_curves,
-    key_of,
-    line_of,
-    one_panel,
-    transformed_names,
-    view_of,
-)
-from prmlfig.laplace.plots.comparison import verdict
+from prmlfig.laplace.plots.captions import domain_caption, transformed_names, verdict
+from prmlfig.laplace.plots.common import ENERGY_REACH, axis_label, frame_curves, key_of, line_of, one_panel, view_of
 from prmlfig.laplace.plots.readout import Readout
 from prmlfig.laplace.run import LaplaceRun
 from prmlfig.laplace.steps import METHODS

@@ -1,21 +1,30 @@
-"""The labels, captions and panels that the Laplace figures share."""
+"""The labels, panels and lines that the Laplace figures share."""
 
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from contourpy import contour_generator
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 
-from prmlfig.errors import abridged
 from prmlfig.laplace.approximations import APPROXIMATIONS
 from prmlfig.laplace.density_grid import DensityGrid
 from prmlfig.laplace.marginals import Curves
 from prmlfig.laplace.run import LaplaceRun
+from prmlfig.numerics import Array
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import Style, draw_p, headroom, p_line, q_line
 from prmlfig.plotting.page import Page, handle
 from prmlfig.plotting.views.choice import ELEVATION, make_view
-from prmlfig.plotting.views.contour import ContourView
+from prmlfig.plotting.views.contour import ContourView, contour_lines
 
 SYMBOLS = {"function": "$f$", "density": "$p$", "energy": "$E$"}
 OTHER_DASHES = [(0, (6, 1.5, 1, 1.5)), (0, (1, 1.3)), (0, (8, 2.5)), "-", (0, (3, 1.2, 1, 1.2, 1, 1.2))]
+FILLS = {1: [0.8], 2: [0.6, 2.0], 3: [0.45, 1.35, 2.6]}  # how strongly regions are tinted, the outermost first
 ENERGY_REACH = {1: 40.0, 2: 15.0}  # how far above its minimum E is drawn, by the number of variables
 ENERGY_ELEVATION = 35.0  # E is seen from higher up, so that its near rim hides less of it
 
@@ -26,41 +35,6 @@ def labels(run: LaplaceRun) -> list[str]:
 
 def axis_label(run: LaplaceRun, axis: str) -> str:
     return run.config.labels.get(axis, SYMBOLS[axis])
-
-
-def transformed_names(run: LaplaceRun) -> str:
-    """The approximated variables, if any is not the original."""
-    if not run.target.is_transformed:
-        return ""
-    names = [
-        f"{variable.transform.symbol} {label}".lstrip()
-        for variable, label in zip(run.target.variables, labels(run))
-        if variable.is_transformed or run.target.dimensions <= 2
-    ]
-    return abridged(names, 6)
-
-
-def domain_caption(
-    run: LaplaceRun,
-    page: Page,
-    is_windowed: bool,
-    share_outside: float,
-    with_others: bool = True,
-    is_on_axes: bool = True,
-) -> str:
-    if is_windowed:
-        notes = [page.translate("$p$ and $q$ are both normalised on the window shown.")]
-    else:
-        notes = [page.translate("$p$ and $q$ are both normalised on the whole space.")]
-    if share_outside > 0.1:
-        notes.append(page.translate("{share:.0%} of $p$ lies outside the picture.", share=share_outside))
-    if names := transformed_names(run):
-        notes.append(page.translate("$q$ is Gaussian in {names}.", names=names))
-    if is_on_axes and run.numbers.scales:
-        notes.append(page.translate("Densities are per unit of the scales drawn."))
-    if with_others and len(run.fit.approximations) > 1:
-        notes.append(page.translate("In brackets: total variation."))
-    return " ".join(notes)
 
 
 def one_panel(run: LaplaceRun, page: Page, height: float = 8) -> Axes:
@@ -123,3 +97,21 @@ def draw_densities(run: LaplaceRun, page: Page, ax: Axes, curves: Curves, of: st
 def curve_name(name: str) -> str:
     """In the CSV."""
     return "q" if name == "laplace" else name
+
+
+def draw_shares(
+    page: Page, ax: Axes, which: str, grid: Sequence[Array], heights: Array, levels: Array, weight: float = 1
+) -> None:
+    """The contours of "p", filled, or of "q". `grid` is x and y at every point."""
+    x, y = grid
+    if which == "p":
+        filler: Any = contour_generator(x, y, np.ma.masked_invalid(heights), fill_type="ChunkCombinedCode")
+        ground, fill = np.array([to_rgb(page.colours.background), to_rgb(page.colours.p_fill)])
+        for level, strength in zip(np.sort(levels), FILLS[len(levels)]):
+            (points,), (codes,) = filler.filled(level, np.inf)
+            if points is not None:
+                colour = np.clip(ground + strength * (fill - ground), 0, 1)
+                ax.add_artist(PathPatch(Path(points, codes), facecolor=tuple(colour), linewidth=0))
+    style = line_of(page, which) | {"linewidth": 1.6 * weight * page.stroke, "gid": curve_name(which)}
+    for points in contour_lines(x, y, heights, levels):
+        ax.add_line(handle(style)).set_data(*points.T)

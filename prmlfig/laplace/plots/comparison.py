@@ -1,22 +1,14 @@
 """How p and q differ."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
-from contourpy import contour_generator
-from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
-from matplotlib.patches import PathPatch
-from matplotlib.path import Path
 
-from prmlfig.errors import abridged
 from prmlfig.laplace.figure_numbers import Regions
+from prmlfig.laplace.plots.captions import domain_caption, scores, verdict
 from prmlfig.laplace.plots.common import (
     ENERGY_REACH,
     curve_name,
-    domain_caption,
     draw_densities,
+    draw_shares,
     frame_curves,
     key_of,
     labels,
@@ -24,15 +16,11 @@ from prmlfig.laplace.plots.common import (
     symbol_of,
 )
 from prmlfig.laplace.run import LaplaceRun
-from prmlfig.numerics import Array
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import draw_p, headroom, padded
-from prmlfig.plotting.page import Page, handle
+from prmlfig.plotting.page import Page
 from prmlfig.plotting.scales import set_axis
-from prmlfig.plotting.ticks import beside, to_place
-from prmlfig.plotting.views.contour import ContourView, contour_lines
-
-FILLS = {1: [0.8], 2: [0.6, 2.0], 3: [0.45, 1.35, 2.6]}  # how strongly regions are tinted, the outermost first
+from prmlfig.plotting.views.contour import ContourView
 
 
 def comparison(run: LaplaceRun, page: Page) -> None:
@@ -40,52 +28,6 @@ def comparison(run: LaplaceRun, page: Page) -> None:
     legend = _two_variables(run, page, regions) if regions else _one_variable(run, page)
     domain = domain_caption(run, page, grid.is_windowed, grid.share_outside)
     page.finish(verdict(run, page), legend, f"{scores(run, page)}\n{domain}")
-
-
-def verdict(run: LaplaceRun, page: Page) -> str:
-    """The grade; in many variables, with which of them are off."""
-    translate, grade, laplace = page.translate, run.check.grade, run.fit.laplace
-    if len(run.fit.approximations) > 1 and (best := run.fit.ranked[0]).check.total_variation is not None:
-        return translate(
-            "The best approximation is {name}: {grade}",
-            name=symbol_of(run, page, best.name),
-            grade=translate(best.check.grade or ""),
-        )
-    if not grade:
-        return translate("The Laplace approximation")
-    if run.check.domain == "window":
-        title = translate("On this window, the Laplace approximation is {grade}", grade=translate(grade))
-    else:
-        title = translate("The Laplace approximation is {grade}", grade=translate(grade))
-    if laplace.marginal_distances is None or run.target.dimensions == 1:
-        return title
-    if not laplace.off:
-        return title if grade in ("excellent", "good") else translate("{title}, but each marginal is fine", title=title)
-    if len(laplace.off) == run.target.dimensions:
-        return translate("{title}; every marginal is off", title=title)
-    names = abridged([labels(run)[i] for i in laplace.off], 4)
-    return translate("{title}; marginals: {names} off, the rest fine", title=title, names=names)
-
-
-def scores(run: LaplaceRun, page: Page) -> str:
-    translate, check = page.translate, run.check
-    numbers = [
-        (translate("ln $Z$ by Laplace"), run.log_z_laplace),
-        (translate("ln $Z$ on the window" if check.domain == "window" else "true ln $Z$"), check.log_z),
-        (r"KL($p\,\Vert\,q$)", check.kl),
-        (translate("total variation"), check.total_variation),
-    ]
-    numbers = numbers if len(run.fit.approximations) == 1 else numbers[:2]  # the rest are Laplace's alone
-    parts = [
-        f"{name} = {to_place(value, -3) if abs(value) < 1e8 else beside(value, abs(value))}"
-        for name, value in numbers
-        if value is not None
-    ]
-    if check.total_variation_at_least:
-        parts.append(f"{translate('total variation')} ≥ {to_place(check.total_variation_at_least - 0.0005, -3)}")
-    elif check.total_variation is None:
-        parts.append(translate("the true values could not be trusted"))
-    return ",   ".join(part.replace(" ", "\u00a0") for part in parts)
 
 
 def _one_variable(run: LaplaceRun, page: Page) -> LegendKey:
@@ -134,21 +76,3 @@ def _two_variables(run: LaplaceRun, page: Page, regions: Regions) -> LegendKey:
         set_axis(ax.xaxis, grid.scales.of(axis), *grid.window[:, axis])
         ax.set(xlabel=labels(run)[axis], ylabel=page.translate("marginal density"))
     return legend
-
-
-def draw_shares(
-    page: Page, ax: Axes, which: str, grid: Sequence[Array], heights: Array, levels: Array, weight: float = 1
-) -> None:
-    """The contours of "p", filled, or of "q". `grid` is x and y at every point."""
-    x, y = grid
-    if which == "p":
-        filler: Any = contour_generator(x, y, np.ma.masked_invalid(heights), fill_type="ChunkCombinedCode")
-        ground, fill = np.array([to_rgb(page.colours.background), to_rgb(page.colours.p_fill)])
-        for level, strength in zip(np.sort(levels), FILLS[len(levels)]):
-            (points,), (codes,) = filler.filled(level, np.inf)
-            if points is not None:
-                colour = np.clip(ground + strength * (fill - ground), 0, 1)
-                ax.add_artist(PathPatch(Path(points, codes), facecolor=tuple(colour), linewidth=0))
-    style = line_of(page, which) | {"linewidth": 1.6 * weight * page.stroke, "gid": curve_name(which)}
-    for points in contour_lines(x, y, heights, levels):
-        ax.add_line(handle(style)).set_data(*points.T)

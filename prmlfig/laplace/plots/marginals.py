@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 
 from prmlfig.laplace.figure_numbers import MOST_DENSITIES
 from prmlfig.laplace.marginals import Curves
-from prmlfig.laplace.plots.common import curve_name, domain_caption, draw_densities, key_of, line_of, symbol_of
-from prmlfig.laplace.plots.comparison import verdict
+from prmlfig.laplace.plots.captions import domain_caption, verdict
+from prmlfig.laplace.plots.common import curve_name, draw_densities, key_of, line_of, symbol_of
 from prmlfig.laplace.run import LaplaceRun
 from prmlfig.laplace.summaries import Quantity
 from prmlfig.numerics import Array

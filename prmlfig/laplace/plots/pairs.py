@@ -1,7 +1,7 @@
 """Each variable's marginal on the diagonal, and each pair's below it."""
 
-from prmlfig.laplace.plots.common import domain_caption, draw_densities, labels
-from prmlfig.laplace.plots.comparison import draw_shares, scores, verdict
+from prmlfig.laplace.plots.captions import domain_caption, scores, verdict
+from prmlfig.laplace.plots.common import draw_densities, draw_shares, labels
 from prmlfig.laplace.run import LaplaceRun
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import hide_y_axis

@@ -5,15 +5,8 @@ from matplotlib.axes import Axes
 
 from prmlfig.formula.latex import labelled, to_latex
 from prmlfig.laplace.density_grid import DensityGrid
-from prmlfig.laplace.plots.common import (
-    ENERGY_REACH,
-    axis_label,
-    frame_curves,
-    labels,
-    one_panel,
-    transformed_names,
-    view_of,
-)
+from prmlfig.laplace.plots.captions import transformed_names
+from prmlfig.laplace.plots.common import ENERGY_REACH, axis_label, frame_curves, labels, one_panel, view_of
 from prmlfig.laplace.run import LaplaceRun
 from prmlfig.numerics import Array
 from prmlfig.plotting.marks import draw_p, headroom, padded

@@ -10,9 +10,10 @@ from prmlfig.laplace.modes import Mode
 from prmlfig.laplace.reference.profile import Tube, pivot_of, profile
 from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
-from prmlfig.numerics.flows import Affine, Flow, Layer, Unbound, fit_flow
-from prmlfig.numerics.gaussian import student_log_pdf
+from prmlfig.numerics.flow_fitting import fit_flow
+from prmlfig.numerics.flows import Affine, Flow, Layer, Unbound
 from prmlfig.numerics.importance import Sample, effective_size, log_sum_exp, resample, tempered
+from prmlfig.numerics.student import student_log_pdf
 
 KEPT = 0.25  # the share that stays with what was built from f itself, so that no fit can lose sight of that
 NEGLIGIBLE = 1e-4  # a mode with less of the mass than this gets no draws of its own

@@ -1,0 +1,51 @@
+"""Derivatives of a node by the variables that it depends on, and their outer products, of which a Hessian is a sum."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from prmlfig.formula.primitives import times
+from prmlfig.numerics import Array
+
+
+class Spread:
+    """A variable that differs from row to row, as z[school] does: `indices` has each row's."""
+
+    def __init__(self, indices: Array) -> None:
+        self.indices = indices
+
+
+Tangent = dict[int | Spread, Any]  # ∂node/∂variable, for the variables that the node depends on
+
+
+def gathered(levels: Sequence[Tangent], codes: Array) -> Tangent:
+    """Each level depends on one variable of its own; or, along other axes than the variables', on all alike."""
+    slopes = np.array([[np.ravel(slope)[0] for slope in level.values()] for level in levels])[codes]
+    if len(levels[0]) == 1:
+        return {Spread(np.array([next(iter(level)) for level in levels])[codes]): slopes[:, 0]}
+    return dict(zip(levels[0], slopes.T))
+
+
+def add_outer(total: Array, a: Tangent, weight: Array, b: Tangent, rows: int) -> None:
+    """Add Σ over rows of weight·a·bᵀ. A spread variable costs its rows, however many levels it has."""
+    left, right, size = times(_stacked(a, rows), weight), _stacked(b, rows), len(total)
+    np.copyto(right, 0.0, where=weight == 0)
+    plain_a, plain_b = ([(place, key) for place, key in enumerate(one) if isinstance(key, int)] for one in (a, b))
+    if plain_a and plain_b:
+        (places_a, keys_a), (places_b, keys_b) = np.transpose(plain_a), np.transpose(plain_b)
+        is_whole = len(plain_a) == len(a) and len(plain_b) == len(b)
+        total[np.ix_(keys_a, keys_b)] += left @ right.T if is_whole else left[places_a] @ right[places_b].T
+    if len(plain_a) < len(a) or len(plain_b) < len(b):
+        for (one, i), (other, j) in product(zip(left, a), zip(right, b)):
+            if isinstance(i, Spread) or isinstance(j, Spread):
+                row, column = (key.indices if isinstance(key, Spread) else key for key in (i, j))
+                total += np.bincount(row * size + column, one * other, size * size).reshape(size, size)
+
+
+def _stacked(tangent: Tangent, width: int) -> Array:
+    matrix = np.empty((len(tangent), width))
+    for row, slope in zip(matrix, tangent.values()):
+        row[:] = np.ravel(slope)
+    return matrix

@@ -1,0 +1,82 @@
+"""What result.json holds of a Laplace run."""
+
+from dataclasses import asdict
+
+from prmlfig.laplace.figure_numbers import FigureNumbers
+from prmlfig.laplace.fit import Fit
+from prmlfig.laplace.predictive import Prediction
+from prmlfig.laplace.predictor import Predictor
+from prmlfig.laplace.report import summary
+from prmlfig.laplace.summaries import Quantity
+
+
+def results(numbers: FigureNumbers) -> dict[str, object]:
+    search, diagnosis = numbers.search, numbers.search.diagnosis
+    found: dict[str, object] = {
+        "status": diagnosis.status,
+        "message": diagnosis.message,
+        "variables": numbers.model.names,
+    }
+    found |= dict.fromkeys(["mode", "precision", "covariance", "log_z_laplace", "check"])
+    found |= _of_fit(numbers) if isinstance(numbers.outcome, Fit) else {"involved": diagnosis.variables}
+    return found | {
+        "other_peaks": [
+            {"mode": peak.gaussian.mean, "log_f": -peak.energy, "log_z_laplace": peak.log_z}
+            for peak in search.other_modes
+        ],
+        "window": search.window.T,
+        "method": search.trace.method,
+        "trace": search.trace.points,
+    }
+
+
+def _of_fit(numbers: FigureNumbers) -> dict[str, object]:
+    fit, model = numbers.fit, numbers.model
+    q, check = fit.mode.gaussian, fit.laplace.check
+    found: dict[str, object] = {
+        "message": summary(fit),
+        "mode": q.mean,
+        "precision": fit.search.trace.end.hessian,
+        "covariance": q.covariance,
+        "log_z_laplace": fit.mode.log_z,
+        "check": asdict(check) | {"grade": check.grade},
+        "log_f_mode": -fit.mode.energy,
+        "log_occam_factor": -q.log_peak,
+        "marginals": {one.name: _marginal(one) for one in numbers.quantities},
+    }
+    if model.predictor and numbers.prediction and numbers.prediction.bands:
+        found["predictive"] = _predictive(model.predictor, numbers.prediction)
+    if model.config.approximations != ["laplace"]:
+        found["approximations"] = _approximations(fit)
+    return found | {"equal_peaks": {"count": fit.equal_modes, "total_variation": fit.distance_around_own_mode}}
+
+
+def _approximations(fit: Fit) -> dict[str, object]:
+    found: dict[str, object] = {}
+    for one in fit.approximations:
+        scores = {
+            key: getattr(one.check, key) for key in ("total_variation", "total_variation_at_least", "kl", "grade")
+        }
+        found[one.name] = {"mean": one.q.mean, "covariance": one.q.covariance, "elbo": one.elbo, **scores}
+    unknown = dict.fromkeys(["mean", "covariance", "elbo", "total_variation", "kl", "grade"])
+    return found | {name: unknown | {"reason": reason} for name, reason in fit.impossible.items()}
+
+
+def _marginal(quantity: Quantity) -> dict[str, object]:
+    p, q = (summary._asdict() if summary else None for summary in map(quantity.under.get, ("p", "laplace")))
+    return {"p": p, "q": q, "total_variation": quantity.distances.get("laplace")}
+
+
+def _predictive(predictor: Predictor, prediction: Prediction) -> dict[str, object]:
+    def bands(index: int) -> dict[str, object]:
+        found = {
+            key: prediction.bands[name][index] if name in prediction.bands else None
+            for key, name in (("p", "p"), ("q", "laplace"))
+        }
+        return {
+            key: band and {"mean": band.mean, "low": band.quantiles[0], "high": band.quantiles[-1]}
+            for key, band in found.items()
+        }
+
+    by_level = {curve.level: bands(index) for index, curve in enumerate(predictor.curves)}
+    return {"x": predictor.axes[0], **by_level.get("", {"levels": by_level})}
