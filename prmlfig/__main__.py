@@ -31,15 +31,16 @@ def _run() -> int:
     except SystemExit as stop:
         return int(stop.code or 0)
     except (PrmlfigError, MemoryError, OSError) as error:
-        cause = (
-            f"cannot write to {error.filename or 'standard output'}: {error.strerror}"
-            if isinstance(error, OSError)
-            else str(error)
-        )
         with suppress(OSError):
-            print(f"error: {cause or 'out of memory'}", file=sys.stderr)
+            print(f"error: {_cause(error)}", file=sys.stderr)
         return getattr(error, "exit_code", 1)
     return 0
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError):  # ours name their files; this is the system's, as when a disk or a pipe is full
+        return ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
+    return str(error) or "out of memory"
 
 
 if __name__ == "__main__":

@@ -97,8 +97,9 @@ class Builder:
                 configs = [config for config in find_configs(paths) if not _unchanged(self.failures.get(config, {}))]
                 complaint = ""
             except InputError as error:  # an editor may remove a file while it saves it
-                if complaint != (complaint := str(error)):
-                    complain(complaint)
+                if str(error) != complaint:
+                    complain(str(error))
+                complaint = str(error)
                 continue
             if stale := self.stale(configs):
                 build(stale)

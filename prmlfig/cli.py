@@ -223,8 +223,10 @@ def build(
 
     paths = paths or [Path("configs")]
     overrides = [(text, "--set") for text in set_ or []]
-    overrides += [(f"style.preset={style}", "--style")] * (style is not None)
-    overrides += [(f"style.language={language}", "--language")] * (language is not None)
+    if style is not None:
+        overrides.append((f"style.preset={style}", "--style"))
+    if language is not None:
+        overrides.append((f"style.language={language}", "--language"))
     configs, builder = find_configs(paths), Builder(out, jobs or parallel.cores(), overrides)
 
     def say(text: str) -> None:
@@ -237,7 +239,10 @@ def build(
     def rebuild(stale: list[Path]) -> int:
         outcomes = list((parallel.silently if quiet else _with_bar)(builder.build(stale), len(stale)))
         for config, error, note in sorted(outcomes):
-            complain(error) if error else say(f"built {out / config.stem}{note and '. '}{note}")
+            if error:
+                complain(error)
+            else:
+                say(". ".join(filter(None, [f"built {out / config.stem}", note])))
         return sum(bool(error) for _, error, _ in outcomes)
 
     stale = configs if force else builder.stale(configs)

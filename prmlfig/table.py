@@ -10,14 +10,14 @@ def table(rows: Sequence[Sequence[object]]) -> str:
         [f"{cell + 0.0:.6g}" if isinstance(cell, float) else "n/a" if cell is None else str(cell) for cell in row]
         for row in rows
     ]
-    widths = [max(_width(row[i]) for row in cells if i < len(row)) for i in range(max(map(len, cells)))]
+    widths = [max(text_width(row[i]) for row in cells if i < len(row)) for i in range(max(map(len, cells)))]
     lines = []
     for row in cells:
-        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths)]
+        gaps = [" " * (width - text_width(cell)) for cell, width in zip(row, widths)]
         lines.append("  ".join([row[0] + gaps[0], *(gap + cell for gap, cell in zip(gaps[1:], row[1:]))]))
     return "\n".join(f"  {line}".rstrip() for line in lines)
 
 
-def _width(text: str) -> int:
+def text_width(text: str) -> int:
     """In a terminal's columns."""
     return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in text)

@@ -76,7 +76,7 @@ def _word(value: Any) -> str:
 
 
 def assignment(text: str) -> tuple[Key, Any]:
-    path, equals, value = (part.strip() for part in text.replace("＝", "=", "=" not in text).partition("="))
+    path, equals, value = (part.strip() for part in text.partition("=" if "=" in text else "＝"))
     if not (equals and path) or len(path) > 200:
         raise InputError(f"expected key.path=value, such as style.language=ja; got {quoted(text)}", place="--set")
     # Bare text is taken as it stands, so that a title or a formula needs no second layer of quotes.
@@ -95,8 +95,14 @@ def _set_vary(settings: Settings, text: str) -> None:
         raise InputError(f"expected key.path=a,b,c, such as constants.n=3,10,100; got {quoted(text)}", place="--vary")
     values, depth = [""], 0
     for char in listed:
-        depth += (char in "([") - (char in ")]")
-        values[-1:] = [values[-1], ""] if char == "," and not depth else [values[-1] + char]
+        if char in "([":
+            depth += 1
+        elif char in ")]":
+            depth -= 1
+        if char == "," and not depth:
+            values.append("")
+        else:
+            values[-1] += char
     kept = {name: value for name, value in (settings.tree.pop("vary", None) or {}).items() if name == "figure"}
     settings.set(("vary",), kept | {"key": key.strip(), "values": [value.strip() for value in values]}, "--vary")
 
@@ -106,11 +112,14 @@ def _keep_only(settings: Settings, types: Sequence[str], formulas: Sequence[str]
     own, places = settings.tree.get("basis") or [], settings.places
     kept: list[tuple[int | None, Any]] = []
     for wanted in dict.fromkeys(_word(name).replace("-", "_") for name in types):
-        kept += [
+        found = [
             (index, item)
             for index, item in enumerate(own)
             if isinstance(item, dict) and _word(item.get("type", "formula")) == wanted
-        ] or [(None, {"type": wanted})] * (wanted != "formula" or not formulas)
+        ]
+        kept += found
+        if not found and not (wanted == "formula" and formulas):
+            kept.append((None, {"type": wanted}))
     settings.set(("kernel",), [], "--basis")
     settings.set(("basis",), [item for _, item in kept] + [{"type": "formula"} for _ in formulas], "--basis")
     for new, (old, _) in enumerate(kept):

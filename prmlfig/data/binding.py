@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from prmlfig import limits
-from prmlfig.data.table import Table, level_name
+from prmlfig.data.checks import domain_rules, prior_in, require_small
+from prmlfig.data.table import Table, first_true, level_name
 from prmlfig.errors import InputError, abridged, quoted, suggestion
 from prmlfig.formula.distributions import DISTRIBUTIONS
-from prmlfig.formula.graph import Node, add, node, number, postorder, rewrite, substitute, symbol
+from prmlfig.formula.graph import Node, add, columns_in, node, number, postorder, rewrite, substitute, symbol
 from prmlfig.formula.lower import PI, internal
 from prmlfig.formula.parse import Formula
 from prmlfig.formula.program import Program
@@ -19,11 +20,6 @@ ROW = "row"  # as an index, the row's own place
 
 def element(name: str, level: str) -> str:
     return f"{name}[{level}]"
-
-
-def columns_in(tree: Node, with_sums: bool = True) -> list[str]:
-    """The columns at or below `tree`; or, without sums, only those that stand outside every sum."""
-    return [here.name for here in postorder(tree, "" if with_sums else "sum") if here.op == "column"]
 
 
 class Binder:
@@ -47,14 +43,14 @@ class Binder:
     def scalar(self, formula: Formula) -> Node:
         """A formula that must come to one number."""
         tree = self.bind(formula)
-        for name in columns_in(tree, with_sums=False):
+        if name := next(iter(columns_in(tree, with_sums=False)), ""):
             own = self.index_columns[name][1] if name in self.index_columns else name.partition("=")[0]
             formula.fail(f"'{own}' is a column of the data, so it belongs inside sum(...)", symbol(own))
         self.require_indexed(tree, formula)
         return tree
 
     def require_indexed(self, tree: Node, formula: Formula) -> None:
-        for name in sorted(tree.names & self.levels.keys()):
+        if name := min(tree.names & self.levels.keys(), default=""):
             advice = f'write {name}["{self.levels[name][0]}"] for one, or put it in a sum(...) without columns for all'
             formula.fail(f"'{name}' has levels, so it needs an index: {advice}", symbol(name))
 
@@ -62,7 +58,7 @@ class Binder:
         """A formula that may hold no variable."""
         assert self.table is not None
         tree = self.bind(formula)
-        for name in sorted(tree.names):
+        if name := min(tree.names, default=""):
             formula.fail(f"'{name}' is not a column{suggestion(name, filter(None, self.table.headings))}", symbol(name))
         return tree
 
@@ -118,7 +114,7 @@ class Binder:
         tree = new[formula.tree]
         if tree.op == "text":
             formula.fail("text can only be an index, or be compared with a column", tree)
-        _require_small(tree)
+        require_small(tree)
         return tree
 
     def _meaning(self, old: Node, args: list[Node], formula: Formula) -> Node:
@@ -254,16 +250,10 @@ class Binder:
             return add(*(substitute(inner, {name: symbol(element(name, level)) for name in bare}) for level in levels))
         if self.table is None:
             formula.fail("sum(...) runs over the rows of data, but no data is given", old)
-        if prior := self._prior_in(inner):
-            where = next(
-                (
-                    call
-                    for call in postorder(old)
-                    if call.op == prior.op
-                    and call.args[0].names & {name.partition("[")[0] for name in prior.args[0].names}
-                ),
-                old,
-            )
+        if prior := prior_in(inner, self._derived):
+            owners = {name.partition("[")[0] for name in prior.args[0].names}
+            calls = (call for call in postorder(old) if call.op == prior.op and call.args[0].names & owners)
+            where = next(calls, old)
             formula.fail(
                 f"this {prior.op} is a prior, which this sum would count once for every row; move it outside", where
             )
@@ -283,34 +273,12 @@ class Binder:
             )
         return number(values.mean() if old.op == "mean" else values.std(ddof=1))
 
-    def _prior_in(self, summand: Node) -> Node | None:
-        """A log density without data. Of a fixed value, as in a zero-inflated model, it may be part of a row's term."""
-        terms = _terms(summand)
-        for call in postorder(summand, "sum"):
-            if call.op.endswith(("_lpdf", "_lpmf")):
-                columns = columns_in(call)
-                if not columns and (call.args[0].names or call in terms):
-                    return call
-                is_of_levels = call.args[0].op == "gather" and columns == [call.args[0].args[0].name]
-                if is_of_levels and call in terms and len(set(codes := self._derived[columns[0]])) < len(codes):
-                    return call
-        return None
-
     def _check_arguments(self, call: Node, args: list[Node], formula: Formula) -> None:
         """Those that hold no variable, against the distribution's domain."""
         distribution = DISTRIBUTIONS[call.op]
-        fixed = {name: arg for name, arg in zip(distribution.parameters.split(", "), args) if not arg.names}
-        rules = [
-            (domain.test, {"value": fixed[name]}, f"{name} to be {domain.words}")
-            for name, domain in distribution.domains.items()
-            if name in fixed
-        ]
-        for relation in distribution.relations:
-            if (names := relation.split()[::2])[0] in fixed and names[1] in fixed:
-                rules.append((relation, {name: fixed[name] for name in names}, relation))
-        for test, parts, demand in rules:
+        for test, parts, demand in domain_rules(distribution, args):
             tree = substitute(internal(test), parts)
-            for row in np.flatnonzero(~(self.on_rows(tree) > 0))[:1]:
+            if (row := first_true(~(self.on_rows(tree) > 0))) is not None:
                 got = " and ".join(f"{self.on_rows(part).take(row, mode='clip'):.10g}" for part in parts.values())
                 reason = f"{call.op}({distribution.parameters}) needs {demand}; got {got}"
                 if columns_in(tree):
@@ -320,22 +288,6 @@ class Binder:
     def row_error(self, row: int, tree: Node, reason: str) -> InputError:
         assert self.table is not None
         return self.table.error(row, {name.partition("=")[0] for name in columns_in(tree)}, reason)
-
-
-def _terms(total: Node) -> list[Node]:
-    return [term for arg in total.args for term in _terms(arg)] if total.op in ("add", "neg") else [total]
-
-
-def _require_small(tree: Node) -> None:
-    """Definitions that use each other twice over would double at every step."""
-    sizes: dict[Node, tuple[int, int]] = {}
-    for here in postorder(tree):
-        parts = [sizes[arg] for arg in here.args] if here.op != "gather" else []
-        sizes[here] = 1 + sum(size for size, _ in parts), 1 + max((depth for _, depth in parts), default=0)
-    limits.require(
-        sizes[tree][0], limits.EXPANDED_FORMULA, "the formula's operations, with its definitions written out,"
-    )
-    limits.require(sizes[tree][1], limits.EXPANDED_DEPTH, "the formula's depth, with its definitions written out,")
 
 
 def with_pi(constants: Mapping[str, float], taken: Iterable[str] = ()) -> dict[str, float]:

@@ -17,7 +17,7 @@ from prmlfig.config.schema import Config
 from prmlfig.data.binding import Binder
 from prmlfig.data.csv_file import read_table
 from prmlfig.data.headings import choose_columns
-from prmlfig.data.table import Column, Table, tidied
+from prmlfig.data.table import Column, Table, first_true, tidied
 from prmlfig.errors import InputError, blaming, counted, quoted
 from prmlfig.formula.parse import parse
 from prmlfig.numerics import Array
@@ -90,8 +90,8 @@ def load_data(
         dropped = dropped[dropped < table.row_numbers.max(initial=0)]
     elif not len(table):
         raise InputError("every row has a missing value", ("missing",))
-    for number in table.row_numbers[np.isin(table.row_numbers, list(table.suspects))]:
-        raise table.suspects[number]
+    if (row := first_true(np.isin(table.row_numbers, list(table.suspects)))) is not None:
+        raise table.suspects[table.row_numbers[row]]
 
     notes = [f"{Path(whole.source).name} was read as {whole.encoding}."] if whole.encoding else []
     if len(table) < len(whole):

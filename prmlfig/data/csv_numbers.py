@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from prmlfig.data.table import Column, tidied
+from prmlfig.data.table import Column, first_true, tidied
 from prmlfig.errors import InputError, quoted
 
 # Digits grouped in threes by the mark that is not the decimal one.
@@ -29,7 +29,7 @@ def read_numbers(
     needs: dict[str, InputError] = {}  # for "." and ",": the first cell that only that mark can read
     for both, column in zip(readings, cells):
         for mark, other, word in ((".", ",", "point"), (",", ".", "comma")):
-            for row in np.flatnonzero(np.isfinite(both[mark].values) & np.isnan(both[other].values))[:1]:
+            if (row := first_true(np.isfinite(both[mark].values) & np.isnan(both[other].values))) is not None:
                 needs.setdefault(
                     mark,
                     cell_error(path, lines[row], both[mark].heading, f"{quoted(column[row])} has a decimal {word}"),

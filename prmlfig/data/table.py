@@ -1,13 +1,13 @@
 """Columns of data, and the rows of them that are in use."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from prmlfig.errors import InputError, quoted
+from prmlfig.errors import InputError, quoted, suggestion
 from prmlfig.formula.parse import normalize_text
 from prmlfig.numerics import Array
 
@@ -59,9 +59,14 @@ class Table:
             else InputError(which, ("data",), is_placed=True)
         )
 
+    def require_columns(self, names: Iterable[str], *key: str) -> None:
+        for name in names:
+            if name not in self.columns:
+                raise InputError(f"'{name}' is not a column{suggestion(name, filter(None, self.headings))}", key)
+
     def numbers(self, name: str) -> Array:
         column = self.columns[name]
-        for row in np.flatnonzero(np.isnan(column.values))[:1]:
+        if (row := first_true(np.isnan(column.values))) is not None:
             assert column.cells is not None
             advice = (
                 "" if np.isfinite(column.values).any() else f'. Use text as an index, a[{name}], or in {name} == "..."'
@@ -127,3 +132,7 @@ def tidied(cells: Sequence[str], read: Callable[[str], float]) -> tuple[Array, A
 def _plain(cell: str) -> str:
     text = " ".join((cell if cell.isascii() else normalize_text(cell)).split())
     return text if text.isprintable() else "".join(filter(str.isprintable, re.sub(r"\x1b\[[\d;]*m", "", text)))
+
+
+def first_true(rows: Array) -> int | None:
+    return int(rows.argmax()) if rows.any() else None

@@ -93,3 +93,8 @@ def rewrite(root: Node, rule: Callable[[Node], Node]) -> Node:
 
 def substitute(root: Node, values: Mapping[str, Node]) -> Node:
     return rewrite(root, lambda here: values.get(here.name, here) if here.op == "name" else here)
+
+
+def columns_in(tree: Node, with_sums: bool = True) -> list[str]:
+    """The columns at or below `tree`; or, without sums, only those that stand outside every sum."""
+    return [here.name for here in postorder(tree, "" if with_sums else "sum") if here.op == "column"]

@@ -40,7 +40,7 @@ def _recognise_sigmoids(u: Node) -> Node:
             z = u.args[0].args[0]
             return node("sigmoid", z) if u.args[1] is node("sigmoid", -z) else u
     if u.op == "add" and len(u.args) == 2 and ONE in u.args:
-        other = u.args[u.args[0] is ONE]
+        other = u.args[1] if u.args[0] is ONE else u.args[0]
         if other.op == "exp":
             return inverse(node("sigmoid", -other.args[0]))
         if other.op == "neg" and other.args[0].op in ("sigmoid", "ndtr"):

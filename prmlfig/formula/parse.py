@@ -22,6 +22,7 @@ from prmlfig.formula.distributions import DISTRIBUTIONS
 from prmlfig.formula.functions import FUNCTIONS
 from prmlfig.formula.graph import Node, multiply, node, number, symbol
 from prmlfig.formula.primitives import COMPARISONS
+from prmlfig.table import text_width
 
 _LOOKALIKES = str.maketrans(
     dict(zip("−–—‐×·⋅∗÷′’‘、“”", "----****/''',\"\"")) | {"≤": "<=", "≦": "<=", "≥": ">=", "≧": ">=", "≠": "!="}
@@ -72,8 +73,7 @@ def parse(text: str, internal: Collection[str] = ()) -> Formula:
 def _pointing_at(text: str, position: int, reason: str) -> InputError:
     before, after = text[:position].rpartition("\n")[2][-50:], text[position:].partition("\n")[0][:30]
     line = "".join(char if char.isprintable() else " " for char in before + after)
-    width = sum(2 if unicodedata.east_asian_width(char) == "W" else 1 for char in before)
-    return InputError(f"{reason}\n  {line}\n  {' ' * width}^")
+    return InputError(f"{reason}\n  {line}\n  {' ' * text_width(before)}^")
 
 
 class _Token(NamedTuple):
@@ -99,8 +99,10 @@ class _Parser:
 
     def accept(self, *marks: str) -> str:
         text = self.next.text
-        self.index += text in marks
-        return text if text in marks else ""
+        if text not in marks:
+            return ""
+        self.index += 1
+        return text
 
     def expect(self, mark: str) -> None:
         token, previous = self.next, self.tokens[self.index - 1]

@@ -100,8 +100,7 @@ class Kernel:
 
     def draws(self, count: int, seed: int) -> Array:
         """Rows y(`fine_x`) = Σ √λᵢ wᵢ ψᵢ with w ~ N(0, I), whose covariance is k."""
-        if self.fault:
-            raise InputError(f"this is no valid kernel, so it has no draws: {self.fault}")
+        _require_valid(self.fault)
         values, functions = self.spectrum
         weights = np.random.default_rng(seed).standard_normal((count, len(values)))
         return np.asarray(weights * np.sqrt(np.maximum(values, 0)) @ functions.T)
@@ -191,8 +190,7 @@ class PlaneKernel:
 
     def draws(self, count: int, seed: int) -> Array:
         """On a grid half as fine as a curve would get, since the work grows with the sixth power of its side."""
-        if self.fault:
-            raise InputError(f"this is no valid kernel, so it has no draws: {self.fault}")
+        _require_valid(self.fault)
         limits.require(
             self.points_needed / 2, limits.RESOLVED_SIDE, "the points a side that draws of this kernel need", "range"
         )
@@ -200,6 +198,11 @@ class PlaneKernel:
         factor = pivoted_cholesky(self.function(*[lattice(self.box, sides)] * 2)).matrix
         weights = np.random.default_rng(seed).standard_normal((count, factor.shape[1]))
         return np.asarray((weights @ factor.T).reshape(count, sides, sides))
+
+
+def _require_valid(fault: str | None) -> None:
+    if fault:
+        raise InputError(f"this is no valid kernel, so it has no draws: {fault}")
 
 
 def partial_sums(phi: Array, weights: Array, counts: Array) -> Array:

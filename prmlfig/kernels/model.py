@@ -92,7 +92,7 @@ def _evidence(prior: Prior, dataset: Dataset) -> Evidence:
         limits.require(len(data) * prior.settings.size, limits.BASIS_WORK, "rows × n")
     else:
         limits.require(len(data), limits.KERNEL_ROWS, "the number of rows, for a kernel that has no basis,")
-    for name in set(prior.names) & dataset.data.table.columns.keys() & set(dataset.settings.x or []):
+    if name := min(set(prior.names) & dataset.data.table.columns.keys() & set(dataset.settings.x or []), default=""):
         raise InputError(f"'{name}' is a column, but a kernel calls its inputs x and x'", ("formula",))
     if dataset.settings.noise == 0:  # a row given twice then says nothing new
         data = data.take(np.sort(np.unique(np.column_stack([data.x, data.y]), axis=0, return_index=True)[1]))
@@ -117,16 +117,19 @@ def build_kernel(model: Model, entry: Entry, values: Array) -> Kernel | PlaneKer
         if model.inputs == 2:
             return PlaneKernel("kernel", model.box, model.config.grid, xprimes.reshape(1, 2), function)
         kernel = Kernel("kernel", x, xprimes, function)
-    if entry.settings.xprime is None and entry.settings.formula is not None and not model.config.overlay:
-        # Seen from the origin, a term such as x·x′ is not there.
-        aside = replace(kernel, xprimes=x[:1] + 0.75 * (x[-1] - x[0]))
-        if np.ptp(kernel.slices) < 1e-9 * np.ptp(aside.slices):
-            return aside
-        if (
-            isinstance(prior, Pairwise)
-            and xprimes[0] == 0
-            and np.ptp(own := prior.diagonal(x[::20], values)) > 1e-9 * np.abs(own).max()
-        ):
+    is_open = entry.settings.xprime is None and entry.settings.formula is not None and not model.config.overlay
+    return _with_telling_xprime(kernel, prior, values) if is_open else kernel
+
+
+def _with_telling_xprime(kernel: Kernel, prior: Prior, values: Array) -> Kernel:
+    """Seen from the origin, a term such as x·x′ is not there; then x′ moves aside."""
+    x = kernel.x
+    aside = replace(kernel, xprimes=x[:1] + 0.75 * (x[-1] - x[0]))
+    if np.ptp(kernel.slices) < 1e-9 * np.ptp(aside.slices):
+        return aside
+    if isinstance(prior, Pairwise) and kernel.xprimes[0] == 0:
+        variances = prior.diagonal(x[::20], values)
+        if np.ptp(variances) > 1e-9 * np.abs(variances).max():
             return aside
     return kernel
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from prmlfig.config.schema import KernelConfig, Regression
-from prmlfig.data.binding import Binder, columns_in, with_pi
+from prmlfig.data.binding import Binder, with_pi
 from prmlfig.data.columns import Data, load_data
-from prmlfig.data.table import Table
-from prmlfig.errors import InputError, abridged, blaming, counted, suggestion
-from prmlfig.formula.graph import Node
+from prmlfig.data.table import Table, first_true
+from prmlfig.errors import InputError, abridged, blaming, counted
+from prmlfig.formula.graph import Node, columns_in
 from prmlfig.formula.parse import parse
 from prmlfig.formula.program import Program
 from prmlfig.numerics import Array
@@ -85,8 +85,7 @@ def load_dataset(config: KernelConfig, inputs: int) -> Dataset | None:
         return None
     table, names = data.table, settings.x or chosen[:inputs]
     settings = settings.model_copy(update={"x": names, "y": settings.y or chosen[-1]})
-    for name in set(names) - table.columns.keys():
-        raise InputError(f"'{name}' is not a column{suggestion(name, filter(None, table.headings))}", ("predict", "x"))
+    table.require_columns(names, "predict", "x")
     if len(names) != inputs:
         how = "x1, x2, x1' and x2'" if len(names) == 2 else "x and x'"
         raise InputError(
@@ -107,7 +106,7 @@ def load_dataset(config: KernelConfig, inputs: int) -> Dataset | None:
     )
     spans = [data_range(values[np.isfinite(values)]) for values in (whole.columns[name].values for name in names)]
     observations = Observations(x, y, np.broadcast_to(binder.on_rows(tree), len(y)), classes, table.row_numbers)
-    for row in np.flatnonzero(~(np.abs([y, observations.prior_mean, *x.T]) < 1e100).all(axis=0))[:1]:
+    if (row := first_true(~(np.abs(np.column_stack([x, y, observations.prior_mean])).max(axis=1) < 1e100))) is not None:
         raise table.error(row, table.columns, "the input, y or the prior mean is undefined here, or beyond 1e100")
     return Dataset(data, settings, observations, tree, spans)
 
@@ -137,7 +136,7 @@ def _targets(settings: Regression, table: Table, binder: Binder) -> tuple[Array,
     if settings.likelihood != "bernoulli":
         return y, None
     low = -1 if (y == -1).any() else 0
-    for row in np.flatnonzero((y != low) & (y != 1))[:1]:
+    if (row := first_true((y != low) & (y != 1))) is not None:
         raise table.error(
             row,
             table.columns.keys() & parse(name).tree.names,

@@ -147,7 +147,7 @@ def _pairwise(
     key: str = "formula",
 ) -> Pairwise:
     variables = [*inputs, *others]
-    for name in constants.keys() & {*variables, *known}:
+    if name := min(constants.keys() & {*variables, *known}, default=""):
         raise InputError("this name is taken", ("constants", name))
     values = with_pi({**known, **constants})
     synonyms = {old: symbol(new) for old, new in SYNONYMS.items() if new in variables}

@@ -84,12 +84,6 @@ def _fits(numbers: Sequence[FigureNumbers]) -> str:
 
 def fitted_value(value: float, digits: int = 4) -> str:
     """To follow a name."""
-    return (
-        "undetermined"
-        if np.isnan(value)
-        else "→ 0"
-        if value == 0
-        else "→ ∞"
-        if value == np.inf
-        else f"= {value:.{digits}g}"
-    )
+    if np.isnan(value):
+        return "undetermined"
+    return {0: "→ 0", np.inf: "→ ∞"}.get(value, f"= {value:.{digits}g}")

@@ -43,13 +43,8 @@ class KernelRun(SingleRun[KernelConfig, list[Optima | None]]):
             one.measure_against(self.numbers[-1])
         self.status = "not_a_kernel" if any(kernel.fault for kernel in self.kernels) else "ok"
         is_resolved = all(kernel.points_needed <= limits.RESOLVED_POINTS for kernel in self.kernels)
-        if (
-            self.status != "ok"
-            and self.figures
-            and "spectrum" not in self.figures
-            and model.inputs == 1
-            and is_resolved
-        ):
+        can_show_why = model.inputs == 1 and is_resolved
+        if self.status != "ok" and can_show_why and self.figures and "spectrum" not in self.figures:
             self.figures.append("spectrum")
         if "samples" in self.figures and all(kernel.fault for kernel in self.kernels):
             self.figures.remove("samples")

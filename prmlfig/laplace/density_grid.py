@@ -114,7 +114,7 @@ class DensityGrid:
         target = self.target
         if len(target.variables) != 2 or target.cost < budgets.WORTH_INTERPOLATING:
             return None
-        return interpolant(target.log_f, target.to_u(self.window), 1e-4, 2e-4 * self.only_energy)
+        return interpolant(target.log_f, target.to_u(self.window), 1e-4, 2e-4 if self.only_energy else 0)
 
     @cached_property
     def log_f(self) -> Array:

@@ -150,29 +150,26 @@ class FigureNumbers:
     @cached_property
     def marginals(self) -> list[tuple[Quantity, Curves]]:
         """What `marginals` shows. There are curves only if it is few enough, and never of a yes or no."""
-        chosen, model = self.model.config.marginals, self.model
+        chosen = self.model.config.marginals
         shown = [
             one
             for one in self.quantities
             if one.under and (not chosen or {one.name, one.name.partition("[")[0]} & set(chosen))
         ]
-        marginals, found = Marginals(self.fit), []
-        for one in shown:
-            curves, span = {}, _span(one)
-            if len(shown) > MOST_DENSITIES or not span[1] > span[0] or one.is_binary:
-                pass
-            elif one.name in model.derived:
-                curves = marginals.derived(model.derived[one.name], list(one.under), span)
-            else:
-                variable = model.target.variables[i := model.names.index(one.name)]
-                curves = marginals.single(
-                    i,
-                    variable.range or np.clip(span, *variable.support)
-                    if variable.is_transformed
-                    else variable.range or span,
-                )
-            found.append((one, curves))
-        return found
+        marginals = Marginals(self.fit)
+        return [(one, self._curves_of(one, marginals) if len(shown) <= MOST_DENSITIES else {}) for one in shown]
+
+    def _curves_of(self, quantity: Quantity, marginals: Marginals) -> Curves:
+        model, span = self.model, _span(quantity)
+        if quantity.is_binary or not span[1] > span[0]:
+            return {}
+        if quantity.name in model.derived:
+            return marginals.derived(model.derived[quantity.name], list(quantity.under), span)
+        index = model.names.index(quantity.name)
+        variable = model.target.variables[index]
+        if variable.is_transformed:
+            span = np.clip(span, *variable.support)
+        return marginals.single(index, variable.range or span)
 
     @cached_property
     def prediction(self) -> Prediction | None:

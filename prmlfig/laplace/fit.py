@@ -27,9 +27,8 @@ from prmlfig.numerics.regions import inside
 
 MOST_REVISIONS = 8  # times that the check may start over, because it or the search met a new mode
 MORE_PEAKS = "new peaks were still turning up when the search for them had to stop"
-REMOTE = (
-    -15.0
-)  # a plateau with less than e⁻¹⁵ of the mode's height, even over 10¹² sd, leaves p around the mode as it is
+# A plateau with less than e⁻¹⁵ of the mode's height, even over 10¹² sd, leaves p around the mode as it is.
+REMOTE = -15.0
 
 
 @dataclass(frozen=True)
@@ -153,18 +152,14 @@ def approximate(target: Target, optimizer: Optimizer) -> Fit | SearchResult:
             return _failure(trace, newton, multistart)
         reference, plateau = _reference(Mode.at(trace.end), multistart)
         if not revisions_left:
-            reference = SamplingReference(
-                reference.target, reference.modes, reference.box, reference.domain, MORE_PEAKS
-            )
+            reference = _by_sampling(reference, MORE_PEAKS)
         elif reference.domain == "window":
             if fixed or not (fixed := _runaway(multistart) or _search_in_window(reference)):
                 break
         elif multistart.explore():
             continue
         elif not multistart.is_complete:
-            reference = SamplingReference(
-                reference.target, reference.modes, reference.box, reference.domain, MORE_PEAKS
-            )
+            reference = _by_sampling(reference, MORE_PEAKS)
             break
         elif not multistart.follow(reference.suspects):
             break
@@ -209,8 +204,11 @@ def _reference(mode: Mode, multistart: Multistart) -> tuple[Reference, Plateau |
 def _or_sampling(quadrature: QuadratureReference) -> Reference:
     if quadrature.log_z is not None:
         return quadrature
-    doubt = "f's tails are too heavy" if quadrature.has_unseen_tails else ""
-    return SamplingReference(quadrature.target, quadrature.modes, quadrature.box, quadrature.domain, doubt)
+    return _by_sampling(quadrature, "f's tails are too heavy" if quadrature.has_unseen_tails else "")
+
+
+def _by_sampling(reference: Reference, doubt: str) -> Reference:
+    return SamplingReference(reference.target, reference.modes, reference.box, reference.domain, doubt)
 
 
 def _others(mode: Mode, modes: list[Mode]) -> list[Mode]:

@@ -69,7 +69,7 @@ def build_model(config: LaplaceConfig, start: Sequence[float] | None = None) -> 
         limits.require(len(names), limits.VARIABLES, "the number of variables")
 
     listed = {owner: config.variables.get(owner, schema.Variable()) for owner in owners} | config.variables
-    for name in listed.keys() - {*owners, *names}:
+    if name := min(listed.keys() - {*owners, *names}, default=""):
         raise InputError(f"there is no such level{suggestion(name, names)}", ("variables", name))
     if start is not None:
         if len(start) != len(names):
@@ -104,7 +104,7 @@ def _parsed(text: str, *key: str) -> Formula:
 
 
 def _require_distinct(config: LaplaceConfig) -> None:
-    for name in config.variables.keys() & config.constants.keys():
+    if name := min(config.variables.keys() & config.constants.keys(), default=""):
         raise InputError("is both a variable and a constant", ("constants", name))
     for name in config.define:
         if name in config.variables or name in config.constants:
@@ -138,7 +138,7 @@ def _derived(binder: Binder, names: Sequence[str]) -> Iterator[tuple[str, Progra
     for name, formula in binder.definitions.items():
         tree = binder.definition(name)
         with blaming("define", name):
-            for unknown in sorted(tree.names - {*names, *binder.levels}):
+            if unknown := min(tree.names - {*names, *binder.levels}, default=""):
                 formula.fail(
                     f"'{unknown}' is not a variable of the density{suggestion(unknown, names)}", symbol(unknown)
                 )

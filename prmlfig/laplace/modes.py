@@ -129,9 +129,11 @@ class Multistart:
                 pick = 0 if len(self.searches) % 2 else len(self._scattered) // 3
                 start, self._scattered = self._scattered[pick], np.delete(self._scattered, pick, axis=0)
                 is_news = self._try(start)
-                self._misses, self._lucky_finds = (
-                    (0, self._lucky_finds + 1) if is_news else (self._misses + 1, self._lucky_finds)
-                )
+                if is_news:
+                    self._misses = 0
+                    self._lucky_finds += 1
+                else:
+                    self._misses += 1
             found |= is_news
         return found
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from prmlfig import limits
 from prmlfig.config.schema import Predict
-from prmlfig.data.binding import Binder, columns_in
+from prmlfig.data.binding import Binder
 from prmlfig.errors import InputError, abridged, blaming, counted, suggestion
-from prmlfig.formula.graph import Node, add, postorder, symbol
+from prmlfig.formula.graph import Node, add, columns_in, postorder, symbol
 from prmlfig.formula.parse import Formula, parse
 from prmlfig.formula.program import Program
 from prmlfig.numerics import Array
@@ -61,8 +61,7 @@ def build_predictor(
             raise InputError(
                 f"name one or two columns to draw against; the formula has {abridged(inputs, 8) or 'none'}"
             )
-        for name in set(inputs) - table.columns.keys():
-            raise InputError(f"'{name}' is not a column{suggestion(name, filter(None, table.headings))}")
+        table.require_columns(inputs)
     x = np.column_stack([table.numbers(name) for name in inputs])
     whole = table if len(table) > 1 else table.whole or table
     spans = settings.range or [
@@ -100,7 +99,7 @@ def _bound(binder: Binder, key: str, formula: Formula, variables: Sequence[str])
     with blaming("predict", key):
         tree = binder.bind(formula)
         binder.require_indexed(tree, formula)
-        for name in sorted(tree.names - set(variables)):
+        if name := min(tree.names - set(variables), default=""):
             what = "a column or a variable of the density" if variables else "a column"
             formula.fail(f"'{name}' is not {what}{suggestion(name, variables) if variables else ''}", symbol(name))
         if any(here.op == "sum" for here in postorder(tree)):

@@ -109,11 +109,10 @@ def _to_place(value: float | None, place: int) -> str | None:
     value = round(float(value), -place) + 0.0
     if -9 < place <= 0 and abs(value) < 1e15:
         return f"{value:.{-place}f}"
-    return (
-        f"{value:.{min(17, max(1, math.floor(math.log10(abs(value))) - place + 1))}g}"
-        if 0 < abs(value) < np.inf
-        else f"{value:g}"
-    )
+    if not 0 < abs(value) < np.inf:
+        return f"{value:g}"
+    digits = math.floor(math.log10(abs(value))) - place + 1
+    return f"{value:.{min(17, max(1, digits))}g}"
 
 
 def _scores(fit: Fit) -> str:

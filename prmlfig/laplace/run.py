@@ -8,7 +8,7 @@ import numpy as np
 from prmlfig import limits
 from prmlfig.config.figures import LAPLACE_FIGURES
 from prmlfig.config.schema import LaplaceConfig
-from prmlfig.errors import InputError, Key, NoApproximation, abridged, counted, quoted, suggestion
+from prmlfig.errors import InputError, Key, NoApproximation, abridged, counted, quoted, require_among, suggestion
 from prmlfig.laplace.figure_numbers import FigureNumbers
 from prmlfig.laplace.fit import Fit, SearchResult, approximate
 from prmlfig.laplace.model import build_model
@@ -99,26 +99,18 @@ class LaplaceRun(SingleRun[LaplaceConfig, Fit | SearchResult]):
         if not isinstance(count, int | np.integer) or count < 1:
             raise InputError(f"count must be a whole number from 1; got {quoted(count)}")
         limits.require(count * len(self.model.labels), limits.DRAWN_NUMBERS, "draws × quantities")
+        if of == "p" and name not in self.fit.known:
+            reason = self.check.reasons.get("total_variation", "its draws cannot be trusted")
+            raise InputError(f"p could not be sampled: {reason}", ("of",))
         if name not in self.fit.known:
-            reason = (
-                f"p could not be sampled: {self.check.reasons.get('total_variation', 'its draws cannot be trusted')}"
-            )
-            raise InputError(
-                reason if of == "p" else f"unknown value {quoted(of)}{suggestion(of, ['q', *self.fit.known])}", ("of",)
-            )
+            raise InputError(f"unknown value {quoted(of)}{suggestion(of, ['q', *self.fit.known])}", ("of",))
         x = self.target.to_x(self.fit.draws(name, count))
         return dict(zip(self.variables, x.T)) | {key: program(x) for key, program in self.model.derived.items()}
 
     def _require_feasible(self) -> None:
-        for name in set(self.config.pairs or []) - set(self.variables):
-            raise InputError(f"'{name}' is not a variable{suggestion(name, self.variables)}", ("pairs",))
-        for name in set(self.config.marginals or []) - {
-            part for one in self.model.labels for part in (one, one.partition("[")[0])
-        }:
-            raise InputError(
-                f"'{name}' is not a variable or a reported definition{suggestion(name, self.model.labels)}",
-                ("marginals",),
-            )
+        require_among(self.config.pairs or [], self.variables, "a variable", "pairs")
+        reported = dict.fromkeys(part for name in self.model.labels for part in (name.partition("[")[0], name))
+        require_among(self.config.marginals or [], reported, "a variable or a reported definition", "marginals")
         if len(set(self.config.pairs or [])) < len(self.config.pairs or []):
             raise InputError("names a variable twice", ("pairs",))
         if self.config.grid and len(self.variables) == 2:
@@ -158,12 +150,8 @@ class LaplaceRun(SingleRun[LaplaceConfig, Fit | SearchResult]):
 
     def _texts(self) -> Iterator[tuple[Key, str | None]]:
         for name, label in self.model.labels.items():
-            owner = name.partition("[")[0]
-            if (
-                not name.isascii()
-                or (owner in self.config.variables and self.config.variables[owner].label)
-                or (name in self.config.variables and self.config.variables[name].label)
-            ):
+            entries = [self.config.variables.get(key) for key in (name, name.partition("[")[0])]
+            if not name.isascii() or any(entry and entry.label for entry in entries):
                 yield ("variables", name, "label"), label
         if predictor := self.model.predictor:
             words = " ".join([*predictor.headings.values(), *(curve.level for curve in predictor.curves)])

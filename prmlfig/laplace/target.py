@@ -88,6 +88,11 @@ class Target:
         """NaN outside the support, and where f is negative or undefined."""
         return np.where(self.contains(points), self.function(points), np.nan)
 
+    def log_f_in(self, box: Array, points: Array) -> Array:
+        """−∞ outside `box`, and wherever ln f is not a finite number."""
+        log_f = self.log_f(points)
+        return np.where(np.isfinite(log_f) & inside(points, box), log_f, -np.inf)
+
     def energies_and_gradients(self, points: Array) -> tuple[Array, Array, Array]:
         """E (∞ wherever it is not a finite number), its gradient and its rounding error."""
         values, gradients, rounding = self.function.value_and_grad(points)

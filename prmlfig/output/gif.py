@@ -17,6 +17,8 @@ from prmlfig.output.frames import FrameRenderer
 UNCHANGED = 0  # the transparent index
 EXACT, TEXT = 48, 20  # palette entries for the commonest colours, and for the edges of letters
 LOOP_FOR_EVER = b"!\xff\x0bNETSCAPE2.0\x03\x01\x00\x00\x00"
+HEADER = 13 + 3 * 256  # bytes, with the palette
+KEEP, SEE_THROUGH = 0b100, 0b1  # a frame stays under the next; it has a transparent index
 RGB = np.uint32(0xFFFFFF)
 
 
@@ -61,14 +63,11 @@ class Encoder:
 
 def assemble(blocks: Sequence[bytes], delays: Sequence[int], loop: bool) -> bytes:
     """`delays` are in hundredths of a second."""
-    header = 13 + 3 * 256
-    parts = [blocks[0][:header], LOOP_FOR_EVER if loop else b""]
-    for index, (block, delay) in enumerate(zip(blocks, delays)):
-        keep_and_see_through = 0b100 | (index > 0)
-        parts += [
-            b"!\xf9\x04" + struct.pack("<BHBB", keep_and_see_through, delay, UNCHANGED, 0),
-            block[header * (index == 0) :],
-        ]
+    header, first = blocks[0][:HEADER], blocks[0][HEADER:]
+    parts = [header, LOOP_FOR_EVER if loop else b""]
+    for index, (block, delay) in enumerate(zip([first, *blocks[1:]], delays)):
+        flags = KEEP | SEE_THROUGH if index else KEEP
+        parts += [b"!\xf9\x04" + struct.pack("<BHBB", flags, delay, UNCHANGED, 0), block]
     return b"".join([*parts, b";"])
 
 

@@ -44,8 +44,9 @@ def _has(family: str, char: str) -> bool:
 
 def require_drawable(preset: Preset, text: str) -> None:
     fonts = families(preset, text)
+    usable = [*fonts, "STIXGeneral"] if "$" in text else fonts  # mathtext falls back on it
     for char in text:
-        if not any(_has(family, char) for family in [*fonts, "STIXGeneral"][: None if "$" in text else len(fonts)]):
+        if not any(_has(family, char) for family in usable):
             raise InputError(f"no bundled font has the character {quoted(char)}")
     for line in text.split("\n"):
         if re.search(r"(?<!\\)\$", line):

@@ -53,7 +53,7 @@ def draw_points(page: Page, ax: Axes, x: Array, y: Array, colour: ColorType | No
         "markersize": (6 if marker in "os" else 7.5) * crowding * page.unit,
         "color": colour or page.colours.ink,
         "markeredgecolor": page.colours.background,
-        "markeredgewidth": 0.6 * page.unit * (crowding > 0.6),
+        "markeredgewidth": 0.6 * page.unit if crowding > 0.6 else 0,
         "alpha": min(1.0, 1.5 * crowding),
         "zorder": 5 if crowding > 0.6 else 2.5,
     }
@@ -76,6 +76,12 @@ def vertical_span(bands: Sequence[Band], y: Array | None) -> tuple[float, float]
     low, high = max(edges.min(), core.min() - reach), min(edges.max(), core.max() + reach)
     margin = 0.05 * (high - low) or 1.0
     return float(low - margin), float(high + margin)
+
+
+def colour_span(values: Array) -> tuple[float, float]:
+    finite = values[np.isfinite(values)]
+    low, high = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
+    return low, high if high > low else low + 1
 
 
 def is_probability(means: Sequence[Array]) -> bool:

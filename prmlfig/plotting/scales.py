@@ -57,7 +57,8 @@ def scale_ticks(scale: Transform, low: float, high: float, room: float, is_horiz
     """As many round numbers as fit in `room`, which is measured in the font's size."""
     width = float(np.ptp(scale.to_u([low, high])))
     if not scale.symbol or width < NEARLY_LINEAR:
-        return ticks(locator(low, high, room / (1 + width / 2 * bool(scale.symbol)), is_horizontal), low, high)
+        crowding = 1 + width / 2 if scale.symbol else 1  # at the end where even steps look shortest
+        return ticks(locator(low, high, room / crowding, is_horizontal), low, high)
     best = ticks(locator(low, high, 0, is_horizontal), low, high)
     for every in _round_numbers(scale, low, high):
         values = every[(every >= low) & (every <= high)]

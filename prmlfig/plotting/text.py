@@ -22,7 +22,8 @@ def fit_text(text: Text, room: float, preset: Preset) -> bool:
 
     def length(candidate: str) -> float:
         text.set_text(candidate)
-        return float(text.get_window_extent().size[int(text.get_rotation() == 90)])
+        extent = text.get_window_extent()
+        return float(extent.height if text.get_rotation() == 90 else extent.width)
 
     if not words or (whole := length(words)) <= room:
         return False

@@ -73,9 +73,12 @@ class Theme:
 
     def shape(self, panels: int) -> tuple[int, int]:
         """Rows and columns for panels that may be arranged freely."""
-        across = (1 if panels <= 3 else 2) if self.is_narrow else 2 if panels == 4 else min(panels, 3 + (panels > 9))
-        if panels == 3 and self.is_narrow and (size := self.config.style.size) and size[0] > 0.8 * size[1]:
-            across = 2
+        size = self.config.style.size
+        if self.is_narrow:
+            is_squarish = size is not None and size[0] > 0.8 * size[1]
+            across = 2 if panels > 3 or (panels == 3 and is_squarish) else 1
+        else:
+            across = 2 if panels == 4 else 4 if panels > 9 else min(panels, 3)
         return ceil(panels / across), across
 
     def rc(self, font: float) -> dict[Any, Any]:

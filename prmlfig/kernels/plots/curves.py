@@ -31,6 +31,7 @@ from prmlfig.plotting.marks import Style
 from prmlfig.plotting.page import Page, handle
 from prmlfig.plotting.ticks import short
 from prmlfig.plotting.views.choice import make_view
+from prmlfig.plotting.views.contour import Box
 
 MOST_SURFACES = 4
 
@@ -82,7 +83,7 @@ def _planes(run: KernelRun, page: Page, fields: Sequence[tuple[FigureNumbers, Ar
         axes = [np.linspace(low, high, len(values)) for low, high in run.model.box.T]
         low, high = min(0.0, values.min()), max(0.0, values.max())
         span = one.settings.limits.get(axis) or run.config.limits.get(axis) or (low, high if high > low else 1)
-        make_view(page, ax, axes, span, names).field(values)
+        make_view(page, ax, Box(axes, names, span=span)).field(values)
         page.record(f"{one.name} {axis} {index + 1}", *axes, values)
         ax.set_title(heading(page, one))
 

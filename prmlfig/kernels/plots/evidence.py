@@ -9,7 +9,7 @@ from prmlfig.numerics.regions import inside
 from prmlfig.plotting.marks import dot, p_line
 from prmlfig.plotting.page import Page, handle
 from prmlfig.plotting.scales import log_axis
-from prmlfig.plotting.views.contour import ContourView
+from prmlfig.plotting.views.contour import Box, ContourView
 
 MOST_PANELS = 12
 
@@ -27,7 +27,7 @@ def evidence(run: KernelRun, page: Page) -> None:
         optima = np.array([[*np.exp(optimum.logs), optimum.log_evidence] for optimum in one.optima.found])
         axes = [np.exp(axis) for axis in traced.axes]
         if traced.surface is not None:
-            view = ContourView(page, ax, axes, (top - 2 * DEPTH, top), [*names, label])
+            view = ContourView(page, ax, Box(axes, [*names, label], span=(top - 2 * DEPTH, top)))
             view.field(np.maximum(traced.surface, top - 3 * DEPTH))
             page.record(f"{one.name} ln evidence", *axes, traced.surface)
             log_axis(ax.yaxis, axes[1][0], axes[1][-1])

@@ -9,7 +9,7 @@ from prmlfig.numerics.prediction import Band, Points
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import p_line
 from prmlfig.plotting.page import Page
-from prmlfig.plotting.predictive import draw_band, draw_map, draw_points, vertical_span
+from prmlfig.plotting.predictive import colour_span, draw_band, draw_map, draw_points, vertical_span
 from prmlfig.plotting.ticks import to_place
 
 
@@ -27,14 +27,9 @@ def predictive(run: KernelRun, page: Page) -> None:
         axes, shown = one.prediction
         limits = one.settings.limits.get("predictive") or run.config.limits.get("predictive")
         if isinstance(shown, Band):
-            legend = max(
-                legend,
-                [
-                    (draw_points(page, ax, data.x[:, 0], data.y), page.translate("data")),
-                    *draw_band(page, ax, one.name, axes[0], shown, p_line(page)),
-                ],
-                key=len,
-            )
+            key = [(draw_points(page, ax, data.x[:, 0], data.y), page.translate("data"))]
+            key += draw_band(page, ax, one.name, axes[0], shown, p_line(page))
+            legend = max(legend, key, key=len)
             ax.set(
                 xlim=run.model.box[:, 0],
                 ylim=limits or ((-0.05, 1.05) if classes else vertical_span(bands, data.y)),
@@ -43,7 +38,7 @@ def predictive(run: KernelRun, page: Page) -> None:
             )
         else:
             values = np.append(shown.mean, data.y)
-            span = limits or ((0, 1) if classes else (values.min(), values.max() + (np.ptp(values) == 0)))
+            span = limits or ((0, 1) if classes else colour_span(values))
             legend = draw_map(page, ax, one.name, axes, shown, Points(data.x, data.y), span, label, classes)
             ax.set(xlabel=names[0], ylabel=names[1])
         ax.set_title(heading(page, one))

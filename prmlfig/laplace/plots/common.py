@@ -20,7 +20,7 @@ from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import Style, draw_p, headroom, p_line, q_line
 from prmlfig.plotting.page import Page, handle
 from prmlfig.plotting.views.choice import ELEVATION, make_view
-from prmlfig.plotting.views.contour import ContourView, contour_lines
+from prmlfig.plotting.views.contour import Box, ContourView, contour_lines
 
 SYMBOLS = {"function": "$f$", "density": "$p$", "energy": "$E$"}
 OTHER_DASHES = [(0, (6, 1.5, 1, 1.5)), (0, (1, 1.3)), (0, (8, 2.5)), "-", (0, (3, 1.2, 1, 1.2, 1, 1.2))]
@@ -53,9 +53,8 @@ def view_of(
 ) -> ContourView:
     """The view that the config asks for, in two variables."""
     elevation = ENERGY_ELEVATION if axis == "energy" else ELEVATION
-    return make_view(
-        page, ax, grid.axes, run.config.limits.get(axis, span), [*labels(run), label], elevation, grid.scales
-    )
+    box = Box(grid.axes, [*labels(run), label], grid.scales, run.config.limits.get(axis, span))
+    return make_view(page, ax, box, elevation)
 
 
 def symbol_of(run: LaplaceRun, page: Page, name: str) -> str:

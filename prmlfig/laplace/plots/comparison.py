@@ -20,7 +20,7 @@ from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import draw_p, headroom, padded
 from prmlfig.plotting.page import Page
 from prmlfig.plotting.scales import set_axis
-from prmlfig.plotting.views.contour import ContourView
+from prmlfig.plotting.views.contour import Box, ContourView
 
 
 def comparison(run: LaplaceRun, page: Page) -> None:
@@ -57,7 +57,8 @@ def _one_variable(run: LaplaceRun, page: Page) -> LegendKey:
 def _two_variables(run: LaplaceRun, page: Page, regions: Regions) -> LegendKey:
     contours, difference, *margins = page.panels((9.5, 8.5), 2, 2, height_ratios=[1.5, 1])
     grid, best = run.numbers.grid, run.fit.ranked[0].name
-    ContourView(page, contours, grid.axes, (0, 1), labels(run), grid.scales)
+    box = Box(grid.axes, labels(run), grid.scales)
+    ContourView(page, contours, box)
     for name, (heights, levels) in regions.contours.items():
         draw_shares(page, contours, name, np.meshgrid(*grid.axes, indexing="ij"), heights, levels)
     contours.set_title(page.translate("50, 80 and 95% regions" if len(regions.shares) > 1 else "80% regions"))
@@ -66,7 +67,7 @@ def _two_variables(run: LaplaceRun, page: Page, regions: Regions) -> LegendKey:
     page.record(f"p minus {curve_name(best)}", *grid.coordinates, gap)
     # Where p = q, the scale must not blow rounding errors up into a pattern.
     most = max(grid.summit(np.abs(gap)) if gap.any() else 0, 0.01 * grid.summit(grid.p))
-    ContourView(page, difference, grid.axes, (0, 1), labels(run), grid.scales)
+    ContourView(page, difference, box)
     ramp = page.theme.ramp(line_of(page, best)["color"], page.colours.background, page.colours.p)
     page.heat_map(difference, gap.T, grid.window, ramp, (-most, most))
     difference.set_title("$p-q$" if len(regions.shares) > 1 else f"$p$ − {symbol_of(run, page, best)}")

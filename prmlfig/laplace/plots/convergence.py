@@ -17,7 +17,7 @@ from prmlfig.numerics.regions import inside
 from prmlfig.plotting.marks import Style, dot
 from prmlfig.plotting.page import Page, handle
 from prmlfig.plotting.scales import log_axis
-from prmlfig.plotting.views.contour import ContourView
+from prmlfig.plotting.views.contour import Box, ContourView
 
 FLOOR = 1e-9  # an error below this is drawn on it
 LINEAR_STEPS = 40  # beyond so many, steps are on a logarithmic axis and have no markers
@@ -65,7 +65,7 @@ def _frame_paths(run: LaplaceRun, page: Page, ax: Axes) -> ContourView | None:
         ax.set(ylim=window[:, 0], ylabel=labels(run)[0])
         ax.axhline(run.numbers.path[-1, 0], color=page.colours.rule, linewidth=page.stroke)
         return None
-    view = ContourView(page, ax, grid.axes if grid else list(window.T[:2]), (0, 1), labels(run), run.numbers.scales)
+    view = ContourView(page, ax, Box(grid.axes if grid else list(window.T[:2]), labels(run), run.numbers.scales))
     if grid:
         low, high = grid.energy_span(ENERGY_REACH[2], run.search.trace.energies)
         levels = low + (high - low) * np.linspace(0.08, 0.97, 12) ** 2

@@ -12,8 +12,17 @@ from prmlfig.laplace.predictive import Prediction
 from prmlfig.laplace.predictor import Predictor
 from prmlfig.laplace.run import LaplaceRun
 from prmlfig.plotting.layout import LegendKey
+from prmlfig.plotting.marks import Style
 from prmlfig.plotting.page import Page, handle
-from prmlfig.plotting.predictive import draw_band, draw_boundary, draw_map, draw_points, is_probability, vertical_span
+from prmlfig.plotting.predictive import (
+    colour_span,
+    draw_band,
+    draw_boundary,
+    draw_map,
+    draw_points,
+    is_probability,
+    vertical_span,
+)
 
 MOST_BANDS, MOST_NAMED = 5, 12  # levels
 
@@ -50,19 +59,24 @@ def _output_label(text: str, predictor: Predictor) -> str:
     return f"${to_latex(tree)}$" if len(text) <= 60 and text.isascii() else ""
 
 
+def _plug_in(page: Page) -> Style:
+    return {"color": page.colours.ink, "linestyle": (0, (1, 1.4)), "linewidth": 1.4 * page.stroke}
+
+
 def _curves(
     run: LaplaceRun, page: Page, ax: Axes, name: str, predictor: Predictor, prediction: Prediction
 ) -> LegendKey:
     (x,), points, count = predictor.axes, predictor.points, len(predictor.curves)
-    plug_in = {"color": page.colours.ink, "linestyle": (0, (1, 1.4)), "linewidth": 1.4 * page.stroke, "zorder": 4.5}
+    plug_in = _plug_in(page) | {"zorder": 4.5}
     legend: list[tuple[Artist, str]] = []
+    detail = 2 if count == 1 else 1 if count <= MOST_BANDS else 0
     for index, (curve, band, colour) in enumerate(
         zip(predictor.curves, prediction.bands[name], page.theme.palette(count))
     ):
         style, label = line_of(page, name), f"{curve_name(name)} {curve.level}".strip()
         if count > 1:
             style = {"color": tuple(colour[:3]), "linewidth": (1.8 if count <= MOST_NAMED else 0.8) * page.stroke}
-        key = draw_band(page, ax, label, x, band, style, 2 if count == 1 else int(count <= MOST_BANDS))
+        key = draw_band(page, ax, label, x, band, style, detail)
         if count <= MOST_BANDS:
             page.plot(ax, f"at the mode {curve.level}".strip(), x, prediction.at_mode[index], **plug_in)
         if points.y is not None:
@@ -92,14 +106,13 @@ def _map(
         [f"{output} = {value}" for value in (0, 1)] if is_probability([*means, *([] if y is None else [y])]) else []
     )
     values = np.concatenate([np.ravel(means), [] if y is None else y])
-    low, high = np.quantile(values[np.isfinite(values)], [0, 1]) if np.isfinite(values).any() else (0, 0)
-    span = run.config.limits.get("predictive") or ((0, 1) if classes else (low, high if high > low else low + 1))
+    span = run.config.limits.get("predictive") or ((0, 1) if classes else colour_span(values))
     label = page.translate("probability of {name}", name=classes[1]) if classes else output
     legend = draw_map(
         page, ax, curve_name(name), predictor.axes, prediction.maps[name], predictor.points, span, label, classes
     )
     if not classes:
         return legend
-    plug_in = {"color": page.colours.ink, "linestyle": (0, (1, 1.4)), "linewidth": 1.4 * page.stroke, "zorder": 3}
+    plug_in = _plug_in(page) | {"zorder": 3}
     draw_boundary(ax, "at the mode", predictor.axes, prediction.at_mode[0], plug_in)
     return [*legend, (handle(plug_in), page.translate("at the mode"))]

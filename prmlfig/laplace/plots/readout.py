@@ -37,7 +37,7 @@ class Readout:
         parts: list[OffsetBox] = [self._block(widest[:2], 2, "center", bracketed=False)] if with_step else []
         if with_step:
             self.cells[1].set_color(self.page.colours.q)
-        numbers = widest[2 * with_step :]
+        numbers = widest[2:] if with_step else widest
         for label, words in zip(
             (r"$\mu$ =", r"$\Sigma$ =" if rows > 1 else r"$\sigma^2$ ="), (numbers[:rows], numbers[rows:])
         ):
@@ -74,7 +74,7 @@ class Readout:
         ]
         lengths = np.array([cell.get_window_extent().width * 72 / page.figure.dpi for cell in cells])
         columns = lengths.reshape(len(cells) if not bracketed else rows, -1).max(axis=0)
-        margin, leading = 0.5 * size * bracketed, 1.35 * size
+        margin, leading = 0.5 * size if bracketed else 0, 1.35 * size
         rights = margin + np.cumsum(columns + 0.8 * size) - 0.8 * size
         area = DrawingArea(width := rights[-1] + margin, height := rows * leading)
         for index, cell in enumerate(cells):

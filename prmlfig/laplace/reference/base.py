@@ -79,9 +79,8 @@ class Reference(ABC):
     def draws_of(self, q: Distribution) -> Sample:
         """Fresh ones, of which those outside the window have no weight."""
         count = min(100_000, DRAWS_OF_Q // self.target.dimensions)
-        count = (
-            count if isinstance(q, Gaussian) else min(count, budgets.DRAWS.points(self.target.cost))
-        )  # it may take f
+        if not isinstance(q, Gaussian):  # its draws may take f
+            count = min(count, budgets.DRAWS.points(self.target.cost))
         points = q.draw(count, np.random.default_rng(self.target.seed))
         return Sample(points, np.zeros(len(points)), self._cut(points, np.zeros(len(points))))
 

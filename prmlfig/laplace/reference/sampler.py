@@ -28,7 +28,6 @@ from prmlfig.numerics.importance import (
     log_sum_exp,
     resample,
 )
-from prmlfig.numerics.regions import inside
 
 TRUSTED_ERROR = 0.05  # in ln Z
 AMPLE = 0.5  # the share of draws that are effective, from which a better proposal would gain little
@@ -66,13 +65,10 @@ class Sampler:
     def run(self) -> Sampled:
         proposal = Proposal.around(self.modes)
         pilot = self._importance(proposal, max(1000, min(self.count // 10, budgets.PILOT.points(self.target.cost))))
-        if _is_ample(pilot.sample):
-            return (
-                pilot
-                if self.count <= 2 * len(pilot.sample.points) or self._suffices(pilot)
-                else self._settled(proposal)
-            )
-        return self._settled(self._adapted(proposal.widened(self.target, self.modes, self.bounds)))
+        if not _is_ample(pilot.sample):
+            return self._settled(self._adapted(proposal.widened(self.target, self.modes, self.bounds)))
+        is_enough = self.count <= 2 * len(pilot.sample.points) or self._suffices(pilot)
+        return pilot if is_enough else self._settled(proposal)
 
     def _suffices(self, pilot: Sampled) -> bool:
         """Where f is costly and q is so near to p that it can serve as a control, a few draws are enough."""
@@ -150,7 +146,8 @@ class Sampler:
                 if gap < 2.5 * np.hypot(result.error, before.error):
                     return result._replace(error=max(result.error, gap / 2))
             before = result if result.error < 2 * TRUSTED_ERROR else None
-            level += not result.is_trusted
+            if not result.is_trusted:
+                level += 1
             if result.sample.effective > 50 * self.target.dimensions:
                 proposal = self._refitted(proposal, result.sample)
         return None
@@ -180,8 +177,7 @@ class Sampler:
 
     def _log_f(self, points: Array) -> Array:
         self.allowance -= len(points) * self.cost
-        log_f = self.target.log_f(points)
-        return np.where(np.isfinite(log_f) & inside(points, self.box), log_f, -np.inf)
+        return self.target.log_f_in(self.box, points)
 
     def _noted(self, sample: Sample, log_proposal: Array | None) -> Sampled:
         """Far out, rounding can make f up; so the points that weigh most are looked at again with care."""

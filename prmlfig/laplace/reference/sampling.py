@@ -12,7 +12,6 @@ from prmlfig.numerics import Array
 from prmlfig.numerics.distribution import Distribution
 from prmlfig.numerics.gaussian import enclosing_radius
 from prmlfig.numerics.importance import has_mean, sample_distance
-from prmlfig.numerics.regions import inside
 
 KL_NOISE = 0.06  # an error in KL that is too small to matter, whatever KL is
 SUSPICIOUS = 0.01  # a draw with this share of all the weight has found something that the proposal lacks
@@ -104,8 +103,7 @@ class SamplingReference(Reference):
     def _seen_by(self, q: Distribution) -> tuple[Array, Array]:
         """Draws from q, and ln f there."""
         points = q.draw(min(10_000, budgets.PILOT.points(self.target.cost)), np.random.default_rng(self.target.seed))
-        log_f = self.target.log_f(points)
-        return points, np.where(np.isfinite(log_f) & inside(points, self.box), log_f, -np.inf)
+        return points, self.target.log_f_in(self.box, points)
 
     def _least_distance(self, q: Distribution, log_q_mass: float) -> float:
         """Total variation is 1 − E_q[min(1, f/Zq)], which too small a Z can only make smaller."""

@@ -23,21 +23,20 @@ class Overlay(NamedTuple):
     handles: list[Artist]  # of p and q
 
 
-class ContourView:
-    """`span` is the range of the heights, and `labels` names x, y and the height."""
+class Box(NamedTuple):
+    """What a view shows: a grid's two axes, and a `span` of heights. `labels` names x, y and the height."""
 
-    def __init__(
-        self,
-        page: Page,
-        ax: Axes,
-        axes: list[Array],
-        span: tuple[float, float],
-        labels: list[str],
-        scales: Scales = LINEAR,
-    ) -> None:
-        self.scales = scales
-        self.page, self.ax, self.axes, self.span, self.labels = page, ax, axes, page.shared(span), labels
-        self.window = np.array([[x[0], x[-1]] for x in axes]).T
+    axes: list[Array]
+    labels: list[str]
+    scales: Scales = LINEAR
+    span: tuple[float, float] = (0, 1)
+
+
+class ContourView:
+    def __init__(self, page: Page, ax: Axes, box: Box) -> None:
+        self.page, self.ax = page, ax
+        self.axes, self.labels, self.scales, self.span = box.axes, box.labels, box.scales, page.shared(box.span)
+        self.window = np.array([[x[0], x[-1]] for x in box.axes]).T
         self.frame()
 
     def frame(self) -> None:
@@ -51,8 +50,7 @@ class ContourView:
         return points
 
     def line(self, name: str, style: Style) -> Line2D:
-        line = self.ax.add_line(handle({"zorder": 5, "gid": name, "in_layout": False} | style))
-        return line
+        return self.ax.add_line(handle({"zorder": 5, "gid": name, "in_layout": False} | style))
 
     def floor_lines(self, name: str, style: Style) -> list[Line2D]:
         return [self.line(name, style)]

@@ -17,26 +17,17 @@ from prmlfig.plotting.scales import scale_ticks
 from prmlfig.plotting.ticks import less, origin_of
 from prmlfig.plotting.views.artist import Paint, SurfaceArtist
 from prmlfig.plotting.views.camera import Camera
-from prmlfig.plotting.views.contour import ContourView, Overlay
+from prmlfig.plotting.views.contour import Box, ContourView, Overlay
 from prmlfig.plotting.views.shading import GAP, HEIGHT, Crossing, by_height
-from prmlfig.transforms import Scales, Transform
+from prmlfig.transforms import Transform
 
 CORNERS = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 
 
 class SurfaceView(ContourView):
-    def __init__(
-        self,
-        page: Page,
-        ax: Axes,
-        axes: list[Array],
-        span: tuple[float, float],
-        labels: list[str],
-        scales: Scales,
-        camera: Camera,
-    ) -> None:
+    def __init__(self, page: Page, ax: Axes, box: Box, camera: Camera) -> None:
         self.camera, self.pixels = camera, page.room_of(ax)
-        super().__init__(page, ax, axes, span, labels, scales)
+        super().__init__(page, ax, box)
 
     def frame(self) -> None:
         camera, colours = self.camera, self.page.colours
