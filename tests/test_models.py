@@ -59,7 +59,7 @@ def test_derivatives_through_indices_match_the_model_written_out(seed):
 def test_an_index_costs_rows_plus_levels():
     def cost(levels):
         data = {"g": np.arange(20_000) % levels, "y": np.arange(20_000)}
-        return build_model(LaplaceConfig(log_density="sum(normal_lpdf(y, a[g], 1))", data=data)).target.cost
+        return build_model(LaplaceConfig(log_density="sum(cauchy_lpdf(y, a[g], 1))", data=data)).target.cost
 
     assert cost(100) < cost(2) + 200
 

@@ -11,6 +11,7 @@ from prmlfig.numerics import Array
 FEWEST_ROWS = 200  # below this there is nothing to gain
 INDEPENDENT = 1e-6  # a column must keep this share of its length, or the factor's rounding would pass for a residual
 LARGEST = 1e100  # beyond this, a sum of squares might overflow
+MOST_CELLS = 30_000_000  # in the matrix that is factored, of which three copies are held
 TWO = number(2)
 
 
@@ -95,8 +96,8 @@ class _LeastSquares:
         base, divisor = part.args[0], ONE
         if base.op == "div" and base.args[1] not in self.by_row:
             base, divisor = base.args
-        parts = self._parts(base)
-        if any(one.names for one in parts) or len(parts) > self.rows / 2:
+        parts = _without_intercept(self._parts(base), base)
+        if any(one.names for one in parts) or len(parts) > min(self.rows / 2, MOST_CELLS / self.rows):
             raise _NoClosedForm
         matrix = np.column_stack([self._values(one) for one in parts])
         factor = np.asarray(np.linalg.qr(matrix, mode="r"))
@@ -131,6 +132,12 @@ class _LeastSquares:
             return {
                 part: node(term.op, factor, self._without_sums(scale)) for part, factor in self._parts(inner).items()
             }
+        if term.op == "gather" and len(term.args) ** 2 < 4 * self.rows:  # else its factor costs more than the rows
+            return dict(zip(_indicators(term), term.args[1:]))
+        if term.op == "mul" and not all(arg.names for arg in term.args):
+            data, inner = sorted(term.args, key=lambda arg: bool(arg.names))
+            if not any(part.names for part in self._parts(inner)):
+                return {part * data: factor for part, factor in self._parts(inner).items()}
         return {term: ONE}
 
     def _values(self, part: Node) -> Array:
@@ -138,3 +145,17 @@ class _LeastSquares:
         if not (np.abs(values) < LARGEST).all():
             raise _NoClosedForm
         return values
+
+
+def _without_intercept(parts: dict[Node, Node], predictor: Node) -> dict[Node, Node]:
+    """A column of ones is the sum of an index's indicators, so its factor is added to each of theirs."""
+    for gather in (here for here in postorder(predictor, closed="sum") if here.op == "gather"):
+        indicators = _indicators(gather)
+        if ONE in parts and all(one in parts for one in indicators):
+            shared = {one: parts[one] + parts[ONE] for one in indicators}
+            return {part: factor for part, factor in parts.items() if part is not ONE} | shared
+    return parts
+
+
+def _indicators(gather: Node) -> list[Node]:
+    return [node("==", gather.args[0], number(code)) for code in range(len(gather.args) - 1)]

@@ -1,7 +1,7 @@
 """Evaluate a graph at many points at once, with its exact gradient and Hessian."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,21 +11,11 @@ from prmlfig.formula.graph import Node, postorder
 from prmlfig.formula.lower import lower
 from prmlfig.formula.primitives import PRIMITIVES, Partials, times
 from prmlfig.formula.tangents import Spread, Tangent, add_outer, gathered
+from prmlfig.formula.values import BLOCK, HELD, Values, blocks
 from prmlfig.numerics import Array
 
-BLOCK = 16_000  # numbers in one temporary array: small enough to stay in the cache
-Values = dict[Node, Any]  # each broadcasts to (points, rows)
-
-
-class Linear(NamedTuple):
-    """A sum whose first `inputs` each multiply a row of `matrix`."""
-
-    inputs: tuple[Node, ...]
-    matrix: Array
-
-    def value(self, values: Values) -> Any:
-        given, count = [values[arg] for arg in self.inputs], len(self.matrix)
-        return sum(given[count:], np.hstack(given[:count]) @ self.matrix)
+CALL = 3_000  # numbers that take as long to work on as a numpy function takes to call
+NodeValues = dict[Node, Any]  # each broadcasts to (points, rows)
 
 
 class Program:
@@ -62,13 +52,7 @@ class Program:
         self.steps = [here for here in order if here.names]
         self.cost = 1 + sum(self.rows if here in self.by_row else 1 for here in self.steps)
         self._compute_constants(order)
-        # For values alone, a linear predictor is one matrix product, and its terms are never formed.
-        self.linear = {here: found for here in self.steps if (found := self._as_linear(here))}
-        self.inputs = {here: self.linear[here].inputs if here in self.linear else here.args for here in self.steps}
-        self.last_use: dict[Node, Node] = {}
-        for here in reversed(self.steps):
-            for arg in self.inputs[here] if here is self.root or here in self.last_use else ():
-                self.last_use.setdefault(arg, here)
+        self.values = Values(self.root, self.index, self.by_row, self.constants, self.rows)
 
     @np.errstate(all="ignore")
     def _compute_constants(self, order: Sequence[Node]) -> None:
@@ -80,38 +64,21 @@ class Program:
         self._compute_constants(postorder(tree))
         return self.constants[tree]
 
-    def _as_linear(self, here: Node) -> Linear | None:
-        coefficients, columns, rest = [], [], []
-        for term in here.args if here.op == "add" else ():
-            column, factor = sorted(term.args, key=lambda arg: bool(arg.names)) if term.op == "mul" else (term, term)
-            is_plain = column in self.by_row and not column.names and factor.names and factor not in self.by_row
-            if is_plain and np.isfinite(self.constants[column]).all():
-                coefficients.append(factor)
-                columns.append(np.ravel(self.constants[column]))
-            else:
-                rest.append(term)
-        return Linear((*coefficients, *rest), np.array(columns)) if len(columns) > 2 else None
-
     @np.errstate(all="ignore")
     def __call__(self, points: Array) -> Array:
-        return np.concatenate(
-            [_per_point(self._forward(block, keep=False)[self.root], block) for block in self._blocks(points)]
-        )
+        return self.values(points, 1)[:, 0]
 
     @np.errstate(all="ignore")
     def on_rows(self, points: Array) -> Array:
         """Of a formula that is not summed: shape (points, rows)."""
-        blocks = self._blocks(points)
-        return np.concatenate(
-            [self._forward(block, keep=False)[self.root] + np.zeros((len(block), self.rows)) for block in blocks]
-        )
+        return self.values(points, self.rows)
 
     @np.errstate(all="ignore")
     def value_and_grad(self, points: Array) -> tuple[Array, Array, Array]:
-        """Values, gradients, and each value's rounding error ε Σ |node · ∂root/∂node|."""
+        """NodeValues, gradients, and each value's rounding error ε Σ |node · ∂root/∂node|."""
         parts = []
         for block in self._blocks(points):
-            values = self._forward(block, keep=True)
+            values = self._forward(block)
             gradient, size = np.zeros(block.shape), np.zeros(len(block))
             for here, adjoint, _ in self._backward(values):
                 # The variables themselves are exact, so a formula in x − 10⁶ is not charged for the 10⁶.
@@ -131,7 +98,7 @@ class Program:
         for block in self._blocks(points):
             own, start = weights[start : start + len(block)], start + len(block)
             seed = own if self.root in self.by_row else own.sum(axis=1, keepdims=True)
-            for here, adjoint, _ in self._backward(self._forward(block, keep=True), seed):
+            for here, adjoint, _ in self._backward(self._forward(block), seed):
                 if here.op == "name":
                     gradient[self.index[here.name]] += np.sum(adjoint)
         return gradient
@@ -142,7 +109,7 @@ class Program:
 
         With `axes`, the derivatives are along its columns.
         """
-        values = self._forward(point[None], keep=True)
+        values = self._forward(point[None])
         bends = [
             (here, here.args[i], here.args[j], times(adjoint, second) * (0.5 if i == j else 1.0))
             for here, adjoint, (_, seconds) in self._backward(values)
@@ -161,22 +128,23 @@ class Program:
         """The rows whose term in a sum is not finite at any of `points`, if other rows' are."""
         is_defined = {here: np.zeros(self.rows, bool) for here in self.steps if here.op == "sum"}
         for block in self._blocks(points):
-            values = self._forward(block, keep=True)
+            values = self._forward(block)
             for here, seen in is_defined.items():
                 seen |= np.isfinite(values[here.args[0]] + np.zeros((len(block), 1))).any(axis=0)
         undefined = np.flatnonzero(np.any([~seen & seen.any() for seen in is_defined.values()], axis=0))
         return np.flatnonzero(np.isin(self.places, undefined))
 
     def _blocks(self, points: Array) -> list[Array]:
-        size = max(1, min(BLOCK, 10_000_000 // (len(self.steps) + 1)) // max(1, self.rows))
-        return [points[start : start + size] for start in range(0, max(1, len(points)), size)]
+        """Small enough for the cache, unless the calls for many variables would then take longer than the rows."""
+        wanted = max(BLOCK // max(1, self.rows), CALL * len(self.steps) // self.cost)
+        return [points[block] for block in blocks(max(1, len(points)), min(wanted, HELD // self.cost))]
 
     def _row_total(self, value: Any) -> Any:
         if np.ndim(value) and np.shape(value)[-1] == self.rows:
             return value.sum(axis=-1, keepdims=True)
         return value * self.rows
 
-    def _value(self, here: Node, values: Values, points: Array) -> Any:
+    def _value(self, here: Node, values: NodeValues, points: Array) -> Any:
         if here.op == "name":
             return points[:, self.index[here.name], None].copy()
         if not here.args:
@@ -187,28 +155,21 @@ class Program:
         function = self._row_total if here.op == "sum" else PRIMITIVES[here.op].value
         return function(*(values[arg] for arg in here.args))
 
-    def _forward(self, points: Array, keep: bool) -> Values:
+    def _forward(self, points: Array) -> NodeValues:
         values = dict(self.constants)
         for here in self.steps:
-            if keep:
-                values[here] = self._value(here, values, points)
-            elif here is self.root or here in self.last_use:
-                linear = self.linear.get(here)
-                values[here] = linear.value(values) if linear else self._value(here, values, points)
-                for arg in self.inputs[here]:
-                    if self.last_use[arg] is here:
-                        values.pop(arg, None)
+            values[here] = self._value(here, values, points)
         return values
 
-    def _partials(self, here: Node, values: Values) -> Partials:
+    def _partials(self, here: Node, values: NodeValues) -> Partials:
         if here.op == "sum":
             return (1.0 if here.args[0] in self.by_row else self.rows,), {}
         rule = PRIMITIVES[here.op].partials if here.op in PRIMITIVES else None
         return rule(values[here], *(values[arg] for arg in here.args)) if rule else ((), {})
 
-    def _backward(self, values: Values, seed: Array | float = 1.0) -> Iterator[tuple[Node, Any, Partials]]:
+    def _backward(self, values: NodeValues, seed: Array | float = 1.0) -> Iterator[tuple[Node, Any, Partials]]:
         """Each node with its adjoint ∂root/∂node and its own partials, from the root down."""
-        adjoints: Values = {self.root: seed}
+        adjoints: NodeValues = {self.root: seed}
         for here in reversed(self.steps):
             if here not in adjoints:
                 continue
@@ -217,7 +178,9 @@ class Program:
             for arg, share in self._shares(here, adjoint, partials[0], values):
                 adjoints[arg] = adjoints[arg] + share if arg in adjoints else share
 
-    def _shares(self, here: Node, adjoint: Any, firsts: Sequence[Any], values: Values) -> Iterator[tuple[Node, Any]]:
+    def _shares(
+        self, here: Node, adjoint: Any, firsts: Sequence[Any], values: NodeValues
+    ) -> Iterator[tuple[Node, Any]]:
         """What each of a node's arguments gets of its adjoint."""
         if here.op == "gather":
             count, levels = len(values[here]), here.args[1:]
@@ -229,7 +192,7 @@ class Program:
                 share = adjoint if here.op == "add" else times(adjoint, first)
                 yield arg, self._row_total(share) if here in self.by_row and arg not in self.by_row else share
 
-    def _tangents(self, values: Values, wanted: set[Node], axes: Array | None) -> dict[Node, Tangent]:
+    def _tangents(self, values: NodeValues, wanted: set[Node], axes: Array | None) -> dict[Node, Tangent]:
         for here in reversed(self.steps):
             if here in wanted:
                 wanted.update(self.smooth.intersection(here.args))

@@ -167,10 +167,16 @@ def approximate(target: Target, optimizer: Optimizer) -> Fit | SearchResult:
 
 
 def _is_astray(multistart: Multistart) -> bool:
-    """A start that leads only to level ground, well below a known peak, says nothing about which peak is meant."""
+    """A start that leads only to level ground, well below a known peak, says nothing about which peak is meant.
+
+    Nor does one that leads to no maximum, if we chose part of it.
+    """
     first, best = multistart.searches[0], multistart.highest()
-    is_level = first.diagnosis.status in ("no_maximum", "flat")
-    return is_level and best.diagnosis.status == "ok" and best.log_f_at_least > 1 - first.trace.end.energy
+    if best.diagnosis.status != "ok":
+        return False
+    if first.diagnosis.status == "no_maximum" and any(one.start is None for one in multistart.target.variables):
+        return True
+    return first.diagnosis.status in ("no_maximum", "flat") and best.log_f_at_least > 1 - first.trace.end.energy
 
 
 def _by_chosen_method(newton: Trace, optimizer: Optimizer) -> Trace:

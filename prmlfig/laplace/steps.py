@@ -1,6 +1,6 @@
 """The step rules. Each returns the next point, or None when it has no further step to take."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,7 @@ Step = Callable[[Point, float], Point | None]
 TRUST = 0.3  # the most by which a cautious step changes a variable, as a share of its size
 SETTLED = 1e-9  # standard deviations from the stationary point
 HAIRS = 10.0 ** np.arange(-7, -1)  # in units of E
+SIMILAR = 10  # a rounding error up to so many times another is as good as the same
 LADDER = 4.0 ** np.arange(-20, 25)
 
 
@@ -149,11 +150,26 @@ def _along(here: Point, *directions: Array) -> Point | None:
     """The lowest of the first minima of E along rays bent to stay in the support. The first is in the same basin."""
     if not directions:
         return None
+
+    def as_if_rounded_like_here(points: Array) -> tuple[Array, Array]:
+        return -here.target.log_f_in(here.target.support, points), np.full(len(points), here.noise)
+
+    # Values alone take a quarter of the time, and their rounding errors seldom change the answer.
+    there = _line_search(here, directions, as_if_rounded_like_here)
+    if there and there.noise < SIMILAR * here.noise and there.energy + 4 * there.noise < here.energy - 4 * here.noise:
+        return there
+    return _line_search(here, directions, here.target.energies)
+
+
+def _line_search(
+    here: Point, directions: Sequence[Array], measure: Callable[[Array], tuple[Array, Array]]
+) -> Point | None:
+    """`measure` gives E and its rounding error."""
     lengths = [np.concatenate([[0], LADDER])] * len(directions)
     for _ in range(3):
         rays = [np.clip(here.u + np.outer(*ray), *here.target.support) for ray in zip(lengths, directions)]
         splits = np.cumsum([len(ray) for ray in rays])[:-1]
-        energies, noises = (np.split(part, splits) for part in here.target.energies(np.concatenate(rays)))
+        energies, noises = (np.split(part, splits) for part in measure(np.concatenate(rays)))
         bests = list(map(_first_minimum, energies, noises))
         lengths = list(map(_closer, lengths, bests))
     found = [

@@ -54,12 +54,18 @@ def hide_y_axis(page: Page, ax: Axes) -> None:
     ax.spines["left"].set_visible(page.colours.is_boxed)
 
 
-def counter_box(page: Page, words: Sequence[str]) -> tuple[Text, DrawingArea]:
-    """A line of text that changes from frame to frame, in a box that has room for the longest."""
-    font, room = families(page.colours, "".join(words)), 0.9 * page.figure.bbox.width
-    counter = Text(0, 0.3 * page.font, max(words, key=len), fontfamily=font, figure=page.figure)
-    width = counter.get_window_extent().width
-    counter.set_fontsize(page.font * min(1, room / (width or 1)))
-    area = DrawingArea(min(width, room) * 72 / page.figure.dpi, 1.3 * page.font)
-    area.add_artist(counter)
+def counter_box(page: Page, words: Sequence[str], name: str = "") -> tuple[Text, DrawingArea]:
+    """A line that changes from frame to frame, after a `name` that stays, in a box with room for the longest."""
+    room, to_points = 0.9 * page.figure.bbox.width, 72 / page.figure.dpi
+    label, counter = (
+        Text(0, 0.3 * page.font, text, fontfamily=families(page.colours, characters), figure=page.figure)
+        for text, characters in ((name, name), (max(words, key=len), "".join(words)))
+    )
+    lead, width = (text.get_window_extent().width for text in (label, counter))
+    shrinkage = min(1, room / (lead + width or 1))
+    counter.set_x(lead * shrinkage * to_points)
+    area = DrawingArea((lead + width) * shrinkage * to_points, 1.3 * page.font)
+    for text in (label, counter):
+        text.set_fontsize(page.font * shrinkage)
+        area.add_artist(text)
     return counter, area

@@ -68,7 +68,8 @@ def value_heading(run: SeriesRun, index: int, name: str | None = None) -> str:
     if not isinstance(value, int | float):
         return as_text(label)
     is_spaced = run.vary.values is None and isinstance(value, float)
-    return f"{name or column_label(key_name(run))} = {f'{value:.3g}' if is_spaced else label}".replace("-", "−")
+    name = column_label(key_name(run)) if name is None else name
+    return f"{name} = {f'{value:.3g}' if is_spaced else label}".replace("-", "−")
 
 
 def series_title(run: SeriesRun, page: Page) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.artist import Artist
 
-from prmlfig.formula.latex import greek_letter
+from prmlfig.formula.latex import column_label, greek_letter
 from prmlfig.plotting.marks import counter_box
 from prmlfig.plotting.page import Page
 from prmlfig.plotting.ticks import to_place
@@ -47,8 +47,11 @@ def morph(run: SeriesRun, page: Page) -> None:
         if isinstance(artist, SurfaceArtist):
             artist.is_moving = True
     names = [value_heading(run, index, greek_letter(key_name(run))) for index in every]
-    words = [name + _score(run, page, index) for index, name in enumerate(names)]
-    counter, area = counter_box(page, words)
+    # The name is typeset once. What changes is plain text, which is far quicker.
+    is_named = not run.vary.labels and all(isinstance(value, int | float) for value in run.values)
+    values = [value_heading(run, index, "") for index in every] if is_named else names
+    words = [value + _score(run, page, index) for index, value in enumerate(values)]
+    counter, area = counter_box(page, words, column_label(key_name(run)) if is_named else "")
 
     def show(frame: int) -> None:
         counter.set_text(words[frame])
