@@ -6,7 +6,6 @@ python benchmarks/run.py [targets] [models] [figures] [growth]
 import compileall
 import json
 import os
-import random
 import shutil
 import statistics
 import sys
@@ -46,25 +45,29 @@ def python(*arguments: object) -> Command:
     return [sys.executable, *map(str, arguments)]
 
 
-def measure(*commands: Command, repeats: int = 3, code: int = 0) -> Cost:
-    """The commands one after another; the median of the repeats."""
-    times, peak = [], 0
-    for _ in range(repeats):
-        started = time.perf_counter()
-        for command in commands:
-            process = Popen(command, stdout=DEVNULL, stderr=DEVNULL)
-            _, status, usage = os.wait4(process.pid, 0)
-            if os.waitstatus_to_exitcode(status) != code:
-                sys.exit(f"failed: {' '.join(command)}")
-            peak = max(peak, usage.ru_maxrss)
-        times.append(time.perf_counter() - started)
-    return Cost(statistics.median(times), peak / (2**20 if sys.platform == "darwin" else 2**10))
+def run_once(command: Command) -> Cost:
+    started = time.perf_counter()
+    process = Popen(command, stdout=DEVNULL, stderr=DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {' '.join(command)}")
+    return Cost(time.perf_counter() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+
+
+def measure(*commands: Command, repeats: int = 5) -> list[Cost]:
+    """The median of each. They take turns, so that a machine whose speed drifts slows them all alike."""
+    rounds = [[run_once(command) for command in commands] for _ in range(repeats)]
+    return [Cost(*map(statistics.median, zip(*costs))) for costs in zip(*rounds)]
 
 
 def write_config(name: str, settings: dict[str, Any]) -> str:
     Path(name).parent.mkdir(exist_ok=True)
     Path(name).write_text(json.dumps(settings))  # JSON is YAML
     return name
+
+
+def write_csv(columns: dict[str, Any]) -> None:
+    np.savetxt("rows.csv", np.column_stack([*columns.values()]), "%.6g", ",", header=",".join(columns), comments="")
 
 
 def row(work: str, ours: Cost, baseline: str, theirs: Cost, gifs: tuple[str, ...] = (), frames: int = 1) -> Command:
@@ -75,51 +78,53 @@ def row(work: str, ours: Cost, baseline: str, theirs: Cost, gifs: tuple[str, ...
 def targets() -> Rows:
     yield ["Work", "prmlfig", "Baseline", "Its cost", "Speed-up"]
 
+    plain = BASELINES / "laplace_plain.py"
     for frames, rate in ((47, 0.5), (300, 0.1)):
-        ours = measure(cli(f"laplace --method gd --learning-rate {rate} --figures animation --frames {frames} --out a"))
+        command = cli(f"laplace --method gd --learning-rate {rate} --figures animation --frames {frames} --out a")
         work = f"GIF of `gd`, {frames} frames"
         if frames == 47:
-            theirs = measure(python(BASELINES / "laplace_plain.py", "b", "--gif", "--frames", frames))
+            ours, theirs = measure(command, python(plain, "b", "--gif", "--frames", frames))
             yield row(work, ours, "pyplot", theirs, ("a/animation.gif", "b/animation.gif"), frames)
         if shutil.which("gnuplot"):
-            theirs = measure(["gnuplot", "-e", f"out='b.gif'; frames={frames}", str(BASELINES / "laplace.gp")])
+            script = ["gnuplot", "-e", f"out='b.gif'; frames={frames}", str(BASELINES / "laplace.gp")]
+            ours, theirs = measure(command, script)
             yield row(work, ours, "gnuplot", theirs, ("a/animation.gif", "b.gif"), frames)
-    ours = measure(cli("laplace --figures function,density,energy,search,approximation"))
-    yield row("Five Laplace stills", ours, "pyplot", measure(python(BASELINES / "laplace_plain.py", "b", "--stills")))
-    ours = measure(cli("kernel --basis gaussian --figures basis,kernel"), repeats=7)
-    theirs = measure(python(BASELINES / "kernel_plain.py", "b", "gaussian"), repeats=7)
+    stills = cli("laplace --figures function,density,energy,search,approximation")
+    ours, theirs = measure(stills, python(plain, "b", "--stills"), repeats=9)
+    yield row("Five Laplace stills", ours, "pyplot", theirs)
+    stills = cli("kernel --basis gaussian --figures basis,kernel")
+    ours, theirs = measure(stills, python(BASELINES / "kernel_plain.py", "b", "gaussian"), repeats=9)
     yield row("Two kernel stills", ours, "pyplot", theirs)
     each = [cli(f"{examples.kind(path)} --config {name}") for name, path in examples.examples().items()]
-    build, in_turn = [*cli("build"), str(examples.FOLDER)], measure(*each, repeats=1)
-    yield row(f"`build` of the {len(each)} examples", measure([*build, "--force"]), "one command each", in_turn)
-    trivial = measure(python("-c", TRIVIAL_PNG))
-    for work, command, code in (
-        ("`build` with nothing to do", build, 0),
-        ("`--help`", cli("--help"), 0),
-        ("A config error", cli("laplace --config bioassay --set optimiser.method=gd"), 2),
-        ("Bioassay, `--figures none`", cli("laplace --config bioassay --figures none"), 0),
-    ):
-        yield row(work, measure(command, code=code), "a trivial PNG", trivial)
+    build = [*cli("build"), str(examples.FOLDER)]
+    ours, *in_turn = measure([*build, "--force"], *each, repeats=1)
+    theirs = Cost(sum(cost.seconds for cost in in_turn), max(cost.mebibytes for cost in in_turn))
+    yield row(f"`build` of the {len(each)} examples", ours, "one command each", theirs)
+    ours, theirs = measure(build, python("-c", TRIVIAL_PNG))
+    yield row("`build` with nothing to do", ours, "a trivial PNG", theirs)
 
 
 def models() -> Rows:
     """The rows of PyMC and of scikit-learn appear if those are installed."""
     yield ["Work", "prmlfig", "Baseline", "Its cost", "Speed-up"]
     if all(map(find_spec, ("pymc", "nutpie", "corner"))):
-        theirs = measure(python(BASELINES / "schools_pymc.py", "b.png"))
-        yield row(
-            "Eight schools, with `pairs`", measure(cli("laplace --config schools --figures pairs")), "PyMC", theirs
-        )
+        command = cli("laplace --config schools --figures pairs")
+        theirs, ours = measure(python(BASELINES / "schools_pymc.py", "b.png"), command)
+        yield row("Eight schools, with `pairs`", ours, "PyMC", theirs)
     for count in (500, 2000) if find_spec("sklearn") else ():
-        theirs = measure(python(BASELINES / "regression_sklearn.py", count, "b"), repeats=3 if count < 1000 else 1)
-        yield row(f"Gaussian process, {count:,} rows", measure(cli("kernel --data b/data.csv")), "scikit-learn", theirs)
+        script = python(BASELINES / "regression_sklearn.py", count, "b")
+        theirs, ours = measure(script, cli("kernel --data b/data.csv"), repeats=3)
+        yield row(f"Gaussian process, {count:,} rows", ours, "scikit-learn", theirs)
     sample = "laplace --log-density n*(0.8*log(p)+0.2*log(1-p)) --set variables.p.support=[0,1] --figures"
-    one = measure(cli(f"{sample} approximation --set constants.n=50"))
-    ours = measure(cli(f"{sample} morph --vary constants.n={','.join(map(str, range(5, 205, 5)))}"))
+    values = ",".join(map(str, range(5, 205, 5)))
+    ours, one = measure(
+        cli(f"{sample} morph --vary constants.n={values}"), cli(f"{sample} approximation --set constants.n=50")
+    )
     yield row("`morph` of 40 values", ours, "40 times one still", Cost(40 * one.seconds, one.mebibytes))
 
     rng = np.random.default_rng(0)
     x, k = rng.normal(size=(100_000, 24)), rng.negative_binomial(4, 0.3, 100_000)
+    groups = rng.integers(50, size=10_000)
     linear = "+".join(f"b{i}*x{i}" for i in range(24))
     for work, columns, model in (
         (
@@ -138,51 +143,71 @@ def models() -> Rows:
             {f"x{i}": x[:5000, i] for i in range(24)} | {"y": rng.normal(x[:5000].sum(axis=1))},
             f"sum(normal_lpdf(y,a+{linear},s)) --set variables.s.transform=log",
         ),
+        (
+            "50 groups, 10,000 rows",
+            {"g": groups, "x": x[:10_000, 0], "y": rng.normal(rng.normal(size=50)[groups] + x[:10_000, 0])},
+            "sum(normal_lpdf(y,a[g]+b*x,s))+sum(normal_lpdf(a,mu,tau))-tau"
+            " --set variables.s.transform=log --set variables.tau.transform=log",
+        ),
     ):
-        np.savetxt("rows.csv", np.column_stack([*columns.values()]), "%.6g", ",", header=",".join(columns), comments="")
+        write_csv(columns)
         command = f"laplace --data rows.csv --log-density {model}"
-        yield row(
-            f"{work}, default figures",
-            measure(cli(command)),
-            "the fit alone",
-            measure(cli(f"{command} --figures none")),
-        )
+        ours, alone = measure(cli(command), cli(f"{command} --figures none"), repeats=3)
+        yield row(f"{work}, default figures", ours, "the fit alone", alone)
+
+
+def figure_settings(kind: str, name: str, scale: int) -> dict[str, Any]:
+    """A `scale` of 10 has ten times the grid points, basis functions, rows, values and frames."""
+    rng = np.random.default_rng(1)
+    x = rng.uniform(-1, 1, 100 * scale)
+    write_csv({"x": x, "y": rng.normal(np.sin(3 * x), 0.3)})
+    settings: dict[str, Any] = {"kind": kind, "figures": name, "animation": {"frames": 30 * scale}}
+    if kind == "kernel" and FIGURES[kind][name].needs_data:
+        return settings | {"data": "rows.csv"}
+    if kind == "kernel":
+        return settings | {"basis": {"type": "gaussian", "n": 30 * scale, "sigma": 0.1}, "grid": 200 * scale}
+    if name == "predictive":
+        model = "sum(student_t_lpdf(y, 5, a*sin(b*x), 0.3)) + normal_lpdf(a, 1, 1) + normal_lpdf(b, 2, 1)"
+        return settings | {"data": "rows.csv", "log_density": model, "predict": {"formula": "a*sin(b*x)", "y": "y"}}
+    if kind == "series":
+        vary = {"key": "constants.n", "from": 2, "to": 50, "steps": 6 * scale}
+        return settings | {"kind": "laplace", "log_density": "n*(x - exp(x))", "vary": vary}
+    return settings | {
+        "log_density": "-x^2/2 - 2*log1p((y - sin(x))^2) - y^2/8",
+        "grid": round(70 * scale**0.5),
+        "variables": {"x": {"start": -2}, "y": {"start": 1}},
+        "optimizer": {"method": "gd", "learning_rate": 0.2 / scale, "max_iter": 1000 * scale},
+        "approximations": "all" if name == "comparison" else "laplace",
+    }
 
 
 def figures() -> Rows:
-    """In units of one trivial matplotlib PNG. Large is ten times the grid points, the basis functions and frames."""
-    unit = measure(python("-c", TRIVIAL_PNG), repeats=5).seconds
+    """In units of one trivial matplotlib PNG."""
+    (unit,) = measure(python("-c", TRIVIAL_PNG))
     yield ["Figure", *(f"{way}, {size}" for size in ("small", "large") for way in ("CLI", "`build`", "API", "MiB"))]
-    for kind, name in [(one, name) for one in ("laplace", "kernel") for name in FIGURES[one]]:
-        if name in ("predictive", "evidence"):  # they need data, and `models` times those
-            continue
-        cells = [f"`{name}`"]
+    for kind, name in [(kind, name) for kind, names in FIGURES.items() for name in names]:
+        cells = [f"{kind} `{name}`"]
         for scale in (1, 10):
-            settings: dict[str, Any] = {"kind": kind, "figures": name, "animation": {"frames": 30 * scale}}
-            if kind == "laplace":
-                settings |= {"log_density": "-x^2/2 - 2*log1p((y - sin(x))^2) - y^2/8", "grid": round(70 * scale**0.5)}
-                settings["variables"] = {"x": {"start": -2}, "y": {"start": 1}}
-                settings["optimizer"] = {"method": "gd", "learning_rate": 0.2 / scale, "max_iter": 1000 * scale}
-            else:
-                settings |= {"basis": {"type": "gaussian", "n": 30 * scale, "sigma": 0.1}, "grid": 200 * scale}
-            config = write_config("one.yaml", settings)
-            commands = [
-                cli(f"{kind} --config {config}"),
+            settings = figure_settings(kind, name, scale)
+            config, command = write_config("one.yaml", settings), settings["kind"]
+            costs = measure(
+                cli(f"{command} --config {config}"),
                 cli(f"build {config} --force"),
-                python("-c", f"import prmlfig; prmlfig.{kind}('{config}').save('api')"),
-            ]
-            costs = [measure(command, repeats=1) for command in commands]
-            cells += [*(f"{cost.seconds / unit:.1f}" for cost in costs), f"{max(c.mebibytes for c in costs):.0f}"]
+                python("-c", f"import prmlfig; prmlfig.{command}('{config}').save('api')"),
+                repeats=1,
+            )
+            cells += [f"{cost.seconds / unit.seconds:.1f}" for cost in costs]
+            cells.append(f"{max(cost.mebibytes for cost in costs):.0f}")
         yield cells
 
 
 def growth() -> Rows:
     yield ["What grows", "From", "Cost", "To", "Cost", "Time ratio"]
-    rng = random.Random(0)
+    rng = np.random.default_rng(0)
 
     def rows(count: int) -> str:
-        lines = [f"{x:.4f},{int(rng.gauss(x, 1.5) > 0.3)}\n" for x in (rng.gauss(0, 1) for _ in range(count))]
-        Path("rows.csv").write_text("x,y\n" + "".join(lines))
+        x = rng.normal(size=count)
+        write_csv({"x": x, "y": rng.normal(x, 1.5) > 0.3})
         return "laplace --log-density sum(binomial_lpmf(y,1,sigmoid(a+b*x))) --data rows.csv --figures comparison"
 
     def variables(count: int) -> str:
@@ -194,17 +219,18 @@ def growth() -> Rows:
             write_config(f"many{count}/{n}.yaml", {"kind": "kernel", "basis": {"type": "sigmoid", "n": 5 + n}})
         return f"build many{count} --force"
 
+    sums = "kernel --basis gaussian --basis sigmoid --figures overview,gram"
     slow = "laplace --method gd --max-iter 20000 --figures"
     for what, small, arguments in (
         ("Grid points, five stills and a GIF", 10_000, lambda n: f"laplace --grid {round(n**0.5)}"),
         ("Frames", 100, lambda n: f"{slow} animation --learning-rate 0.05 --frames {n}"),
         ("Iterations", 1000, lambda n: f"{slow} search --learning-rate {84 / n}"),
-        ("n and grid, `overview` and `gram`", 200, lambda n: f"kernel --n {n} --grid {n} --figures overview,gram"),
+        ("n and grid, `overview` and `gram`", 200, lambda n: f"{sums} --n {n} --grid {n}"),
         ("Variables", 5, variables),
         ("Data rows", 10_000, rows),
         ("Configs", 5, configs),
     ):
-        before, after = (measure(cli(arguments(size))) for size in (small, 10 * small))
+        (before,), (after,) = (measure(cli(arguments(size)), repeats=3) for size in (small, 10 * small))
         yield [what, f"{small:,}", str(before), f"{10 * small:,}", str(after), f"{after.seconds / before.seconds:.1f}"]
 
 

@@ -95,6 +95,53 @@ def test_each_pixel_sees_the_nearest_point_of_a_surface(elevation, azimuth):
     assert np.quantile(errors[hit], 0.99) < 0.005
 
 
+def cast_on(height, samples, ceiling=np.inf):
+    side = np.linspace(-0.5, 0.5, 200)
+    rays = Rays(Camera.from_degrees(35, -58), np.linspace(-0.7, 0.7, 400), np.linspace(-0.5, 1.3, 520), samples, 200)
+    return rays, rays.cast(height(side[:, None], side), ceiling)
+
+
+def test_a_cut_surface_ends_on_its_true_rim_even_between_samples():
+    """The bowl 20r² reaches 0.8 at r = 0.2, and samples lie up to 0.02 apart."""
+    rays, hits = cast_on(lambda x, y: 20 * (x * x + y * y), 60, ceiling=0.8)
+    radii, heights = np.hypot(hits.x, hits.y), rays.height(hits)
+    is_whole = hits.cover == 1
+    assert radii.max() == approx(0.2, abs=0.001)
+    assert heights[is_whole] == approx(20 * radii[is_whole] ** 2, abs=0.004)
+    assert heights[is_whole].max() == approx(0.8, abs=0.004)
+
+
+def test_the_top_of_a_cut_hill_is_open():
+    _, hits = cast_on(lambda x, y: 0.8 * np.exp(-(x * x + y * y) / 0.08), 100, ceiling=0.8 * np.exp(-0.5))
+    assert np.hypot(hits.x, hits.y).min() == approx(0.2, abs=0.005)
+
+
+def test_a_flat_surface_covers_its_area_and_its_mesh_lies_on_round_coordinates():
+    rays, hits = cast_on(lambda x, y: 0.3 + 0 * x * y, 50)
+    assert hits.cover.sum() * (1.4 / 399) * rays.pitch == approx(np.sin(np.radians(35)), rel=0.003)
+    assert 0.005 < ((hits.cover > 0) & (hits.cover < 1)).mean() < 0.05
+    wires = rays.mesh(hits, 4, 1.5)
+    distances = np.abs(np.subtract.outer([hits.x, hits.y], np.linspace(-0.5, 0.5, 5))).min(axis=(0, 2))
+    assert wires[distances < 0.0005].min() > 0.9
+    assert wires[distances > 0.009].max() == 0
+
+
+def test_strips_leave_no_seams(monkeypatch):
+    def pixels():
+        figure = prmlfig.laplace("banana", view="surface", style={"dpi": 50}).figure("energy")
+        figure.canvas.draw()
+        return np.array(figure.canvas.buffer_rgba()).astype(int)
+
+    whole = pixels()
+    monkeypatch.setattr("prmlfig.plotting.views.artist.STRIP", 20_000)
+    assert np.abs(pixels() - whole).max() <= 2
+
+
+def test_narrow_peaks_stand_clear_of_the_frame():
+    wells = "log(exp(normal_lpdf(x, -1, 0.004)) + exp(normal_lpdf(x, 1, 0.004))) - y^2 - z^2"
+    assert prmlfig.laplace(log_density=wells).search.window[:, 0] == approx([-1.16, 1.16], abs=0.01)
+
+
 @pytest.mark.parametrize("azimuth", [30, 120, 300])
 def test_the_higher_surface_hides_the_lower(azimuth):
     """From above: q is higher at the peak that it fits, and p at the other."""

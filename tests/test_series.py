@@ -24,6 +24,19 @@ def test_overlaid_curves_are_each_values_own():
         assert line.get_ydata() == pytest.approx(stats.norm(0, s).pdf(line.get_xdata()), abs=1e-6)
 
 
+def test_a_morph_typesets_its_name_and_counts_beside_it():
+    page = prmlfig.laplace(**WIDTHS).draw("morph")
+    page.figure.canvas.draw()
+    name, counter = page.figure.artists[0].get_child().get_children()
+    assert (name.get_text(), counter.get_text().split()[:2]) == ("$s$", ["=", "2"])
+    assert counter.get_window_extent().x0 == pytest.approx(name.get_window_extent().x1, abs=1)
+
+
+def test_the_score_fills_what_is_left_of_its_row():
+    axes = prmlfig.laplace("prml-3.7", style={"dpi": 20}).figure("series").axes
+    assert axes[-1].get_position().x1 == pytest.approx(max(ax.get_position().x1 for ax in axes), abs=0.01)
+
+
 def test_a_morph_shows_one_value_a_frame_on_axes_that_stand_still():
     page = prmlfig.laplace(**WIDTHS).draw("morph")
     ax, limits = page.figure.axes[0], set()

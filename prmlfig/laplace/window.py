@@ -8,7 +8,7 @@ from prmlfig.laplace.reference.base import Reference
 from prmlfig.laplace.scores import Check
 from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
-from prmlfig.numerics.regions import hull
+from prmlfig.numerics.regions import hull, inside
 from prmlfig.transforms import LINEAR, Scales
 
 WIDTH = 3.5  # standard deviations
@@ -30,6 +30,8 @@ def around_modes(reference: Reference, check: Check) -> Array:
         points += list(reach) if all(map(is_near, reach)) else []
     tail = np.empty((0, len(q.mean))) if bulk is None else bulk
     points += list(tail)
+    tops = np.array([peak.gaussian.mean for peak in peaks])
+    points += list(_padded(hull(tops[inside(tops, hull(np.array(points)))])))  # or narrow peaks would touch the frame
     probes, heights = q.mean[None], np.zeros(1)
     if len(q.mean) <= 2:
         steps = np.linspace(-3.0, 3.0, 201 if len(q.mean) == 1 else 41 if target.cost < budgets.COSTLY else 13)

@@ -28,6 +28,7 @@ class Encoder:
         samples = sorted({0, renderer.count // 3, renderer.count - 1})
         self.palette = _palette([renderer.frame(index) for index in samples], renderer.page.colours)
         self.table = np.zeros(1 << 24, np.uint8)  # colour → index, filled as colours turn up
+        self._indices(np.pad(self.palette, [(0, 0), (0, 1)]).view(np.uint32)[:, 0])  # most pixels are among these
 
     def frames(self, indices: range) -> list[bytes]:
         """The image blocks of these frames; the animation's first comes after the file's header."""

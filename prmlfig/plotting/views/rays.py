@@ -54,24 +54,29 @@ class Rays:
         self.steps = np.arange(samples, dtype=np.float32)
         x, y = self.entry[..., None] + self.steps * self.stride[..., None]
         self.ground, self.along = self._floor_row(x, y), Bilinear(x, y, grid)
-        self.depths = np.tile(_mirrored(self.steps, self.steps), len(xs))
+        self.depths = np.tile(_mirrored(self.steps, self.steps), (len(xs), 1))
 
     def cast(self, z: Array, ceiling: float = np.inf) -> Hits:
         """What lies above `ceiling` is cut away."""
         heights = self.along(z)
         track = self.ground + np.minimum(heights, ceiling) * float(np.cos(self.camera.elevation) / self.pitch)
         if not (heights > ceiling).any():
-            return self._follow(track, self.depths)
+            return self._follow(track)
         shifts, is_gone = _rim(heights, ceiling)
         track += shifts * (self.ground[:, 1:2] - self.ground[:, :1])
         first = track[np.arange(len(track)), is_gone.argmin(axis=1)]
-        track = np.where(is_gone, first[:, None], track)  # there it hides nothing
-        hits = self._follow(track, _mirrored(self.steps + shifts, self.steps + shifts).ravel())
-        sample = hits.pixels % self.shape[1] * self.samples + hits.depth.astype(np.intp)
-        kept = np.flatnonzero(~is_gone.ravel().take(sample))
-        return Hits(*(part.take(kept) for part in hits))
+        hits = self._follow(np.where(is_gone, first[:, None], track))  # where what is gone hides nothing
+        columns, steps = hits.pixels % self.shape[1], np.floor(hits.depth).clip(0, self.samples - 2)
+        samples, share = columns * self.samples + steps.astype(np.intp), hits.depth - steps
+        shift = shifts.take(samples) * (1 - share) + shifts.take(samples + 1) * share
+        moved = (
+            hits.depth + shift,
+            *(part + shift * way.take(columns) for part, way in zip((hits.x, hits.y), self.stride)),
+        )
+        kept = np.flatnonzero(~is_gone.take(samples))
+        return Hits(*(part.take(kept) for part in (hits.pixels, hits.cover, *moved)))
 
-    def _follow(self, track: Array, depths: Array) -> Hits:
+    def _follow(self, track: Array) -> Hits:
         """`track` is the row at which each sample appears."""
         upper, lower = np.fmax.accumulate(track, axis=1), np.fmin.accumulate(track, axis=1)
         (height, width), top, bottom = self.shape, upper[:, -1], lower[:, -1]
@@ -89,8 +94,11 @@ class Rays:
         # All columns are laid end to end, for one interpolation. Pixels that fade take the outline's own depth.
         horizons, starts = _mirrored(lower, upper), height * np.arange(width, dtype=float)
         horizons += starts[:, None]
+        depths = self.depths.copy()
+        _move_to_horizon(depths[:, : self.samples][:, ::-1], track, lower, track > lower)
+        _move_to_horizon(depths[:, self.samples :], track, upper, track < upper)
         within = np.minimum(np.maximum(rows, bottom + 1e-3), top - 1e-3)
-        depth = np.interp(spread(starts) + within, horizons.ravel(), depths).astype(np.float32)
+        depth = np.interp(spread(starts) + within, horizons.ravel(), depths.ravel()).astype(np.float32)
         x, y = spread(self.entry) + depth * spread(self.stride)
         return Hits(pixels, cover.clip(0, 1), depth, x, y)
 
@@ -126,6 +134,13 @@ class Rays:
 def _mirrored(lower: Array, upper: Array) -> Array:
     """From the back to the front of `lower`, and to the back again of `upper`."""
     return np.concatenate([lower[..., ::-1], upper], axis=-1, dtype=float)
+
+
+def _move_to_horizon(depths: Array, track: Array, horizon: Array, is_hidden: Array) -> None:
+    """Give the last sample of each hidden stretch the depth at which the track comes back over the horizon."""
+    columns, last = np.divmod(np.flatnonzero(is_hidden[:, :-1] > is_hidden[:, 1:]), track.shape[1] - 1)
+    before = track[columns, last]
+    depths[columns, last] += (horizon[columns, last] - before) / (track[columns, last + 1] - before)
 
 
 def _rim(heights: Array, ceiling: float) -> tuple[Array, Array]:

@@ -24,6 +24,7 @@ from prmlfig.series.plots.common import (
 from prmlfig.series.run import SeriesRun
 
 MOST_STRETCH = 8  # on a scale of heights shared beyond this, some panels would look empty
+LOW_ROW = 0.7  # the height of a row that holds only the score
 SHRUNK = 0.5  # a figure's size in a series, as a share of its own
 
 
@@ -37,9 +38,10 @@ def series(run: SeriesRun, page: Page) -> None:
     height = float((sizes[:, 1] * np.maximum(SHRUNK * panels**0.35, 3.3 / sizes[:, 0])).min())
     widths = sizes[:, 0] * height / sizes[:, 1]
     rows, across = _shape(page, len(run.shown) + bool(run.scores), widths.sum() / height)
-    grid = page.grid(
-        (across * widths.sum(), rows * height + 1), rows, across * per_value, width_ratios=[*widths] * across
-    )
+    is_score_alone = bool(run.scores) and len(run.shown) % across == 0
+    heights = [height] * (rows - 1) + [LOW_ROW * height if is_score_alone else height]
+    size = (across * widths.sum(), sum(heights) + 1)
+    grid = page.grid(size, rows, across * per_value, width_ratios=[*widths] * across, height_ratios=heights)
     limits, tiles = [SharedLimits() for _ in run.repeated], []
     for place, index in enumerate(run.shown):
         row, column = divmod(place, across)
@@ -63,7 +65,7 @@ def series(run: SeriesRun, page: Page) -> None:
         limits[k].apply(tile.axes)
     if run.scores:
         row, column = divmod(len(run.shown), across)
-        _draw_score(run, page, page.figure.add_subplot(grid[row, column * per_value : (column + 1) * per_value]))
+        _draw_score(run, page, page.figure.add_subplot(grid[row, column * per_value :]))
     page.finish(series_title(run, page), joint_legend([tile for _, tile in tiles]))
 
 
