@@ -20,7 +20,6 @@ Result = TypeVar("Result")
 Progress = Callable[[Iterable[Any], int], Iterable[Any]]  # passes items through, knowing how many to expect
 
 _work: Callable[[Any], Any]
-_ended: list["Executor"] = []  # not waited for at once, since a worker takes as long to die as to draw a few frames
 
 
 def silently(items: Iterable[Any], _: int) -> Iterable[Any]:
@@ -85,22 +84,16 @@ def _pool(work: Callable[[Any], Any], jobs: int) -> Iterator["Executor"]:
     import multiprocessing
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
-    while _ended:  # its threads must be gone before a fork
-        _ended.pop().shutdown()
     others = set(multiprocessing.active_children())
     context = multiprocessing.get_context("fork" if forks() else "spawn")
-    pool = ProcessPoolExecutor(jobs, context, _adopt, (work,))
-    try:
-        yield pool
-    except BrokenExecutor:
-        raise PrmlfigError("a worker process was killed, perhaps for want of memory; try --jobs 1") from None
-    finally:
-        for worker in set(multiprocessing.active_children()) - others:
-            worker.kill()
-        if forks():
-            _ended.append(pool)
-        else:  # its semaphores have names, which would outlive this process
-            pool.shutdown()
+    with ProcessPoolExecutor(jobs, context, _adopt, (work,)) as pool:
+        try:
+            yield pool
+        except BrokenExecutor:
+            raise PrmlfigError("a worker process was killed, perhaps for want of memory; try --jobs 1") from None
+        finally:
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.kill()
 
 
 def _adopt(work: Callable[[Any], Any]) -> None:

@@ -24,6 +24,10 @@ class SingleRun(Run[ConfigT], Generic[ConfigT, Solution]):
     def solve(self) -> Solution:
         """The costly part, which another process may do."""
 
+    def solve_ahead(self) -> Solution:
+        """In another process, which may go on to whatever else can be sent back."""
+        return self.solve()
+
     @abstractmethod
     def accept(self, solution: Solution) -> None: ...
 
@@ -63,4 +67,4 @@ def solve_each(runs: Sequence[SingleRun[Any, Any]], jobs: int, will_draw: bool) 
         return [run.solve() for run in runs]
     shared = [part for run in runs for part in run.shared]
     chore = warm_up if will_draw else None
-    return parallel.forked(lambda index: runs[index].solve(), range(len(runs)), jobs, shared, chore)
+    return parallel.forked(lambda index: runs[index].solve_ahead(), range(len(runs)), jobs, shared, chore)

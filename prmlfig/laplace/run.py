@@ -10,7 +10,7 @@ from prmlfig.config.figures import LAPLACE_FIGURES
 from prmlfig.config.schema import LaplaceConfig
 from prmlfig.errors import InputError, Key, NoApproximation, abridged, counted, quoted, require_among, suggestion
 from prmlfig.laplace.figure_numbers import FigureNumbers
-from prmlfig.laplace.fit import Fit, SearchResult, approximate
+from prmlfig.laplace.fit import Fit, approximate
 from prmlfig.laplace.model import build_model
 from prmlfig.laplace.report import report
 from prmlfig.laplace.results import results
@@ -19,7 +19,7 @@ from prmlfig.numerics import Array
 from prmlfig.single_run import SingleRun
 
 
-class LaplaceRun(SingleRun[LaplaceConfig, Fit | SearchResult]):
+class LaplaceRun(SingleRun[LaplaceConfig, FigureNumbers]):
     """The approximation q = N(mode, covariance), in the transformed variables, and how good it is."""
 
     plots = "prmlfig.laplace.plots"
@@ -35,17 +35,26 @@ class LaplaceRun(SingleRun[LaplaceConfig, Fit | SearchResult]):
         self._choose(usual if len(self.variables) <= 2 else ["pairs", "predictive"])
         self._require_feasible()
 
-    def solve(self) -> Fit | SearchResult:
+    def solve(self) -> FigureNumbers:
         outcome = approximate(self.target, self.model.optimizer)
-        return outcome.with_approximations(self.config.approximations) if isinstance(outcome, Fit) else outcome
+        if isinstance(outcome, Fit):
+            outcome = outcome.with_approximations(self.config.approximations)
+        return FigureNumbers(self.model, outcome)
+
+    def solve_ahead(self) -> FigureNumbers:
+        self.accept(self.solve())
+        if self.figures and len(self.variables) <= 2:  # in more, sending the numbers back takes longer than this saves
+            for name in self.figures:
+                self.prepare(name)
+            self.results()
+        return self.numbers
 
     @property
     def shared(self) -> list[object]:
-        return [self.target, self.target.function]
+        return [self.model, self.target, self.target.function]
 
-    def accept(self, solution: Fit | SearchResult) -> None:
-        self.outcome = solution
-        self.numbers = FigureNumbers(self.model, self.outcome)
+    def accept(self, solution: FigureNumbers) -> None:
+        self.numbers, self.outcome = solution, solution.outcome
         self.search = self.numbers.search
         self.status = self.search.diagnosis.status
         if self.status != "ok":

@@ -74,7 +74,7 @@ def render(
     shares = max(1, min(jobs // max(1, len(moving)), frames // FEWEST))
     parts = shares * -(-frames // (shares * MOST))
     tasks = [Task(name, part, parts) for name in moving for part in range(parts)]
-    tasks += [Task(name) for name in names if name not in moving]
+    tasks += [Task(name) for name in reversed(names) if name not in moving]  # the later tend to take longer
     done = dict(progress(parallel.each(Renderer(config, draw), tasks, jobs), len(tasks)))
     rendered: Rendered = {}
     for name in names:
