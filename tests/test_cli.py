@@ -116,7 +116,7 @@ def test_a_full_or_closed_output_is_no_traceback(tmp_path, command, redirection,
     done = subprocess.run(
         f"{sys.executable} -m prmlfig {command} {redirection}", shell=True, cwd=tmp_path, capture_output=True, text=True
     )
-    assert done.returncode == code and len(done.stderr.splitlines()) == code
+    assert (done.returncode, done.stderr) == (code, "error: No space left on device\n" if code else "")
 
 
 def test_examples_are_ascii_and_so_survive_any_console():

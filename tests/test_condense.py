@@ -73,6 +73,14 @@ def test_least_squares_with_levels(predictor, direct, is_condensed):
     assert function.value_and_grad(points)[1][0] == pytest.approx(slopes, rel=1e-6, abs=1e-4)
 
 
+def test_terms_that_the_quick_paths_must_not_change():
+    """A term without data still counts once a row, and 0·∞ is 0 in a linear predictor too."""
+    columns = {"x": np.array([1.0, 2.0]), "y": np.array([3.0, 0.0])}
+    tree = internal("sum(a^2) + sum(exp(a*x + b*x^2 + c*log(y)))")
+    program = Program(substitute(tree, {name: node("column", name=name) for name in columns}), "abc", columns)
+    assert program(np.array([[1.0, -1.0, 0.0]])) == pytest.approx([2 + 1 + np.exp(-2)])
+
+
 def test_values_do_not_depend_on_how_many_points_come_at_once():
     """Enough points to fill several blocks, both of the terms without data and of the rows."""
     model, data = by_group("sum(sin(a[g] - b*x*sum(y*c^2)/100)) - sum(a^2)", 150)

@@ -6,6 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import blemishes, lines, words
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.text import Text
 from pytest import approx
 from scipy import stats
 
@@ -13,10 +16,14 @@ import prmlfig
 from prmlfig.config.presets import PRESETS
 from prmlfig.kernels.bases import BASES
 from prmlfig.laplace.steps import METHODS
+from prmlfig.output import lettering
+from prmlfig.plotting.page import Page
+from prmlfig.plotting.theme import Theme
 from prmlfig.plotting.ticks import Numerals, beside, locator, ticks
 from prmlfig.plotting.translations import JAPANESE
 from prmlfig.plotting.views.camera import Camera
 from prmlfig.plotting.views.rays import Rays
+from prmlfig.plotting.views.shading import GAP, HEIGHT, Crossing, by_height
 
 SMALL = {"size": [3, 3], "dpi": 60}
 
@@ -124,6 +131,66 @@ def test_a_flat_surface_covers_its_area_and_its_mesh_lies_on_round_coordinates()
     distances = np.abs(np.subtract.outer([hits.x, hits.y], np.linspace(-0.5, 0.5, 5))).min(axis=(0, 2))
     assert wires[distances < 0.0005].min() > 0.9
     assert wires[distances > 0.009].max() == 0
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_what_comes_back_over_a_horizon_is_in_its_place(side):
+    """Two steep roofs in a row, the second the taller; or, upside down, two keels."""
+
+    def height(x, y):
+        far = -(x * np.cos(np.radians(58)) - y * np.sin(np.radians(58)))
+        return 0.4 + side * np.interp(far, [-0.4, -0.2, 0, 0.1, 0.2], [0, 0.25, 0, 0, 0.6])
+
+    rays, hits = cast_on(height, 60)
+    is_on_wall = np.abs(np.abs(rays.height(hits) - 0.4) - 0.38) < 0.12
+    errors = np.abs(rays.height(hits) - height(hits.x, hits.y))[is_on_wall & (hits.cover == 1)]
+    assert len(errors) > 2000 and np.quantile(errors, 0.97) < 0.003
+
+
+def test_the_mesh_draws_no_line_along_a_fold():
+    rays, hits = cast_on(lambda x, y: 0.9 * np.exp(-(x * x + y * y) / 0.01), 200)
+    is_off_lines = (np.maximum(np.abs(hits.x), np.abs(hits.y)) < 0.45) & (np.hypot(hits.x, hits.y) > 0.25)
+    assert (rays.mesh(hits, 1, 1.0)[is_off_lines] > 0).sum() < 10
+
+
+def painted(paint, rays, hits):
+    return paint(rays, 1.0).take(hits.pixels).view(np.uint8).reshape(-1, 4).astype(float)
+
+
+@pytest.mark.parametrize("is_q", [False, True])
+def test_a_surface_has_the_colour_of_its_height_and_the_light_of_its_slope(is_q):
+    """A roof with its ridge along y, so that nothing but the mesh may change along y."""
+    side = np.linspace(-0.5, 0.5, 200)
+    z = (0.7 - 0.4 * np.abs(side)[:, None] + 0 * side).astype(np.float32)
+    rays, hits = cast_on(lambda x, y: z, 100)
+    with Page(Theme(prmlfig.laplace(figures="none").config)) as page:
+        page.panels((4, 4))
+        crossing = Crossing(page, rays.camera, np.full_like(z, GAP))
+        crossing.show(z)
+        colours = painted(crossing.paint if is_q else by_height(page, rays.camera, z), rays, hits)
+
+    def colour_at(x, y):
+        return np.median(colours[np.hypot(hits.x - x, hits.y - y) < 0.015, :3], axis=0)
+
+    assert colour_at(0.32, 0.32) == approx(colour_at(0.32, -0.32), abs=2)
+    assert np.abs(colour_at(0.32, 0.32) - colour_at(-0.32, 0.32)).max() > 3
+    if not is_q:
+        own = np.array(page.theme.cmap((0.7 - 0.4 * 0.32 - GAP) / HEIGHT)[:3])
+        assert colour_at(0.32, 0.32) / colour_at(0.32, 0.32).sum() == approx(own / own.sum(), abs=0.015)
+
+
+def test_quick_lettering_puts_ink_where_matplotlib_does():
+    def inked(draw):
+        figure = Figure((3, 0.6), dpi=100)
+        text, canvas = figure.text(0.5, 0.3, "step 11 of 160", ha="center", fontsize=20), FigureCanvasAgg(figure)
+        draw(text, canvas.get_renderer())
+        return np.asarray(canvas.buffer_rgba())[..., 3].sum(axis=0).cumsum()
+
+    ours, theirs = inked(lettering.draw), inked(Text.draw)
+    shares = np.linspace(0.02, 0.98, 25)
+    assert (
+        np.median(np.abs(np.searchsorted(ours, shares * ours[-1]) - np.searchsorted(theirs, shares * theirs[-1]))) < 3
+    )
 
 
 def test_strips_leave_no_seams(monkeypatch):
