@@ -193,6 +193,27 @@ def test_quick_lettering_puts_ink_where_matplotlib_does():
     )
 
 
+@pytest.mark.parametrize("azimuth", [0, 90, 180, 270])
+def test_columns_that_miss_the_floor_leave_the_others_alone(azimuth):
+    camera, ys = Camera.from_degrees(26, azimuth), np.linspace(-0.3, 0.6, 90)
+    rays = Rays(camera, np.linspace(-0.52, 0.52, 40), ys, 50, 9)
+    hits = rays.cast(np.full((9, 9), 0.2))
+    assert rays.height(hits)[hits.cover == 1] == approx(0.2, abs=1e-4)
+    assert hits.cover.sum() == approx(38 * np.sin(camera.elevation) / rays.pitch, rel=0.01)
+
+
+def test_q_does_not_hide_p_where_both_have_vanished():
+    rays, hits = cast_on(lambda x, y: GAP + 0 * x * y, 100)
+    with Page(Theme(prmlfig.laplace(figures="none").config)) as page:
+        page.panels((4, 4))
+        crossing = Crossing(page, rays.camera, np.full((200, 200), GAP, np.float32))
+        colours = []
+        for lift in (0, 0.0005, 0.02):
+            crossing.show(crossing.p + lift)
+            colours.append(np.median(painted(crossing.paint, rays, hits), axis=0))
+    assert colours[1] == approx(colours[0], abs=3) and np.abs(colours[2] - colours[0]).max() > 15
+
+
 def test_strips_leave_no_seams(monkeypatch):
     def pixels():
         figure = prmlfig.laplace("banana", view="surface", style={"dpi": 50}).figure("energy")

@@ -303,7 +303,7 @@ def test_the_table_has_each_number_under_its_heading():
 
 def test_another_peak_is_compared_by_height_and_by_mass():
     run = fit(density="exp(-x^2/2) + 0.5*exp(-(x - 40)^2/18)")
-    assert "at (40), has 0.5 times this one's height and about 1.5 times its mass" in run.report()
+    assert "at x ≈ 40, has 0.5 times this one's height and about 1.5 times its mass" in run.report()
 
 
 @pytest.mark.parametrize(("formula", "way"), [("x - y^2", "x rises"), ("-x^2 - y", "y falls")])

@@ -235,3 +235,66 @@ def test_two_spellings_of_a_level_are_refused_but_short_codes_are_not():
     with pytest.raises(InputError, match=r"row 3, column 'g': 'Clay' and 'clay'"):
         fit("-sum((y - a[g])^2)", {"g": ["clay", "sand", "Clay"], "y": [1, 2, 3]})
     assert len(fit("-sum((y - a[g])^2)", {"g": ["AA", "Aa", "aa"], "y": [1, 2, 3]}).variables) == 3
+
+
+def clinics(count, rows):
+    rng = np.random.default_rng(0)
+    groups, x = np.arange(rows) % count, rng.normal(size=rows)
+    return {
+        "log_density": "sum(normal_lpdf(y, u[g] + b*x, s)) + sum(normal_lpdf(u, mu, 2))",
+        "data": {"g": groups, "x": x, "y": rng.normal(groups / 3 + 5 * x)},
+        "predict": {"formula": "u[g] + b*x", "y": "y"},
+        "style": {"dpi": 30},
+    }
+
+
+def test_many_points_in_many_groups_stay_small_and_under_the_curves():
+    figure = prmlfig.laplace(**clinics(15, 900)).figure("predictive")
+    dots, (curve, *_) = lines(figure, "data"), lines(figure, "p 0 mean")
+    assert max(line.get_markersize() for line in dots) < 4
+    assert max(line.get_zorder() for line in dots) < curve.get_zorder()
+    assert "each of 15 levels" in words(figure)
+
+
+def test_a_forest_gives_unlike_variables_their_own_scales_and_one_variables_levels_the_same():
+    run = prmlfig.laplace(**clinics(30, 900))
+    scalars, first, second = run.figure("marginals").axes
+    low, high = run.result["marginals"]["b"]["p"]["quantiles"][::4]
+    assert scalars.texts[0].get_text() == f"[{low:.2f}, {high:.2f}]"
+    assert first.get_xlim() == second.get_xlim()
+
+
+def test_a_title_counts_the_marginals_that_are_off_if_they_are_too_many_to_name():
+    skewed = " + ".join(f"x{i} - exp(x{i})" for i in range(5))
+    figure = prmlfig.laplace(log_density=f"{skewed} - y^2", style={"dpi": 20}).figure("marginals")
+    assert "5 of 6 marginals are off" in words(figure)
+
+
+def test_a_sampled_interval_stops_at_its_error_and_that_covers_the_truth():
+    run = prmlfig.laplace(log_density=" + ".join(f"gamma_lpdf(x{i}, 2, 0.01)" for i in range(3)), figures="none")
+    found = run.result["marginals"]["x0"]["p"]
+    truth = stats.gamma(2, scale=100).ppf([0.025, 0.975])
+    assert 1 < found["sampling_error"] < 30
+    assert found["quantiles"][::4] == approx(truth, abs=1.5 * found["sampling_error"])
+    place = int(np.log10(found["sampling_error"]))
+    assert "[{:.0f}, {:.0f}]".format(*np.round(found["quantiles"][::4], -place)) in run.report()
+
+
+def test_other_peaks_are_given_in_the_users_own_units():
+    peaks = "log(3*exp(lognormal_lpdf(k, 0, 0.1)) + exp(lognormal_lpdf(k, 3, 0.1)))"
+    run = prmlfig.laplace(log_density=peaks, variables={"k": {"transform": "log"}}, figures="none")
+    assert "Another peak, at k ≈ 20.09," in run.report()
+
+
+def test_an_f_without_a_maximum_names_its_local_peak():
+    with pytest.raises(prmlfig.NoApproximation, match="local peak at x ≈ -1; to approximate that, start there"):
+        prmlfig.laplace(log_density="x^3/3 - x")
+
+
+def test_a_variables_levels_are_all_subscripts_or_none_is():
+    def labels(*levels):
+        config = LaplaceConfig(log_density="-sum((y - a[g])^2)", data={"g": levels, "y": [1, 2]})
+        return list(build_model(config).labels.values())
+
+    assert labels("IBM", "GE") == [r"${a}_{\mathrm{IBM}}$", r"${a}_{\mathrm{GE}}$"]
+    assert labels("IBM", "US Steel") == ["$a$[IBM]", "$a$[US Steel]"]

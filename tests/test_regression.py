@@ -323,3 +323,38 @@ def test_formulas_are_told_apart_and_each_has_its_own_draws():
     figure = run.figure("samples")
     assert r"0.25\,x\,x'" in words(figure)
     assert np.abs(np.subtract(*(ax.collections[0].get_segments()[0] for ax in figure.axes[:2]))).max() > 0.1
+
+
+def raw_incomes():
+    rng = np.random.default_rng(0)
+    x = rng.lognormal(6.8, 0.45, 200)
+    return {"x": x, "y": 30 + 0.7 * x - 8e-5 * x**2 + rng.normal(0, 80, 200)}
+
+
+@pytest.mark.parametrize("degree", [1, 2, 3, 4])
+def test_powers_of_a_raw_input_reach_the_best_evidence(degree):
+    """Each power makes a peak, at an alpha many orders from the next. The reference is a grid, through the SVD."""
+    data = raw_incomes()
+    left, singular, _ = np.linalg.svd(np.vander(data["x"], degree + 1), full_matrices=False)
+    seen = left.T @ data["y"]
+    alpha, noise = np.meshgrid(np.geomspace(1e-8, 1e28, 700), np.geomspace(30, 1000, 300))
+    variances = singular**2 / alpha[..., None] + noise[..., None] ** 2
+    unseen = (data["y"] @ data["y"] - seen @ seen) / noise**2 + (200 - len(seen)) * np.log(noise**2)
+    grid = -((seen**2 / variances + np.log(variances)).sum(axis=-1) + unseen + 200 * np.log(2 * np.pi)) / 2
+    basis = {"type": "polynomial", "n": degree, "constant": True}
+    (found,) = prmlfig.kernel(data=data, basis=basis, figures="none").result["predictive"]
+    assert found["log_evidence"] == approx(grid.max(), abs=0.05)
+    assert np.log(found["fitted"]["alpha"]) == approx(np.log(alpha.flat[grid.argmax()]), abs=0.2)
+
+
+@pytest.mark.parametrize("kernel", ["a^2*(1 + x*x')^3", "(1 + x*x')^3"])
+def test_a_kernel_that_rounding_would_decide_is_refused(kernel):
+    with pytest.raises(prmlfig.InputError, match="Centre and scale the input"):
+        prmlfig.kernel(data=raw_incomes(), kernel=kernel, figures="none")
+
+
+def test_the_evidence_along_a_name_that_runs_to_zero_is_drawn_until_it_falls():
+    x = np.linspace(0, 1, 8)
+    run = prmlfig.kernel(data={"x": x, "y": np.sin(3 * x)}, style={"dpi": 20})
+    heights = run.figure("evidence").axes[-1].lines[0].get_ydata()
+    assert np.ptp(heights) > 3

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from prmlfig.formula.graph import Node, node, number, substitute
 
@@ -41,9 +41,9 @@ def labelled(tree: Node, labels: Mapping[str, str]) -> Node:
     )
 
 
-def level_label(label: str, level: str) -> str:
-    """A short level is a subscript. Any other is the user's text, and stays out of the mathematics."""
-    if re.fullmatch(r"\$[^$]+\$", label) and re.fullmatch("[A-Za-z0-9]{1,3}", level):
+def level_label(label: str, level: str, levels: Iterable[str]) -> str:
+    """A subscript if all `levels` are short. Else it is the user's text, and stays out of the mathematics."""
+    if re.fullmatch(r"\$[^$]+\$", label) and all(re.fullmatch("[A-Za-z0-9]{1,3}", one) for one in levels):
         return f"${{{label[1:-1]}}}_{{{_upright(level)}}}$"
     return f"{label}[{as_text(level)}]"
 

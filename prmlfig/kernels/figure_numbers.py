@@ -9,11 +9,12 @@ from prmlfig import limits
 from prmlfig.config.schema import Basis
 from prmlfig.errors import InputError
 from prmlfig.formula.primitives import sigmoid
-from prmlfig.kernels.hyperparameters import Optima, Traced, trace
+from prmlfig.kernels.hyperparameters import Optima
 from prmlfig.kernels.kernels import MOST_CURVE_POINTS, BasisKernel, Kernel, PlaneKernel
 from prmlfig.kernels.model import Model, build_kernel
 from prmlfig.kernels.posterior import posterior, probability
 from prmlfig.kernels.resolution import ROUNDING, lattice
+from prmlfig.kernels.traces import Traced, trace
 from prmlfig.numerics import Array
 from prmlfig.numerics.prediction import NORMAL_QUANTILES, Band, Map
 from prmlfig.numerics.regions import inside
@@ -63,15 +64,20 @@ class FigureNumbers:
         self.largest_gap = 0.0
         self.posterior = None
         if evidence:
-            if self.kernel.fault:
-                raise InputError(
-                    f"this is no valid kernel, so it cannot be fitted: {self.kernel.fault}", self.entry.key
-                )
+            self._require_fitted()
             self.posterior = posterior(evidence, self.logs)
-            if optima and evidence.names and not optima.found:
-                raise InputError(
-                    "the evidence has no value for any start; check the formula, or leave out `noise`", self.entry.key
-                )
+
+    def _require_fitted(self) -> None:
+        assert self.optima and self.entry.evidence
+        if self.kernel.fault:
+            raise InputError(f"this is no valid kernel, so it cannot be fitted: {self.kernel.fault}", self.entry.key)
+        if self.optima.is_cut_short or (self.entry.evidence.fits_noise and not self.optima.found):
+            advice = "Centre and scale the input, as in (x - 1950)/50, or use a basis"
+            raise InputError(f"is so large on these data that rounding would decide the fit. {advice}", self.entry.key)
+        if not self.optima.found:
+            posterior(self.entry.evidence, self.logs)  # if `noise` is at fault, this says how
+            reason = "the evidence has no value for any start; check the formula, or leave out `noise`"
+            raise InputError(reason, self.entry.key)
 
     @property
     def has_basis(self) -> bool:

@@ -1,7 +1,6 @@
-"""Maximise the evidence, and trace it around its optima."""
+"""Maximise the evidence."""
 
 from dataclasses import dataclass, replace
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,8 @@ from prmlfig.numerics.regions import hull
 SUBSET = 200  # rows on which optima are looked for, before the best are refined on all
 REACH = 9.0  # how far a logarithm may go beyond its starts; a value that gets there is taken to run to 0 or ∞
 LEVEL = 2e-3  # in ln evidence: less than this is no difference
-DEPTH = 12.0  # how far below its top the evidence is traced
+DEPTH = 12.0  # in ln evidence: what is further than this below the top is of no interest
+SCAN = 1.5 * np.arange(40)  # in a logarithm: far enough for the powers of a raw input
 
 
 class Optimum(NamedTuple):
@@ -28,6 +28,7 @@ class Optima:
     found: list[Optimum]  # the best first; none if the evidence has no value anywhere
     limits: dict[str, str]  # the names that have no best value: "0", "inf", or "any"
     box: Array
+    is_cut_short: bool = False  # a better optimum may lie where rounding hides it
 
 
 def find_optima(evidence: Evidence) -> Optima:
@@ -40,7 +41,11 @@ def find_optima(evidence: Evidence) -> Optima:
     order = np.argsort([-few.value(point) for point in points], kind="stable")
     # The best starts often share a basin, so some come from further down.
     tried = [*order[: 1 + size], *order[1 + size : len(order) // 2 : 8]]
-    searches = sorted((maximize(few, points[row], box) for row in tried), key=lambda search: -search[1])
+    searches = [maximize(few, points[row], box) for row in tried]
+    scans = _scans(few, max(searches, key=lambda search: search[1])[0])
+    further = [point for scan in scans for point in scan.peaks]
+    box = hull(np.vstack([box, *(point + side * REACH for point in further for side in (-1, 1))]))
+    searches += [maximize(few, point, box) for point in further]
     found = _distinct(few, [Optimum(logs, value) for logs, value, _ in searches])
     if few is not evidence:
         guesses = {id(logs): inverse * len(few.data) / len(evidence.data) for logs, _, inverse in searches}
@@ -49,7 +54,46 @@ def find_optima(evidence: Evidence) -> Optima:
         found = _distinct(
             evidence, [Optimum(*maximize(evidence, logs, box, inverse=guesses[id(logs)])[:2]) for logs in rivals]
         )
-    return Optima(found, _limits(evidence, found[0], box) if found else {}, box)
+    if not found:
+        return Optima([], {}, box)
+    # A noise that runs to 0 ends at rounding too, and does no harm.
+    is_noisy = evidence.split(found[0].logs)[2] > 1e-3 * evidence.data.residuals.std()
+    is_cut_short = is_noisy and any(scan.is_cut_short for scan in (_scans(few, found[0].logs) if further else scans))
+    return Optima(found, _limits(evidence, found[0], box), box, bool(is_cut_short))
+
+
+class _Scan(NamedTuple):
+    """The evidence one way along one name, from an optimum. Each power of a raw input makes a peak of its own."""
+
+    points: Array
+    values: Array
+
+    @property
+    def peaks(self) -> Array:
+        is_rising = np.diff(self.values, append=-np.inf) > LEVEL
+        return np.asarray(self.points[1:][is_rising[:-1] & ~is_rising[1:]])
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether rounding takes over at once, or while the evidence is still high and is turning upwards."""
+        *known, last = self.values
+        if last > -np.inf or known[-1] < known[0] - DEPTH:
+            return False
+        return len(known) == 1 or (len(known) > 2 and np.diff(known, 2)[-1] > 0.3)
+
+
+def _scans(evidence: Evidence, logs: Array) -> list[_Scan]:
+    """Along each name but the noise, until the evidence is level or far down."""
+    top, scans = evidence.value(logs), []
+    steps = np.eye(len(logs))[:-1] if evidence.fits_noise else np.eye(len(logs))
+    for step in [*steps, *-steps]:
+        points, values = logs + np.outer(SCAN, step), [top]
+        for point in points[1:]:
+            values.append(evidence.value(point))
+            if not values[-1] > top - 5 * DEPTH or (len(values) > 3 and np.ptp(values[-3:]) < LEVEL):
+                break
+        scans.append(_Scan(points[: len(values)], np.array(values)))
+    return scans
 
 
 def _on_subset(evidence: Evidence) -> Evidence:
@@ -77,76 +121,18 @@ def _distinct(evidence: Evidence, optima: list[Optimum]) -> list[Optimum]:
 
 
 def _limits(evidence: Evidence, best: Optimum, box: Array) -> dict[str, str]:
-    limits = {}
-    for i, name in enumerate(evidence.names):
-        step = np.eye(len(best.logs))[i]
-        is_open = [
-            abs(best.logs[i] - box[row, i]) < REACH / 4
-            or all(
-                evidence.value(best.logs + side * distance * step) > best.log_evidence - LEVEL
-                for distance in (0.5, 3, max(3, abs(best.logs[i] - box[row, i]) - REACH))
+    def is_open(i: int, side: int) -> bool:
+        step, room = side * np.eye(len(best.logs))[i], abs(best.logs[i] - box[int(side > 0), i])
+        if room > REACH / 4:
+            distances = (0.5, 3, max(3, room - REACH))
+            return all(
+                evidence.value(best.logs + distance * step) > best.log_evidence - LEVEL for distance in distances
             )
-            for row, side in enumerate((-1, 1))
-        ]
-        if any(is_open):
-            limits[name] = "any" if all(is_open) else "0" if is_open[0] else "inf"
-    return limits
+        # It has come nearly as far as it may, perhaps along a ridge; so the others may follow it further.
+        further = best.logs + 3 * step
+        value = maximize(evidence, further, np.where(step, further, box + np.array([[-REACH], [REACH]])), 25)[1]
+        return not -np.inf < value < best.log_evidence - 0.1
 
-
-class Traced(NamedTuple):
-    """ln evidence along each name, or on a grid over two. `is_profiled`: the others were at their best, not held."""
-
-    axes: list[Array]  # logarithms
-    curves: list[Array]
-    surface: Array | None
-    is_profiled: bool
-
-
-def trace(evidence: Evidence, optima: Optima) -> Traced:
-    best, size, is_small = optima.found[0], len(evidence.names), len(evidence.data) <= SUBSET
-    near = [one for one in optima.found if one.log_evidence > best.log_evidence - 2 * DEPTH]
-    count = 41 if is_small else 15
-    axes = [np.linspace(*_span(evidence, near, i, 1.6 if is_small else 1), count) for i in range(size)]
-    if size == 2 and is_small:
-        return Traced(axes, [], np.array([[evidence.value(np.array([a, b])) for b in axes[1]] for a in axes[0]]), False)
-    axes = [np.union1d(axis, [one.logs[i] for one in near]) for i, axis in enumerate(axes)]
-    if not is_small or size == 1:
-        curves = [
-            np.array([evidence.value(np.where(np.arange(size) == i, at, best.logs)) for at in axis])
-            for i, axis in enumerate(axes)
-        ]
-        return Traced(axes, curves, None, False)
-    return Traced(
-        axes,
-        [
-            np.max([_profile(evidence, one, i, axis, optima.box) for one in near[:3]], axis=0)
-            for i, axis in enumerate(axes)
-        ],
-        None,
-        True,
-    )
-
-
-def _span(evidence: Evidence, optima: list[Optimum], i: int, slack: float) -> tuple[float, float]:
-    """Every optimum, and as far beyond as the evidence takes to fall, within a factor of 30 or so."""
-    ends, step = [], np.eye(len(optima[0].logs))[i]
-    for one, side in product(optima, (-1, 1)):
-        falls = (
-            far
-            for far in 0.002 * 2.0 ** np.arange(11)
-            if evidence.value(one.logs + side * far * step) < one.log_evidence - DEPTH / 2
-        )
-        ends.append(one.logs[i] + side * slack * next(falls, 2.2))
-    return min(ends), max(ends)
-
-
-def _profile(evidence: Evidence, start: Optimum, i: int, axis: Array, box: Array) -> Array:
-    """Outwards from an optimum and back, each search starting where the last ended, perhaps on a better branch."""
-    values, middle = np.full(len(axis), -np.inf), int(np.searchsorted(axis, start.logs[i]))
-    for way in (range(middle, len(axis)), range(middle - 1, -1, -1)):
-        logs = start.logs
-        for k in [*way, *reversed(way)]:
-            held = np.where(np.arange(len(logs)) == i, axis[k], box)
-            logs, value, _ = maximize(evidence, logs, held, steps=25)
-            values[k] = max(values[k], value)
-    return values
+    words = {(True, True): "any", (True, False): "0", (False, True): "inf"}
+    found = {name: words.get((is_open(i, -1), is_open(i, 1))) for i, name in enumerate(evidence.names)}
+    return {name: word for name, word in found.items() if word}

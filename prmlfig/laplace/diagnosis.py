@@ -228,9 +228,7 @@ def _names(here: Point, indices: list[int]) -> tuple[str, ...]:
 
 
 def _where(here: Point, indices: list[int]) -> str:
-    x = here.target.to_x(here.u)
-    shown = [f"{name} ≈ {round(float(x[i]), 7) + 0.0:.4g}" for i, name in zip(indices, _names(here, indices))]
-    return abridged(shown, 6)
+    return here.target.describe(here.u, indices)
 
 
 def _bad_start(start: Point) -> Diagnosis:

@@ -278,6 +278,10 @@ def _failure(trace: Trace, newton: LocalSearch, multistart: Multistart) -> Searc
     if newton.diagnosis.status != "ok":
         diagnosis = method_failure(trace) if newton.diagnosis.status == "not_converged" else newton.diagnosis
         diagnosis = undefined_rows(target, trace.points[0]) or diagnosis
+        if modes and diagnosis.status == "no_maximum":
+            best = min(modes, key=lambda mode: mode.energy).gaussian.mean
+            advice = f" It has a local peak at {target.describe(best)}; to approximate that, start there."
+            diagnosis = replace(diagnosis, message=diagnosis.message + advice)
         return SearchResult(trace, diagnosis, modes, window.around_path(target, trace.points))
     path = trace.points[trace.energies <= trace.energies[0] + 1e3]  # up to where it diverges
     near = window.around_mode(target, Mode.at(newton.trace.end))

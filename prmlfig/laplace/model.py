@@ -93,7 +93,7 @@ def build_model(config: LaplaceConfig, start: Sequence[float] | None = None) -> 
         config.view.scale == "transformed" and len(names) > 1,
     )
     derived = dict(_derived(binder, names))
-    labels = {name: _label(listed, name) for name in [*names, *derived]}
+    labels = {name: _label(listed, name, [*names, *derived]) for name in [*names, *derived]}
     predictor = build_predictor(config.predict, predicting, binder, names) if config.predict else None
     return Model(config.model_copy(update={"variables": listed}), formula, target, derived, labels, data, predictor)
 
@@ -123,13 +123,14 @@ def _settings(listed: Mapping[str, schema.Variable], name: str) -> schema.Variab
     return shared.model_copy(update={key: value for key, value in own if value != getattr(schema.Variable(), key)})
 
 
-def _label(listed: Mapping[str, schema.Variable], name: str) -> str:
+def _label(listed: Mapping[str, schema.Variable], name: str, names: Sequence[str]) -> str:
     owner, bracket, level = name.partition("[")
     shared, own = (listed.get(key, schema.Variable()).label for key in (owner, name))
     if own is not None and (own != shared or not bracket):
         return own
     label = f"${name_to_latex(owner)}$" if shared is None else shared
-    return level_label(label, level[:-1]) if bracket else label
+    levels = [other.partition("[")[2][:-1] for other in names if other.startswith(f"{owner}[")]
+    return level_label(label, level[:-1], levels) if bracket else label
 
 
 def _derived(binder: Binder, names: Sequence[str]) -> Iterator[tuple[str, Program]]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from prmlfig.errors import abridged, counted
 from prmlfig.laplace.fit import Fit, SearchResult
+from prmlfig.laplace.reference.sampling import SamplingReference
 from prmlfig.laplace.scores import grade_of
 from prmlfig.laplace.summaries import Quantity
 from prmlfig.table import table
@@ -51,9 +52,11 @@ def summary(fit: Fit) -> str:
             sentences.append(
                 f"The best is {best.name}, which is {grade_of(distance)} (total variation {distance:.3f})."
             )
+    elif isinstance(fit.reference, SamplingReference) and fit.reference.sampled.doubt:
+        sentences.append("f may have no finite integral; a prior or a `support` would give it one.")
     elif fit.laplace.check.grade == "poor" and not fit.impossible:
         sentences.append("For better ones, try --approximations all.")
-    if fit.plateau:
+    if fit.plateau and fit.laplace.check.total_variation is not None:
         sentences.insert(0, "f has no finite integral, so p is taken to be the mass around its peak.")
     if place := fit.higher_place:
         sentences.insert(0, f"This peak is only a local one: {HIGHER[place.status]} ({abridged(place.variables, 6)}).")
@@ -80,7 +83,7 @@ def _by_variable(fit: Fit) -> str:
 
 
 def _marginals(quantities: Sequence[Quantity]) -> str:
-    """In the user's units, to the place of the third digit of each one's spread."""
+    """In the user's units, to the place of the third digit of each one's spread. An interval stops at its error."""
     rows: list[list[object]] = [
         ["", "mode", "q mean", "sd", "95% interval", "p mean", "sd", "95% interval", "total variation"]
     ]
@@ -97,7 +100,9 @@ def _marginals(quantities: Sequence[Quantity]) -> str:
             elif one.is_binary:  # its mean is a probability, and says it all
                 row += [_to_place(summary.mean, place), "", ""]
             else:
-                low, high = (_to_place(end, place) for end in summary.quantiles[[0, -1]])
+                error = summary.sampling_error
+                known = max(place, math.floor(math.log10(error))) if 0 < error < np.inf else place
+                low, high = (_to_place(end, known) for end in summary.quantiles[[0, -1]])
                 row += [_to_place(summary.mean, place), _to_place(summary.sd, place), f"[{low}, {high}]"]
         rows.append([*row, _to_place(one.distances.get("laplace"), -3)])
     return table(rows)
@@ -107,8 +112,8 @@ def _to_place(value: float | None, place: int) -> str | None:
     if value is None:
         return None
     value = round(float(value), -place) + 0.0
-    if -9 < place <= 0 and abs(value) < 1e15:
-        return f"{value:.{-place}f}"
+    if -9 < place <= 3 and abs(value) < 1e15:
+        return f"{value:.{max(0, -place)}f}"
     if not 0 < abs(value) < np.inf:
         return f"{value:g}"
     digits = math.floor(math.log10(abs(value))) - place + 1
@@ -152,7 +157,7 @@ def _peaks(fit: Fit) -> list[str]:
     mode = fit.mode
     others = sorted((one for one in fit.search.other_modes if not one.is_as_high_as(mode)), key=lambda one: -one.log_z)
     notes = [
-        f"Another peak, at ({abridged([f'{round(value, 7) + 0.0:.4g}' for value in other.gaussian.mean], 6)}), has "
+        f"Another peak, at {fit.reference.target.describe(other.gaussian.mean)}, has "
         f"{_ratio(mode.energy - other.energy)} times this one's height "
         f"and about {_ratio(other.log_z - mode.log_z)} times its mass."
         for other in others[:MOST_PEAKS]

@@ -24,6 +24,7 @@ class Summary(NamedTuple):
     mean: float | None
     sd: float | None
     quantiles: Array  # at LEVELS
+    sampling_error: float = 0.0  # of the least certain of those: two standard errors
 
 
 @dataclass(frozen=True)
@@ -131,15 +132,26 @@ def from_sample(values: Array, weights: Array) -> Summary | None:
 
 
 def _summary(values: Array, weights: Array) -> Summary:
-    is_live = (weights > 0) & ~np.isnan(values)
-    values, weights = values[is_live], weights[is_live] / weights[is_live].sum()
-    quantiles = weighted_quantiles(values, weights)
+    live = np.flatnonzero((weights > 0) & ~np.isnan(values))
+    live = live[np.argsort(values[live])]
+    values, weights = values[live], weights[live] / weights[live].sum()
+    quantiles = values[np.searchsorted(np.cumsum(weights), LEVELS)]
     offsets = values - quantiles[2]
     mean = float(weights @ offsets)
     is_bounded = np.abs(offsets).max() <= 10 * (quantiles[-1] - quantiles[0]) or np.isin(values, (0, 1)).all()
     has_first, has_second = (is_bounded or has_mean(weights, offsets**power) for power in (1, 2))
     sd = float(np.sqrt(weights @ (offsets - mean) ** 2))
-    return Summary(quantiles[2] + mean if has_first else None, sd if has_first and has_second else None, quantiles)
+    error = max(_quantile_error(values, weights, LEVELS[i], quantiles[i]) for i in (0, -1))
+    return Summary(
+        quantiles[2] + mean if has_first else None, sd if has_first and has_second else None, quantiles, error
+    )
+
+
+def _quantile_error(values: Array, weights: Array, level: float, quantile: float) -> float:
+    """How far a quantile of sorted values moves if the mass below it is off by two of its standard errors."""
+    slip = 2 * np.linalg.norm(weights * ((values <= quantile) - level))
+    low, high = np.interp([level - slip, level + slip], np.cumsum(weights), values)
+    return float(high - low) / 2
 
 
 def weighted_quantiles(values: Array, weights: Array) -> Array:

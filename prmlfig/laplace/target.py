@@ -1,11 +1,13 @@
 """The density to approximate."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
+from prmlfig.errors import abridged
 from prmlfig.laplace.hints import Hints
 from prmlfig.numerics import Array
 from prmlfig.numerics.regions import inside
@@ -122,6 +124,12 @@ class Target:
 
     def log_jacobian(self, x: Array) -> Array:
         return self.transforms.log_jacobian(x)
+
+    def describe(self, u: Array, indices: Sequence[int] | None = None) -> str:
+        """A point in the user's own names and units."""
+        x = self.to_x(u)
+        shown = range(len(x)) if indices is None else indices
+        return abridged([f"{self.variables[i].name} ≈ {round(float(x[i]), 7) + 0.0:.4g}" for i in shown], 6)
 
     def box_in_u(self, box: Array) -> Array:
         """The part of a box on the original scale that lies in the support."""

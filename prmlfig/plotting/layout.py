@@ -131,8 +131,8 @@ class Layout:
             for ax in cast(list[Axes], [panel, *panel.child_axes]):
                 changed |= fit_ticks(ax, (room[0], room[1]), ax in self.counted)
                 changed |= fit_scale_ticks(ax, (room[0], room[1]))
-                for text, length in ((ax.title, width), (ax.xaxis.label, width), (ax.yaxis.label, height)):
-                    changed |= fit_text(text, length + 1.5 * em + margin, self.colours)
+                for text, length in ((ax.title, width + em), (ax.xaxis.label, width), (ax.yaxis.label, height)):
+                    changed |= fit_text(text, length + 0.5 * em + margin, self.colours)
         _match_sizes([panel.title for panel in self.figure.axes])
         return changed
 

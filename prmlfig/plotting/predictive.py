@@ -43,10 +43,13 @@ def draw_band(page: Page, ax: Axes, name: str, x: Array, band: Band, style: Styl
     return legend
 
 
-def draw_points(page: Page, ax: Axes, x: Array, y: Array, colour: ColorType | None = None, marker: str = "o") -> Artist:
-    """Smaller and fainter the more there are."""
-    some = slice(None, None, 1 + len(x) // MOST_POINTS)
-    crowding = float(np.clip((40 / max(1, len(x[some]))) ** 0.3, 0.28, 1))
+def draw_points(
+    page: Page, ax: Axes, x: Array, y: Array, colour: ColorType | None = None, marker: str = "o", among: int = 0
+) -> Artist:
+    """Smaller and fainter the more there are, counting all that they are `among`."""
+    total = max(1, among, len(x))
+    some = slice(None, None, 1 + total // MOST_POINTS)
+    crowding = float(np.clip((40 / total) ** 0.3, 0.28, 1))
     style = {
         "marker": marker,
         "linestyle": "none",
@@ -123,7 +126,7 @@ def draw_map(
         return [*legend, (draw_points(page, ax, x1, x2), translate("data"))]
     if classes and np.isin(y, (0, 1)).all():
         for value, (colour, marker, label) in enumerate(zip(colours.classes, "o^", classes)):
-            legend.append((draw_points(page, ax, x1[y == value], x2[y == value], colour, marker), label))
+            legend.append((draw_points(page, ax, x1[y == value], x2[y == value], colour, marker, len(y)), label))
         return legend
     some = slice(None, None, 1 + len(y) // MOST_POINTS)
     area = (6.5 * page.unit) ** 2 * min(1, (60 / max(1, len(y[some]))) ** 0.5)

@@ -6,6 +6,8 @@ from prmlfig.laplace.run import LaplaceRun
 from prmlfig.plotting.page import Page
 from prmlfig.plotting.ticks import beside, to_place
 
+MOST_NAMED = 4  # variables in a title
+
 
 def verdict(run: LaplaceRun, page: Page) -> str:
     """The grade; in many variables, with which of them are off."""
@@ -28,7 +30,10 @@ def verdict(run: LaplaceRun, page: Page) -> str:
         return title if grade in ("excellent", "good") else translate("{title}, but each marginal is fine", title=title)
     if len(laplace.off) == run.target.dimensions:
         return translate("{title}; every marginal is off", title=title)
-    names = abridged([labels(run)[i] for i in laplace.off], 4)
+    if len(laplace.off) > MOST_NAMED:
+        words = "{title}; {off} of {count} marginals are off"
+        return translate(words, title=title, off=len(laplace.off), count=run.target.dimensions)
+    names = ", ".join(labels(run)[i] for i in laplace.off)
     return translate("{title}; marginals: {names} off, the rest fine", title=title, names=names)
 
 

@@ -17,9 +17,10 @@ from prmlfig.numerics import Array
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import Style, hide_y_axis
 from prmlfig.plotting.page import Page, handle
+from prmlfig.plotting.ticks import beside
 
 TALLEST, MOST_PANELS = 25, 8  # rows in one panel of the forest
-UNEVEN = 60  # how many times its narrowest interval a panel may be wide, before each row gets its own scale
+UNEVEN = 15  # how many times its narrowest interval a panel may be wide, before each row gets its own scale
 
 
 def marginals(run: LaplaceRun, page: Page) -> None:
@@ -79,6 +80,7 @@ def _forest(run: LaplaceRun, page: Page, quantities: Sequence[Quantity]) -> tupl
     tallest, names = max(map(len, groups)), list(dict.fromkeys(name for one in quantities for name in one.under))
     axes = page.flowing(len(groups), (3.8, 0.9 + tallest * (0.1 + 0.1 * len(names))))
     notes = [page.translate("Bars show the median and the 50 and 95% intervals.")]
+    size, by_stem = min(page.font, 0.5 * 72 * page.figure.get_figheight() / tallest), dict[str, list[Axes]]()
     for ax, group in zip(axes, groups):
         rows = {
             name: np.array([one.under[name].quantiles if name in one.under else [np.nan] * 5 for one in group])
@@ -86,16 +88,24 @@ def _forest(run: LaplaceRun, page: Page, quantities: Sequence[Quantity]) -> tupl
         }
         first = np.where(np.isnan(rows[names[0]]), rows[names[-1]], rows[names[0]])
         widths = first[:, -1:] - first[:, :1]
-        if np.ptp(first) > UNEVEN * widths[widths > 0].min(initial=np.inf):
+        is_rescaled = np.ptp(first) > UNEVEN * widths[widths > 0].min(initial=np.inf)
+        if is_rescaled:
             rows = {name: (row - first[:, 2:3]) / np.where(widths > 0, widths / 2, 1) for name, row in rows.items()}
             ax.set_xlabel(page.translate("scaled to the 95% interval of {name}", name=symbol_of(run, page, names[0])))
+            _write_intervals(page, ax, first, 0.8 * size)
+        else:
+            by_stem.setdefault(_stem(group[-1]) if _stem(group[0]) == _stem(group[-1]) else "", []).append(ax)
         for place, (name, quantiles) in enumerate(rows.items()):
             _intervals(page, ax, name, quantiles, np.arange(len(group)) + 0.7 * ((place + 0.5) / len(names) - 0.5))
         ax.set_yticks(range(len(group)), [run.model.labels[one.name] for one in group])
-        ax.tick_params(axis="y", length=0, labelsize=min(page.font, 0.5 * 72 * page.figure.get_figheight() / tallest))
+        ax.tick_params(axis="y", length=0, labelsize=size)
         ax.margins(x=0.04)
-        ax.set(ylim=(max(len(group), tallest / 2) - 0.4, -0.6), axisbelow=True)
+        ax.set(ylim=(max(len(group), tallest / 5) - 0.4, -0.6), axisbelow=True)
         ax.grid(axis="x", color=page.colours.rule, linewidth=0.7 * page.stroke)
+    for alike in (panels for stem, panels in by_stem.items() if stem):  # one variable's levels, over several panels
+        limits = [ax.get_xlim() for ax in alike]
+        for ax in alike:
+            ax.set_xlim(np.min(limits), np.max(limits))
     if (count := sum(map(len, groups))) < len(quantities):
         notes.append(page.translate("{shown} of {count} variables.", shown=count, count=len(quantities)))
     return [
@@ -104,10 +114,22 @@ def _forest(run: LaplaceRun, page: Page, quantities: Sequence[Quantity]) -> tupl
     ], notes
 
 
+def _write_intervals(page: Page, ax: Axes, quantiles: Array, size: float) -> None:
+    """Beside each row, since a scale of its own hides its numbers."""
+    for row, (low, *_, high) in enumerate(quantiles):
+        words = ", ".join(beside(end, 10 * (high - low)) for end in (low, high))
+        style = {"fontsize": size, "color": page.colours.faint, "va": "center", "gid": "interval"}
+        ax.text(1.02, row, f"[{words}]", style, transform=ax.get_yaxis_transform())
+
+
+def _stem(quantity: Quantity) -> str:
+    return re.sub(r"\[.*|\d+$", "", quantity.name)
+
+
 def _groups(quantities: Sequence[Quantity]) -> list[list[Quantity]]:
     """The levels of one variable, or w1, w2, w3, share a panel and so a scale. The others share the first."""
     by_stem: dict[str, list[Quantity]] = {"": []}
-    stems = [re.sub(r"\[.*|\d+$", "", one.name) for one in quantities]
+    stems = list(map(_stem, quantities))
     for one, stem in zip(quantities, stems):
         by_stem.setdefault(stem if stems.count(stem) > 2 else "", []).append(one)
     groups = []

@@ -44,6 +44,8 @@ def predictive(run: LaplaceRun, page: Page) -> None:
         ax.set_title(page.translate("under {name}", name=symbol_of(run, page, name)))
         legend = legend or key
     notes = []
+    if len(predictor.curves) > MOST_NAMED:
+        notes.append(page.translate("One curve for each of {count} levels.", count=len(predictor.curves)))
     if predictor.held:
         held = abridged([column_label(predictor.headings[name]) for name in predictor.held], 6)
         notes.append(page.translate("Held at their means: {names}.", names=held))
@@ -82,7 +84,8 @@ def _curves(
         if points.y is not None:
             own = points.group == index
             marker = "os^Dv"[index % 5]
-            dots = draw_points(page, ax, points.x[own, 0], points.y[own], style["color"] if count > 1 else None, marker)
+            face = style["color"] if count > 1 else None
+            dots = draw_points(page, ax, points.x[own, 0], points.y[own], face, marker, len(points.y))
             style |= {"marker": marker, "markersize": 4.5 * page.unit}
             key = [(dots, page.translate("data")), *key] if count == 1 else key
         if count == 1:

@@ -31,6 +31,7 @@ from prmlfig.numerics.importance import (
 
 TRUSTED_ERROR = 0.05  # in ln Z
 AMPLE = 0.5  # the share of draws that are effective, from which a better proposal would gain little
+ENOUGH = 4_000  # effective draws, for the ends of a 95% interval
 CLOSE = 0.1  # the total variation below which q's own sampling error is taken off p's
 PROGRESS = 0.08  # in nats: less of a gain from a round is put down to chance
 PATIENCE, MOST_ROUNDS, MOST_REDRAWS = 2, 40, 4
@@ -118,7 +119,9 @@ class Sampler:
             if self._has_settled(again.sample) or _merit(again.sample) > _merit(sample) - PROGRESS:
                 proposal, result = better, again
         self.doubt = next((tube.endless for tube in proposal.tubes if tube.endless), self.doubt)
-        if TRUSTED_ERROR < result.error < 2 * TRUSTED_ERROR and self.allowance > 4 * self.count * self.cost:
+        is_nearly_trusted = TRUSTED_ERROR < result.error < 2 * TRUSTED_ERROR
+        is_rough = result.is_trusted and result.sample.effective < ENOUGH and not _is_ample(result.sample)
+        if (is_nearly_trusted or is_rough) and self.allowance > 4 * self.count * self.cost:
             result = self._importance(proposal, 4 * self.count)
         return self._finished(result if result.is_trusted or self.doubt else self._annealed(proposal) or result)
 

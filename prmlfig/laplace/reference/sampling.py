@@ -79,12 +79,16 @@ class SamplingReference(Reference):
         )
         radii = self.frame.radius_squared(sample.points)
         if not has_mean(weights, np.sqrt(radii)):
-            check = check.without("p's tails are too heavy to estimate a mean", "mean")
+            check = check.without("p's tails are too heavy, or too thinly sampled, to estimate a mean", "mean")
         if not has_mean(weights, radii):
-            check = check.without("p's tails are too heavy to estimate a variance", "covariance", "kl")
+            check = check.without(
+                "p's tails are too heavy, or too thinly sampled, to estimate a variance", "covariance", "kl"
+            )
         terms = weights[live] * ((log_p - log_q)[live] - (check.kl or 0))
         if check.kl and 3 * (np.linalg.norm(terms) + np.abs(terms).max()) > max(0.12 * check.kl, KL_NOISE):
-            check = check.without("p's tails are too heavy to estimate KL to within a tenth", "kl")
+            check = check.without(
+                "p's tails are too heavy, or too thinly sampled, to estimate KL to within a tenth", "kl"
+            )
         return check
 
     def marginal_distances(self, q: Distribution) -> Array:

@@ -48,7 +48,8 @@ class Rays:
         self.bottom, self.pitch = float(ys[0]), float(ys[1] - ys[0])
         near = np.where(np.abs(camera.near) < 1e-9, 1e-9, camera.near)
         limits = (np.array([-0.5, 0.5])[:, None, None] - xs[:, None] * camera.right) / near
-        front, back = limits.max(axis=0).min(axis=1), limits.min(axis=0).max(axis=1)
+        # A spare column may miss the floor, and would then begin at any distance.
+        front, back = np.clip([limits.max(axis=0).min(axis=1), limits.min(axis=0).max(axis=1)], -0.75, 0.75)
         self.entry = (xs[:, None] * camera.right + front[:, None] * near).T.astype(np.float32)
         self.stride = (np.minimum(back - front, 0)[:, None] * near / (samples - 1)).T.astype(np.float32)
         self.steps = np.arange(samples, dtype=np.float32)
@@ -92,7 +93,7 @@ class Rays:
         top, bottom = spread(top), spread(bottom)
         cover = np.minimum((top - rows) / spread(fade_top), (rows - bottom) / spread(fade_bottom)) + 0.5
         # All columns are laid end to end, for one interpolation. Pixels that fade take the outline's own depth.
-        horizons, starts = _mirrored(lower, upper), height * np.arange(width, dtype=float)
+        horizons, starts = _mirrored(lower, upper), 3 * height * np.arange(width, dtype=float)
         horizons += starts[:, None]
         depths = self.depths.copy()
         _move_to_horizon(depths[:, : self.samples][:, ::-1], track, lower, track > lower)

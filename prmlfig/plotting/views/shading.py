@@ -18,6 +18,7 @@ WIRES, SHADES = 20, 40
 VEILS = 8  # what may lie over a pixel of q: nothing, p's glass, or more and more of a wire
 GLASS, GHOST = 0.6, 0.6  # the opacity of p in front of q, and of its wires through q
 FOLD = 0.03  # a jump in depth, as a share of the floor, that is p's outline
+VISIBLE = 0.002  # a difference in height of about a pixel
 TIE = 1e-4  # where p and q are this near, as a share of the floor, p is in front
 
 
@@ -88,7 +89,11 @@ class Crossing:
         is_fold = np.abs(above + below - 2 * hits.depth) > FOLD * rays.samples
         wires = np.maximum(hits.cover * rays.mesh(hits, WIRES, point * self.wire_width), np.float32(0.9) * is_fold)
         veil = np.where(is_seen, 1 + np.rint((VEILS - 2) * wires), 0).astype(np.uint16)
-        return depth - TIE * rays.samples, rays.picture(hits, veil), rays.picture(hits, self._alone.take(veil))
+        # Where both have all but vanished, q shows only if it is visibly the higher.
+        is_low = np.exp(-np.maximum(rays.height(hits) - GAP, 0) / (5 * VISIBLE))
+        lead = TIE + is_low * VISIBLE / max(0.1, abs(float(np.tan(self.camera.elevation))))
+        depth -= rays.picture(hits, lead * rays.samples)
+        return depth, rays.picture(hits, veil), rays.picture(hits, self._alone.take(veil))
 
 
 def _q_shades(page: Page) -> Array:
