@@ -358,3 +358,12 @@ def test_the_evidence_along_a_name_that_runs_to_zero_is_drawn_until_it_falls():
     run = prmlfig.kernel(data={"x": x, "y": np.sin(3 * x)}, style={"dpi": 20})
     heights = run.figure("evidence").axes[-1].lines[0].get_ydata()
     assert np.ptp(heights) > 3
+
+
+def test_a_basis_does_no_worse_than_its_constant_alone():
+    """Narrow enough, the Gaussians vanish at every input, which is far from any usual width."""
+    rng = np.random.default_rng(16)
+    x, y = rng.uniform(0, 1e-3, 40), rng.normal(900, 2, 40)
+    alone = stats.multivariate_normal(cov=y.mean() ** 2 + y.var(ddof=1) * np.eye(40)).logpdf(y)
+    basis = {"type": "gaussian", "n": 9, "constant": True}
+    assert prmlfig.kernel(data={"x": x, "y": y}, basis=basis).numbers[0].log_evidence > alone - 0.01

@@ -38,10 +38,10 @@ def find_optima(evidence: Evidence) -> Optima:
     points = starts(evidence, 12 + 12 * size)
     box = hull(points) + np.array([[-REACH], [REACH]])
     few = _on_subset(evidence)
-    order = np.argsort([-few.value(point) for point in points], kind="stable")
-    # The best starts often share a basin, so some come from further down.
-    tried = [*order[: 1 + size], *order[1 + size : len(order) // 2 : 8]]
-    searches = [maximize(few, points[row], box) for row in tried]
+    # Where rows are few, searches are cheap and optima are many, so some also start far from the usual scales.
+    rounds = 3 if len(few.data) <= SUBSET / 2 else 1
+    wide = np.random.default_rng(0).uniform(box[0] + REACH / 2, box[1] - REACH / 2, (len(points) * (rounds - 1), size))
+    searches = [maximize(few, point, box) for some in (points, wide) for point in _promising(few, some, rounds)]
     scans = _scans(few, max(searches, key=lambda search: search[1])[0])
     further = [point for scan in scans for point in scan.peaks]
     box = hull(np.vstack([box, *(point + side * REACH for point in further for side in (-1, 1))]))
@@ -60,6 +60,12 @@ def find_optima(evidence: Evidence) -> Optima:
     is_noisy = evidence.split(found[0].logs)[2] > 1e-3 * evidence.data.residuals.std()
     is_cut_short = is_noisy and any(scan.is_cut_short for scan in (_scans(few, found[0].logs) if further else scans))
     return Optima(found, _limits(evidence, found[0], box), box, bool(is_cut_short))
+
+
+def _promising(evidence: Evidence, points: Array, rounds: int) -> Array:
+    """The best starts often share a basin, so some come from further down."""
+    order, best = np.argsort([-evidence.value(point) for point in points], kind="stable"), 1 + points.shape[1]
+    return points[[*order[:best], *order[best : len(order) // 2 : 8 // rounds]]]
 
 
 class _Scan(NamedTuple):
