@@ -274,10 +274,75 @@ def test_a_sampled_interval_stops_at_its_error_and_that_covers_the_truth():
     run = prmlfig.laplace(log_density=" + ".join(f"gamma_lpdf(x{i}, 2, 0.01)" for i in range(3)), figures="none")
     found = run.result["marginals"]["x0"]["p"]
     truth = stats.gamma(2, scale=100).ppf([0.025, 0.975])
-    assert 1 < found["sampling_error"] < 30
-    assert found["quantiles"][::4] == approx(truth, abs=1.5 * found["sampling_error"])
-    place = int(np.log10(found["sampling_error"]))
-    assert "[{:.0f}, {:.0f}]".format(*np.round(found["quantiles"][::4], -place)) in run.report()
+    ends, errors = np.array(found["quantiles"][::4]), np.array(found["sampling_error"])
+    assert 0.1 < errors[0] < 3 < errors[1] < 30
+    assert (np.abs(ends - truth) < 1.5 * errors).all()
+    assert f"[{ends[0]:.0f}, {round(ends[1], -int(np.log10(errors[1]))):.0f}]" in run.report()
+
+
+def test_the_near_end_of_a_skewed_interval_does_not_print_as_zero():
+    run = prmlfig.laplace(log_density="lognormal_lpdf(x, 5, 2.5)", variables={"x": {"transform": "log"}})
+    assert "[1.1, 19900]" in run.report()
+
+
+def doses():
+    rng = np.random.default_rng(0)
+    dose = np.repeat(np.geomspace(1e-10, 1e-4, 13), 4)
+    curve = "bottom + (top - bottom)/(1 + (dose/middle)^h)"
+    return {
+        "log_density": f"sum(normal_lpdf(y, {curve}, s))",
+        "data": {"dose": dose, "y": rng.normal(5 + 95 / (1 + (dose / 3e-8) ** 1.2), 3)},
+        "variables": {name: {"transform": "log"} for name in ("middle", "h", "s")},
+        "predict": {"formula": curve, "y": "y"},
+        "style": {"dpi": 20},
+    }
+
+
+def test_flat_priors_on_logarithms_do_not_cost_a_curve_its_peak():
+    """With the Jacobian, f grows for ever where the likelihood levels off."""
+    run = prmlfig.laplace(**doses())
+    found = dict(zip(run.variables, run.target.to_x(run.mode)))
+    assert [found[name] for name in ("middle", "h", "top")] == approx([3e-8, 1.2, 100], rel=0.1)
+    assert run.check.domain == "window" and "only a local one" in run.report()
+    (ax, _) = run.figure("predictive").axes
+    assert ax.get_xscale() == "log"
+    x, y = lines(ax.figure, "p mean")[0].get_data()
+    assert np.interp(np.log(3e-8), np.log(x), y) == approx(52.5, abs=3)
+
+
+def test_overdispersed_counts_with_flat_priors_keep_their_peak_and_its_pictures():
+    rng = np.random.default_rng(0)
+    people = rng.integers(400, 90_000, 300)
+    run = prmlfig.laplace(
+        log_density="sum(neg_binomial_2_lpmf(k, people*rate, phi))",
+        data={"people": people, "k": rng.negative_binomial(20, 20 / (20 + 0.0035 * people))},
+        variables={"rate": {"transform": "log"}, "phi": {"transform": "log"}},
+        style={"dpi": 20},
+    )
+    assert np.exp(run.mode) == approx([0.0035, 20], rel=0.25) and run.figure("search").axes
+
+
+def test_a_logarithm_that_rises_for_ever_is_no_boundary():
+    data = {"y": np.random.default_rng(0).uniform(-1, 1, 60)}
+    variables = {"nu": {"transform": "log"}, "s": {"transform": "log"}}
+    with pytest.raises(prmlfig.NoApproximation, match=r"no maximum.*nu rises") as refusal:
+        prmlfig.laplace(log_density="sum(student_t_lpdf(y, nu, m, s))", data=data, variables=variables)
+    assert refusal.value.run.search.trace.steps < 50
+
+
+def test_japanese_levels_are_measured_in_a_font_that_has_them(caplog):
+    names = [f"{name}県" for name in "青岩宮秋山福茨栃群埼"]
+    data = {"g": names * 2, "y": range(20)}
+    figure = prmlfig.laplace(log_density="-sum((y - a[g])^2)", data=data, style="paper").figure("marginals")
+    figure.canvas.draw()
+    assert min(label.get_window_extent().x0 for label in figure.axes[0].get_yticklabels()) >= 0
+    assert not caplog.records
+
+
+def test_a_spike_of_an_approximation_does_not_flatten_p():
+    run = prmlfig.laplace(log_density="-50*(x - y)^2 - (x + y)^2/8", approximations="factorized", style={"dpi": 20})
+    ax = run.figure("pairs").axes[0]
+    assert lines(ax.figure, "p(x)")[0].get_ydata().max() > 0.4 * ax.get_ylim()[1]
 
 
 def test_other_peaks_are_given_in_the_users_own_units():

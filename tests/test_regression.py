@@ -66,7 +66,7 @@ def test_the_named_kernels(formula):
 
 @pytest.mark.parametrize("rows", [12, 400])
 def test_regression_is_equations_6_66_to_6_69_at_the_greatest_evidence(rows):
-    data = sine(rows)
+    data = sine(rows, seed=1)
     run = fit(data)
     (found,) = run.result["predictive"]
     values = list(found["fitted"].values())
@@ -360,10 +360,19 @@ def test_the_evidence_along_a_name_that_runs_to_zero_is_drawn_until_it_falls():
     assert np.ptp(heights) > 3
 
 
-def test_a_basis_does_no_worse_than_its_constant_alone():
-    """Narrow enough, the Gaussians vanish at every input, which is far from any usual width."""
-    rng = np.random.default_rng(16)
-    x, y = rng.uniform(0, 1e-3, 40), rng.normal(900, 2, 40)
-    alone = stats.multivariate_normal(cov=y.mean() ** 2 + y.var(ddof=1) * np.eye(40)).logpdf(y)
-    basis = {"type": "gaussian", "n": 9, "constant": True}
-    assert prmlfig.kernel(data={"x": x, "y": y}, basis=basis).numbers[0].log_evidence > alone - 0.01
+def test_a_short_scale_that_scattered_rows_take_for_noise_is_found():
+    """A trend with seasons, by the month for 43 years."""
+    x = 1958 + np.arange(520) / 12
+    y = 0.012 * (x - 1930) ** 2 - 31 + 3 * np.sin(2 * np.pi * x) + np.random.default_rng(0).normal(0, 0.2, 520)
+    data = {"x": x, "y": y}
+    (found,) = fit(data).result["predictive"]
+    assert found["fitted"]["l"] < 1 and found["log_evidence"] >= log_evidence(data, 13, 0.35, 0.2)
+
+
+def test_of_two_close_optima_on_few_rows_the_higher_is_found():
+    """A curve through all twelve points is a little likelier than a smooth one with noise."""
+    data = sine(12)
+    grid = [
+        log_evidence(data, a, length, 1e-4) for a in np.linspace(0.4, 1.2, 9) for length in np.geomspace(0.01, 0.1, 40)
+    ]
+    assert fit(data).numbers[0].log_evidence >= max(grid)

@@ -13,6 +13,8 @@ from PIL import Image
 from scipy import stats
 
 import prmlfig
+from prmlfig.api import compute
+from prmlfig.config.flags import settings_from
 
 WIDTHS = {"log_density": "-x^2/(2*s^2)", "vary": {"key": "constants.s", "values": [0.5, 1, 2], "figure": "density"}}
 
@@ -129,3 +131,35 @@ def test_the_player_shows_the_gifs_frames_in_a_browser(tmp_path):
         shown = Image.open(BytesIO(b64decode(picture.partition(",")[2])))
         assert label == labels[frame] and np.array_equal(shown.convert("RGB"), gif.convert("RGB"))
     assert not seen["overflow"] and not seen["fetched"]
+
+
+def test_varying_the_data_starts_from_no_example(tmp_path):
+    paths = []
+    for seed in (0, 1):
+        x = np.linspace(1900, 2000, 20)
+        y = np.sin(x / 15) + np.random.default_rng(seed).normal(0, 0.2, 20)
+        paths.append(tmp_path / f"{seed}.csv")
+        np.savetxt(paths[-1], np.column_stack([x, y]), delimiter=",", header="x,y", comments="")
+    flags = {"vary": f"data={paths[0]},{paths[1]}"}
+    for run in (prmlfig.kernel(vary={"key": "data", "values": paths}), compute(settings_from("kernel", flags, []))):
+        assert run.scores[0].values == [prmlfig.kernel(data=path).numbers[0].log_evidence for path in paths]
+
+
+def test_nested_models_are_numbered_and_a_hopeless_one_is_marked_on_the_score():
+    x = np.linspace(-1, 1, 200)
+    terms = ["a", "a + b*x", "a + b*x + c*x^2"]
+    priors = ["", " - b^2/200", " - b^2/200 - c^2/200"]
+    models = [f"sum(normal_lpdf(y, {mean}, 0.5)) + normal_lpdf(a, 0, 10){more}" for mean, more in zip(terms, priors)]
+    run = prmlfig.laplace(data={"x": x, "y": 3 * x}, vary={"key": "log_density", "values": models}, style={"dpi": 30})
+    *panels, score = run.figure("series").axes
+    assert [ax.get_title() for ax in panels] == ["(1)", "(2)", "(2)", "(3)", "(3)", "(3)"]
+    assert "3. sum(" in run.report()
+    assert [list(line.get_xdata()) for line in score.lines if line.get_gid() == "below"] == [[0]]
+    with pytest.raises(prmlfig.InputError, match="as many variables"):
+        run.animation()
+
+
+def test_panels_above_the_score_keep_their_width():
+    run = prmlfig.laplace("prml-3.7", vary={"values": [3, 10, 20], "figure": "predictive"}, style={"dpi": 30})
+    widths = [ax.get_position().width for ax in run.figure("series").axes[:-1]]
+    assert min(widths) > 0.7 * max(widths)

@@ -40,9 +40,8 @@ def settings_from(
         if value is not None and not (isinstance(value, tuple | list) and not value)
     }
     own = (*FORMULAS, "data") if kind == "kernel" else FORMULAS  # an example's range and widths would not suit data
-    has_own_formula = any(name in given or any(key == (name,) for key, _ in assignments) for name in own)
-    has_own_formula |= any(
-        key == ("vary",) and isinstance(value, Mapping) and value.get("key") in FORMULAS for key, value in assignments
+    has_own_formula = _varied(given, assignments) in own or any(
+        name in given or any(key == (name,) for key, _ in assignments) for name in own
     )
     settings = starting_point(kind, given.get("config"), has_own_formula)
     if "density" in given and "log_density" in given:
@@ -65,6 +64,15 @@ def settings_from(
         elif name == "format_":
             _set_formats(settings, _word(value).split(","))
     return settings
+
+
+def _varied(flags: Mapping[str, Any], assignments: Sequence[tuple[Key, Any]]) -> object:
+    """The key that is varied, if any, however that was said."""
+    if "vary" in flags:
+        return normalize_text(flags["vary"]).partition("=")[0].strip()
+    given = dict(assignments)
+    whole = given.get(("vary",))
+    return given.get(("vary", "key"), whole.get("key") if isinstance(whole, Mapping) else None)
 
 
 def _flag(name: str) -> str:

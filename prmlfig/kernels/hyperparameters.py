@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prmlfig.kernels.evidence import Evidence
+from prmlfig.kernels.observations import Observations
 from prmlfig.kernels.starts import starts
 from prmlfig.numerics import Array
 from prmlfig.numerics.bfgs import maximize
@@ -42,6 +43,10 @@ def find_optima(evidence: Evidence) -> Optima:
     rounds = 3 if len(few.data) <= SUBSET / 2 else 1
     wide = np.random.default_rng(0).uniform(box[0] + REACH / 2, box[1] - REACH / 2, (len(points) * (rounds - 1), size))
     searches = [maximize(few, point, box) for some in (points, wide) for point in _promising(few, some, rounds)]
+    if few is not evidence:  # among scattered rows, a short scale passes for noise
+        near = replace(evidence, data=evidence.data.take(_neighbours(evidence.data, SUBSET // 2)))
+        local = [maximize(near, point, box) for point in _promising(near, starts(near, len(points)), 1)]
+        searches.append(maximize(few, max(local, key=lambda search: search[1])[0], box))
     scans = _scans(few, max(searches, key=lambda search: search[1])[0])
     further = [point for scan in scans for point in scan.peaks]
     box = hull(np.vstack([box, *(point + side * REACH for point in further for side in (-1, 1))]))
@@ -107,10 +112,14 @@ def _on_subset(evidence: Evidence) -> Evidence:
     data = evidence.data
     if len(data) <= 1.5 * SUBSET:
         return evidence
-    x = (data.x - np.median(data.x, axis=0)) / (data.x.std(axis=0) + 1e-300)
-    cluster = np.argsort((x * x).sum(axis=1), kind="stable")[: SUBSET // 4]
     scattered = np.random.default_rng(0).choice(len(data), 3 * SUBSET // 4, replace=False)
-    return replace(evidence, data=data.take(np.union1d(cluster, scattered)))
+    return replace(evidence, data=data.take(np.union1d(_neighbours(data, SUBSET // 4), scattered)))
+
+
+def _neighbours(data: Observations, count: int) -> Array:
+    """The rows nearest to the middle."""
+    x = (data.x - np.median(data.x, axis=0)) / (data.x.std(axis=0) + 1e-300)
+    return np.argsort((x * x).sum(axis=1), kind="stable")[:count]
 
 
 def _distinct(evidence: Evidence, optima: list[Optimum]) -> list[Optimum]:

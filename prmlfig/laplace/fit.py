@@ -10,6 +10,7 @@ from prmlfig.laplace import window
 from prmlfig.laplace.approximations import APPROXIMATIONS, Built
 from prmlfig.laplace.diagnosis import Diagnosis, method_failure, undefined_rows
 from prmlfig.laplace.gaps import patch_gap
+from prmlfig.laplace.jacobian import is_only_the_jacobian, peaks_without_jacobian
 from prmlfig.laplace.modes import MATTERS, SHORT, LocalSearch, Mode, Multistart, first_search, local_search
 from prmlfig.laplace.optimize import Optimizer, Trace, minimize
 from prmlfig.laplace.reference.base import Reference
@@ -144,6 +145,9 @@ def approximate(target: Target, optimizer: Optimizer) -> Fit | SearchResult:
     if patched := patch_gap(multistart.highest() if is_free else first):
         multistart = Multistart(patched, local_search(patched, start, most_steps))
 
+    if first.diagnosis.status == "no_maximum" and target.unbounded_logs.any():
+        for peak in peaks_without_jacobian(multistart.target, start):
+            multistart.try_from(peak)
     fixed = None if is_free or _is_astray(multistart) else multistart.searches[0]
     for revisions_left in reversed(range(MOST_REVISIONS)):
         newton = fixed or multistart.highest()
@@ -235,7 +239,8 @@ def _runaway(multistart: Multistart) -> LocalSearch | None:
     if all(variable.range for variable in multistart.target.variables):
         return None
     endless = [one for one in multistart.searches if one.diagnosis.status == "no_maximum" and one.trace.end.runaway]
-    return next((one for one in endless if one.trace.steps <= SHORT or one is multistart.searches[0]), None)
+    soon = [one for one in endless if one.trace.steps <= SHORT or one is multistart.searches[0]]
+    return next((one for one in soon if not is_only_the_jacobian(one, multistart.modes)), None)
 
 
 def _search_in_window(reference: Reference) -> LocalSearch | None:

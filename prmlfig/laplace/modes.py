@@ -93,7 +93,7 @@ class Multistart:
         is_mode = first.diagnosis.status == "ok"
         centre = end.u if is_mode else np.nan_to_num(first.trace.points[0], posinf=0, neginf=0)
         points = scatter(target, centre, end.gaussian.sd if is_mode else 1.0)
-        heights = target.log_f(points)
+        heights = np.where(target.overflows(points), np.nan, target.log_f(points))
         order = np.argsort(-heights, kind="stable")
         self._scattered = points[order[np.isfinite(heights[order])]]
         self._add(first)
@@ -121,14 +121,14 @@ class Multistart:
         while not self.is_complete and (len(self.searches) <= most if most else self._is_affordable):
             if self._reasoned:
                 start, symmetry = self._reasoned.popleft()
-                is_news = not any(mode.is_at(start) for mode in self.modes) and self._try(start)
+                is_news = not any(mode.is_at(start) for mode in self.modes) and self.try_from(start)
                 if is_news and symmetry and not any(symmetry is known for known in self._fruitful):
                     self._fruitful.append(symmetry)
             else:
                 # The highest points crowd around the known modes, so every other search starts further down the list.
                 pick = 0 if len(self.searches) % 2 else len(self._scattered) // 3
                 start, self._scattered = self._scattered[pick], np.delete(self._scattered, pick, axis=0)
-                is_news = self._try(start)
+                is_news = self.try_from(start)
                 if is_news:
                     self._misses = 0
                     self._lucky_finds += 1
@@ -143,7 +143,7 @@ class Multistart:
         for point in points:
             nearest = min(self.modes, key=lambda mode: float(mode.gaussian.radius_squared(point)))
             if not _on_slopes_of(self.target, nearest.gaussian.mean, point[None])[0]:
-                found |= self._try(point)
+                found |= self.try_from(point)
         return found
 
     def highest(self) -> LocalSearch:
@@ -161,7 +161,8 @@ class Multistart:
         higher = [one.diagnosis for one in self.searches if one.log_f_at_least > HIGHER - mode.energy]
         return next((one for one in higher if one.status != "ok"), None)
 
-    def _try(self, start: Array) -> bool:
+    def try_from(self, start: Array) -> bool:
+        """True if anything that matters was found."""
         found = local_search(self.target, start, SHORT)
         if found.trace.exhausted and found.log_f_at_least > self._record - MATTERS:
             found = local_search(self.target, start)

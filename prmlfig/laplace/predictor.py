@@ -13,7 +13,7 @@ from prmlfig.formula.graph import Node, add, columns_in, postorder, symbol
 from prmlfig.formula.parse import Formula, parse
 from prmlfig.formula.program import Program
 from prmlfig.numerics import Array
-from prmlfig.numerics.prediction import Points, data_range
+from prmlfig.numerics.prediction import MARGIN, Points, data_range
 
 CURVE_POINTS, MAP_POINTS = 151, 61
 
@@ -35,6 +35,7 @@ class Predictor:
     points: Points
     held: list[str]  # the other columns, which are held at their means
     headings: dict[str, str]
+    is_logarithmic: bool  # the one input spans many decades, as doses do
 
 
 def parse_predict(settings: Predict | None) -> dict[str, Formula]:
@@ -64,10 +65,9 @@ def build_predictor(
         table.require_columns(inputs)
     x = np.column_stack([table.numbers(name) for name in inputs])
     whole = table if len(table) > 1 else table.whole or table
-    spans = settings.range or [
-        data_range(values[np.isfinite(values)]) for values in (whole.columns[name].values for name in inputs)
-    ]
-    axes = [np.linspace(*span, CURVE_POINTS if len(inputs) == 1 else MAP_POINTS) for span in (spans * 2)[: len(inputs)]]
+    seen = [values[np.isfinite(values)] for values in (whole.columns[name].values for name in inputs)]
+    is_logarithmic = len(inputs) == 1 and _spans_decades(seen[0]) and (not settings.range or settings.range[0][0] > 0)
+    axes = _axes(seen, settings.range, is_logarithmic)
     grid = dict(zip(inputs, (part.ravel() for part in np.meshgrid(*axes, indexing="ij"))))
 
     indices = [name for name in columns if name in binder.index_columns]
@@ -92,7 +92,21 @@ def build_predictor(
     y = np.broadcast_to(binder.on_rows(trees["y"]), len(table)) if "y" in trees else None
     held = list(dict.fromkeys(name.partition("=")[0] for name in held))
     headings = {name: column.heading for name, column in table.columns.items()}
-    return Predictor(inputs, axes, curves, Points(x, y, group.ravel()), held, headings)
+    return Predictor(inputs, axes, curves, Points(x, y, group.ravel()), held, headings, is_logarithmic)
+
+
+def _spans_decades(x: Array) -> bool:
+    """Whether a linear axis would crowd half of the rows into a fiftieth of its length."""
+    return bool(len(x) and x.min() > 0 and x.max() > 50 * np.median(x))
+
+
+def _axes(inputs: Sequence[Array], given: Sequence[tuple[float, float]] | None, is_logarithmic: bool) -> list[Array]:
+    if is_logarithmic:
+        logs = np.log(inputs[0])
+        low, high = given[0] if given else np.exp([logs.min(), logs.max()] + np.ptp(logs) * MARGIN * np.array([-1, 1]))
+        return [np.geomspace(low, high, CURVE_POINTS)]
+    spans = list(given or [data_range(values) for values in inputs]) * 2
+    return [np.linspace(*span, CURVE_POINTS if len(inputs) == 1 else MAP_POINTS) for span in spans[: len(inputs)]]
 
 
 def _bound(binder: Binder, key: str, formula: Formula, variables: Sequence[str]) -> Node:

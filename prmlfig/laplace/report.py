@@ -9,7 +9,7 @@ from prmlfig.errors import abridged, counted
 from prmlfig.laplace.fit import Fit, SearchResult
 from prmlfig.laplace.reference.sampling import SamplingReference
 from prmlfig.laplace.scores import grade_of
-from prmlfig.laplace.summaries import Quantity
+from prmlfig.laplace.summaries import Quantity, Summary
 from prmlfig.table import table
 
 MOST_PEAKS = 3
@@ -83,7 +83,7 @@ def _by_variable(fit: Fit) -> str:
 
 
 def _marginals(quantities: Sequence[Quantity]) -> str:
-    """In the user's units, to the place of the third digit of each one's spread. An interval stops at its error."""
+    """In the user's units, to the place of the third digit of each one's spread."""
     rows: list[list[object]] = [
         ["", "mode", "q mean", "sd", "95% interval", "p mean", "sd", "95% interval", "total variation"]
     ]
@@ -100,12 +100,18 @@ def _marginals(quantities: Sequence[Quantity]) -> str:
             elif one.is_binary:  # its mean is a probability, and says it all
                 row += [_to_place(summary.mean, place), "", ""]
             else:
-                error = summary.sampling_error
-                known = max(place, math.floor(math.log10(error))) if 0 < error < np.inf else place
-                low, high = (_to_place(end, known) for end in summary.quantiles[[0, -1]])
-                row += [_to_place(summary.mean, place), _to_place(summary.sd, place), f"[{low}, {high}]"]
+                row += [_to_place(summary.mean, place), _to_place(summary.sd, place), _interval(summary, place)]
         rows.append([*row, _to_place(one.distances.get("laplace"), -3)])
     return table(rows)
+
+
+def _interval(summary: Summary, place: int) -> str:
+    """Each end stops at its own sampling error. One far smaller than the spread keeps two digits, or it would be 0."""
+    ends, words = summary.quantiles[[0, -1]], []
+    for end, error in zip(ends, summary.sampling_error):
+        own = min(place, math.floor(math.log10(abs(end))) - 1) if 0 < ends.prod() < np.inf else place
+        words.append(_to_place(end, max(own, math.floor(math.log10(error))) if 0 < error < np.inf else own))
+    return f"[{words[0]}, {words[1]}]"
 
 
 def _to_place(value: float | None, place: int) -> str | None:

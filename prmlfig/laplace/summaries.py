@@ -24,7 +24,7 @@ class Summary(NamedTuple):
     mean: float | None
     sd: float | None
     quantiles: Array  # at LEVELS
-    sampling_error: float = 0.0  # of the least certain of those: two standard errors
+    sampling_error: tuple[float, float] = (0.0, 0.0)  # of the first and the last of those: two standard errors
 
 
 @dataclass(frozen=True)
@@ -141,10 +141,9 @@ def _summary(values: Array, weights: Array) -> Summary:
     is_bounded = np.abs(offsets).max() <= 10 * (quantiles[-1] - quantiles[0]) or np.isin(values, (0, 1)).all()
     has_first, has_second = (is_bounded or has_mean(weights, offsets**power) for power in (1, 2))
     sd = float(np.sqrt(weights @ (offsets - mean) ** 2))
-    error = max(_quantile_error(values, weights, LEVELS[i], quantiles[i]) for i in (0, -1))
-    return Summary(
-        quantiles[2] + mean if has_first else None, sd if has_first and has_second else None, quantiles, error
-    )
+    low, high = (_quantile_error(values, weights, LEVELS[i], quantiles[i]) for i in (0, -1))
+    known = quantiles[2] + mean if has_first else None, sd if has_first and has_second else None
+    return Summary(*known, quantiles, (low, high))
 
 
 def _quantile_error(values: Array, weights: Array, level: float, quantile: float) -> float:

@@ -13,6 +13,7 @@ from prmlfig.numerics import Array
 from prmlfig.numerics.regions import inside
 from prmlfig.transforms import Scales, Transform
 
+LARGEST_LOG = 690  # ln 10³⁰⁰
 EPSILON = float(np.finfo(float).eps)
 
 
@@ -82,6 +83,15 @@ class Target:
         return [
             i for i, variable in enumerate(self.variables) if variable.is_transformed or i in self.hints.exponential
         ]
+
+    @cached_property
+    def unbounded_logs(self) -> Array:
+        """For each variable, whether it is a logarithm that may rise for ever. Its log Jacobian is u itself."""
+        return np.array([one.transform.name == "log" and one.support[1] == np.inf for one in self.variables])
+
+    def overflows(self, points: Array) -> Array:
+        """Whether a variable is too large for a float on its own scale. No value of f can be believed there."""
+        return np.asarray((points[..., self.unbounded_logs] > LARGEST_LOG).any(axis=-1))
 
     def contains(self, points: Array) -> Array:
         return inside(points, self.support)

@@ -79,7 +79,7 @@ def around_path(target: Target, trace: Array, box: Array | None = None, scales: 
         box = extent + np.array([[-1], [1]]) * margin
         if len(target.variables) == 1:  # a bound is drawn, with some of what lies beyond it
             return _with_given(target, box)
-    else:
+    elif len(path):
         box = hull(np.concatenate([box, _padded(hull(path))]))
     clipped = np.clip(box, *np.array([variable.support for variable in target.variables]).T)
     return _with_given(target, np.where(clipped[1] > clipped[0], clipped, box))

@@ -21,6 +21,7 @@ from matplotlib.transforms import Bbox
 from prmlfig import limits
 from prmlfig.numerics import Array
 from prmlfig.plotting.figure import StyledFigure
+from prmlfig.plotting.fonts import families
 from prmlfig.plotting.layout import Layout, LegendKey
 from prmlfig.plotting.text import fit_text
 from prmlfig.plotting.theme import Size, Theme
@@ -152,6 +153,10 @@ class Page:
         coloured = ScalarMappable(Normalize(*span), cmap)
         bar = self.figure.colorbar(coloured, cax=ax.inset_axes((1.03, 0, 0.04, 1)), extend=extend, label=label)
         bar.ax.spines["outline"].set_linewidth(0)
+
+    def name_ticks(self, axis: Axis, places: Sequence[float], names: Sequence[str]) -> None:
+        """In a font that has their characters, so that they are measured rightly."""
+        axis.set_ticks(places, names, fontfamily=families(self.colours, "".join(names)))
 
     def fit(self, text: Text, room: float) -> Text:
         fit_text(text, room, self.colours)

@@ -18,6 +18,7 @@ from prmlfig.data.columns import reading_once
 from prmlfig.errors import InputError, Key, quoted, suggestion
 from prmlfig.formula.latex import as_text
 from prmlfig.formula.parse import normalize_text
+from prmlfig.kernels.report import label_of
 from prmlfig.kernels.run import KernelRun
 from prmlfig.laplace.run import LaplaceRun
 from prmlfig.numerics.regions import hull
@@ -42,6 +43,7 @@ LOOKS = (
 MODELS = ("density", "log_density", "define")  # for Laplace: these make another model of the same data
 ROWS = ("data", "where", "rows", "missing")
 MOST_SHOWN = 12
+LONGEST_HEADING = 40  # characters
 
 
 class Score(NamedTuple):
@@ -80,11 +82,22 @@ class SeriesRun(Run[LaplaceConfig | KernelConfig]):
                 kind, values[0].settings.tree | {key: settings.tree.get(key) for key in ("vary", "figures")}
             )
             self._require_used()
-            self.repeated = self.vary.figure or [self.runs[0].usual_repeated]
+            self.repeated = self.vary.figure or [self._usual_repeated]
             self._require_repeatable()
             self._choose(["series"])
             for run in self.runs if self.figures else []:
                 run.require_drawable()
+
+    @property
+    def _usual_repeated(self) -> str:
+        """Only models of different sizes disagree, and `marginals` can show any."""
+        usual = {run.usual_repeated for run in self.runs}
+        return usual.pop() if len(usual) == 1 else "marginals" if self.config.kind == "laplace" else "kernel"
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether the values are too long to be headings, as whole formulas are."""
+        return not self.vary.labels and max(map(len, self.labels)) > LONGEST_HEADING
 
     def _require_used(self) -> None:
         """A misspelt constant would give the same run for every value."""
@@ -168,14 +181,13 @@ class SeriesRun(Run[LaplaceConfig | KernelConfig]):
             notes.append(
                 "The probabilities take the models as equally likely beforehand, and their priors as normalised."
             )
+        if self.scores and isinstance(first := self.runs[0], KernelRun) and len(first.numbers) > 1:
+            notes.append(f"The scores are those of the first kernel, {label_of(first.numbers[0])}.")
         rows: list[list[object]] = [[self.vary.key, *columns]]
-        for label, *values in zip(self.labels, *columns.values()):
-            rows.append(
-                [
-                    label if len(label) <= 60 else label[:59] + "…",
-                    *(None if value is None else f"{value:.4f}" for value in values),
-                ]
-            )
+        for index, (label, *values) in enumerate(zip(self.labels, *columns.values())):
+            label = f"{index + 1}. {label}" if self.is_numbered else label
+            shown = label if len(label) <= 60 else f"{label[:29]}…{label[-30:]}"
+            rows.append([shown, *(None if value is None else f"{value:.4f}" for value in values)])
         notes += dict.fromkeys(
             note for run in self.runs if run.data and self.key[0] not in ROWS for note in run.data.notes
         )
@@ -201,7 +213,9 @@ class SeriesRun(Run[LaplaceConfig | KernelConfig]):
 
     @property
     def obstacles(self) -> dict[str, str]:
-        return dict.fromkeys(SERIES_FIGURES, "")
+        sizes = {len(run.variables) for run in self.runs if isinstance(run, LaplaceRun)}
+        is_alike = len(sizes) <= 1 or self.repeated == ["predictive"]
+        return {"series": "", "morph": "" if is_alike else "needs as many variables in each model, or `predict`"}
 
     @property
     def _most_frames(self) -> int:

@@ -25,6 +25,7 @@ from prmlfig.plotting.views.contour import Box, ContourView, contour_lines
 SYMBOLS = {"function": "$f$", "density": "$p$", "energy": "$E$"}
 OTHER_DASHES = [(0, (6, 1.5, 1, 1.5)), (0, (1, 1.3)), (0, (8, 2.5)), "-", (0, (3, 1.2, 1, 1.2, 1, 1.2))]
 FILLS = {1: [0.8], 2: [0.6, 2.0], 3: [0.45, 1.35, 2.6]}  # how strongly regions are tinted, the outermost first
+TALLEST = 2.0  # times the height of p or of Laplace's q, at which another approximation is cut off
 ENERGY_REACH = {1: 40.0, 2: 15.0}  # how far above its minimum E is drawn, by the number of variables
 ENERGY_ELEVATION = 35.0  # E is seen from higher up, so that its near rim hides less of it
 
@@ -88,7 +89,8 @@ def draw_densities(run: LaplaceRun, page: Page, ax: Axes, curves: Curves, of: st
         else:
             page.plot(ax, f"{curve_name(name)}({of})", x, density, **line_of(page, name), zorder=3)
             legend.append(key_of(run, page, name))
-    top = max(min(density.max(), 3 * density[2:-2].max()) for _, density in curves.values())
+    tops = {name: min(density.max(), 3 * density[2:-2].max()) for name, (_, density) in curves.items()}
+    top = min(max(tops.values()), TALLEST * max(tops.get(name, 0) for name in ("p", "laplace")))
     ax.set(ylim=headroom(top or 1))
     return legend
 

@@ -67,7 +67,7 @@ def _bars(run: LaplaceRun, page: Page, ax: Axes, quantity: Quantity) -> None:
     ax.bar_label(
         bars, [f"{mean:.3f}".replace("-", "−") for mean in means], padding=0.4 * page.font, fontsize=0.9 * page.font
     )
-    ax.set_yticks(range(len(names)), [symbol_of(run, page, name) for name in names])
+    page.name_ticks(ax.yaxis, range(len(names)), [symbol_of(run, page, name) for name in names])
     ax.set_ylim(len(names) - 0.3, -0.7)
     ax.margins(x=0.3)
     if quantity.is_binary:
@@ -80,7 +80,10 @@ def _forest(run: LaplaceRun, page: Page, quantities: Sequence[Quantity]) -> tupl
     tallest, names = max(map(len, groups)), list(dict.fromkeys(name for one in quantities for name in one.under))
     axes = page.flowing(len(groups), (3.8, 0.9 + tallest * (0.1 + 0.1 * len(names))))
     notes = [page.translate("Bars show the median and the 50 and 95% intervals.")]
-    size, by_stem = min(page.font, 0.5 * 72 * page.figure.get_figheight() / tallest), dict[str, list[Axes]]()
+    size, by_stem = (
+        min(page.font, 0.42 * 72 * page.room_of(axes[0])[1] / page.figure.dpi / tallest),
+        dict[str, list[Axes]](),
+    )
     for ax, group in zip(axes, groups):
         rows = {
             name: np.array([one.under[name].quantiles if name in one.under else [np.nan] * 5 for one in group])
@@ -97,7 +100,7 @@ def _forest(run: LaplaceRun, page: Page, quantities: Sequence[Quantity]) -> tupl
             by_stem.setdefault(_stem(group[-1]) if _stem(group[0]) == _stem(group[-1]) else "", []).append(ax)
         for place, (name, quantiles) in enumerate(rows.items()):
             _intervals(page, ax, name, quantiles, np.arange(len(group)) + 0.7 * ((place + 0.5) / len(names) - 0.5))
-        ax.set_yticks(range(len(group)), [run.model.labels[one.name] for one in group])
+        page.name_ticks(ax.yaxis, range(len(group)), [run.model.labels[one.name] for one in group])
         ax.tick_params(axis="y", length=0, labelsize=size)
         ax.margins(x=0.04)
         ax.set(ylim=(max(len(group), tallest / 5) - 0.4, -0.6), axisbelow=True)

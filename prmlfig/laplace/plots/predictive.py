@@ -23,6 +23,7 @@ from prmlfig.plotting.predictive import (
     is_probability,
     vertical_span,
 )
+from prmlfig.plotting.scales import log_axis
 
 MOST_BANDS, MOST_NAMED = 5, 12  # levels
 
@@ -38,6 +39,8 @@ def predictive(run: LaplaceRun, page: Page) -> None:
         if prediction.bands:
             key = _curves(run, page, ax, name, predictor, prediction)
             ax.set(xlim=predictor.axes[0][[0, -1]], xlabel=inputs[0], ylabel=output)
+            if predictor.is_logarithmic:
+                log_axis(ax.xaxis, *predictor.axes[0][[0, -1]])
         else:
             key = _map(run, page, ax, name, predictor, prediction, output)
             ax.set(xlabel=inputs[0], ylabel=inputs[1])

@@ -65,6 +65,8 @@ def value_heading(run: SeriesRun, index: int, name: str | None = None) -> str:
     value, label = run.values[index], run.labels[index]
     if run.vary.labels:
         return label
+    if run.is_numbered:
+        return f"({index + 1})"
     if not isinstance(value, int | float):
         return as_text(label)
     is_spaced = run.vary.values is None and isinstance(value, float)

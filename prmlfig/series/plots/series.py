@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from prmlfig.errors import abridged
 from prmlfig.formula.latex import column_label
-from prmlfig.plotting.marks import dot, path_line
+from prmlfig.plotting.marks import Style, dot, path_line
 from prmlfig.plotting.page import Page
 from prmlfig.plotting.scales import log_axis
 from prmlfig.plotting.tiles import SharedLimits, Tile
@@ -65,7 +65,7 @@ def series(run: SeriesRun, page: Page) -> None:
         limits[k].apply(tile.axes)
     if run.scores:
         row, column = divmod(len(run.shown), across)
-        _draw_score(run, page, page.figure.add_subplot(grid[row, column * per_value :]))
+        _draw_score(run, page, Tile(page, grid[row, column * per_value :], {}).panels((4, 3))[0])
     page.finish(series_title(run, page), joint_legend([tile for _, tile in tiles]))
 
 
@@ -111,7 +111,7 @@ def _draw_score(run: SeriesRun, page: Page, ax: Axes) -> None:
     if not is_numeric:
         names = [value_heading(run, index) for index in run.shown]
         fits = sum(len(re.sub(r"\\[a-z]+|\$", "", name)) + 3 for name in names) <= 32
-        ax.set_xticks(run.shown, names if fits else [str(index + 1) for index in run.shown])
+        page.name_ticks(ax.xaxis, run.shown, names if fits else [str(index + 1) for index in run.shown])
         ax.set_xlim(-0.5, len(x) - 0.5)
     elif x.min() > 0 and (run.vary.scale == "log" or x.max() > 30 * x.min()):
         log_axis(ax.xaxis, x.min() / 1.2, x.max() * 1.2)
@@ -123,6 +123,9 @@ def _draw_score(run: SeriesRun, page: Page, ax: Axes) -> None:
         depth := max(60, 6 * (np.nanmax(y) - np.nanmedian(y)))
     ):
         ax.set_ylim(np.nanmax(y) - depth, np.nanmax(y) + 0.08 * depth)  # a few hopeless values would flatten the rest
+        below = x[y < np.nanmax(y) - depth]
+        arrow: Style = dot(page, "v", 8, page.colours.ink) | {"transform": ax.get_xaxis_transform(), "gid": "below"}
+        ax.plot(below, np.full(len(below), 0.025), **arrow)
 
 
 def _shape(page: Page, cells: int, aspect: float) -> tuple[int, int]:

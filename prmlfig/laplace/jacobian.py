@@ -1,0 +1,54 @@
+"""Under a flat prior, a log transform's Jacobian makes f grow for ever wherever the likelihood levels off.
+
+Such an f has no maximum, yet the likelihood's own peak is what the user means.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prmlfig.laplace.modes import LocalSearch, Mode, Multistart, first_search
+from prmlfig.laplace.optimize import Optimizer
+from prmlfig.laplace.target import Function, Target
+from prmlfig.numerics import Array
+
+
+@dataclass(frozen=True)
+class Tilted:
+    """`function`, less u·`slopes`."""
+
+    function: Function
+    slopes: Array
+
+    @property
+    def cost(self) -> int:
+        return self.function.cost
+
+    def __call__(self, points: Array) -> Array:
+        return np.asarray(self.function(points) - points @ self.slopes)
+
+    def value_and_grad(self, points: Array) -> tuple[Array, Array, Array]:
+        values, gradients, rounding = self.function.value_and_grad(points)
+        return values - points @ self.slopes, gradients - self.slopes, rounding
+
+    def hessian(self, point: Array, axes: Array | None = None) -> Array:
+        return self.function.hessian(point, axes)
+
+    def undefined_rows(self, points: Array) -> Array:
+        return self.function.undefined_rows(points)
+
+
+def peaks_without_jacobian(target: Target, start: Array) -> list[Array]:
+    plain = replace(target, function=Tilted(target.function, 1.0 * target.unbounded_logs))
+    modes = Multistart(plain, first_search(plain, start, Optimizer.max_iter)).modes
+    return [mode.gaussian.mean for mode in modes]
+
+
+def is_only_the_jacobian(search: LocalSearch, modes: Sequence[Mode]) -> bool:
+    """Whether, but for the Jacobian, the search rose no higher than one of `modes` while floats could follow it."""
+    trace, target = search.trace, search.trace.end.target
+    is_log = target.unbounded_logs
+    top = max(-mode.energy - mode.gaussian.mean[is_log].sum() for mode in modes)
+    heights = -trace.energies - trace.points[:, is_log].sum(axis=1)
+    return bool(target.overflows(trace.end.u) and (heights[~target.overflows(trace.points)] <= top).all())
