@@ -214,6 +214,10 @@ def test_q_does_not_hide_p_where_both_have_vanished():
     assert colours[1] == approx(colours[0], abs=3) and np.abs(colours[2] - colours[0]).max() > 15
 
 
+def test_a_lone_tick_gives_a_scale():
+    assert ticks(locator(0, 2.3e-5, 1, True), 0, 2.3e-5)[1] == ["2×10⁻⁵"]
+
+
 def test_strips_leave_no_seams(monkeypatch):
     def pixels():
         figure = prmlfig.laplace("banana", view="surface", style={"dpi": 50}).figure("energy")

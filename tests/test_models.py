@@ -303,7 +303,7 @@ def test_flat_priors_on_logarithms_do_not_cost_a_curve_its_peak():
     run = prmlfig.laplace(**doses())
     found = dict(zip(run.variables, run.target.to_x(run.mode)))
     assert [found[name] for name in ("middle", "h", "top")] == approx([3e-8, 1.2, 100], rel=0.1)
-    assert run.check.domain == "window" and "only a local one" in run.report()
+    assert run.check.domain == "window" and "no finite integral" in run.report()
     (ax, _) = run.figure("predictive").axes
     assert ax.get_xscale() == "log"
     x, y = lines(ax.figure, "p mean")[0].get_data()
@@ -363,3 +363,36 @@ def test_a_variables_levels_are_all_subscripts_or_none_is():
 
     assert labels("IBM", "GE") == [r"${a}_{\mathrm{IBM}}$", r"${a}_{\mathrm{GE}}$"]
     assert labels("IBM", "US Steel") == ["$a$[IBM]", "$a$[US Steel]"]
+
+
+def gompertz():
+    ages = np.log1p(0.1 / 3e-5 * np.random.default_rng(0).exponential(size=200)) / 0.1
+    variables = {name: {"transform": "log"} for name in "ab"}
+    return prmlfig.laplace(
+        log_density="sum(log(a) + b*t - a/b*(exp(b*t) - 1))", data={"t": ages}, variables=variables, style={"dpi": 20}
+    )
+
+
+def test_a_value_that_underflow_made_up_is_no_higher_place():
+    run = gompertz()
+    assert run.fit.higher_place is None and run.check.domain == "support"
+
+
+def test_the_search_is_drawn_from_where_the_mode_can_be_seen_on_the_true_energy():
+    run = gompertz()
+    lowest, grid = run.fit.mode.energy, run.numbers.route.grid
+    assert "steps further out" in words(run.figure("search"))
+    assert lowest - 0.5 < grid.energy.min() and grid.energy_span(15, run.search.trace.energies[-5:])[1] < lowest + 1e4
+
+
+def test_a_growth_curve_needs_no_start():
+    t = np.linspace(0, 300, 40)
+    y = np.random.default_rng(0).normal(5000 / (1 + np.exp(-0.023 * (t - 120))), 150)
+    run = prmlfig.laplace(
+        log_density="sum(normal_lpdf(y, K/(1 + exp(-r*(t - t0))), s))",
+        data={"t": t, "y": y},
+        variables={name: {"transform": "log"} for name in "Krs"},
+        figures="none",
+    )
+    assert run.target.to_x(run.mode)[[0, 1, 3]] == approx([5000, 0.023, 120], rel=0.1)
+    assert run.check.log_z is not None and run.check.domain == "window"

@@ -13,6 +13,7 @@ from prmlfig.config.flags import settings_from
 from prmlfig.config.schema import KernelConfig, validate
 from prmlfig.errors import InputError
 from prmlfig.kernels.model import build_model
+from prmlfig.kernels.starts import _periods
 
 RBF = "a^2*rbf(x - x', l)"
 
@@ -376,3 +377,17 @@ def test_of_two_close_optima_on_few_rows_the_higher_is_found():
         log_evidence(data, a, length, 1e-4) for a in np.linspace(0.4, 1.2, 9) for length in np.geomspace(0.01, 0.1, 40)
     ]
     assert fit(data).numbers[0].log_evidence >= max(grid)
+
+
+def test_a_fast_wave_that_no_part_of_the_rows_can_prove_is_found():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 32, 900)
+    data = {"x": x, "y": np.sin(x / 5) + 0.5 * np.sin(29 * x) + rng.normal(0, 0.2, 900)}
+    assert fit(data).numbers[0].log_evidence >= log_evidence(data, 0.8, 0.075, 0.2)
+
+
+def test_a_small_period_is_found_under_a_large_trend():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 50, 1000)
+    y = 5 * np.sin(x / 2) + 0.15 * np.sin(40 * x) + rng.normal(0, 0.3, 1000)
+    assert np.abs(_periods(x, y) / (2 * np.pi / 40) - 1).min() < 1e-3

@@ -163,3 +163,19 @@ def test_panels_above_the_score_keep_their_width():
     run = prmlfig.laplace("prml-3.7", vary={"values": [3, 10, 20], "figure": "predictive"}, style={"dpi": 30})
     widths = [ax.get_position().width for ax in run.figure("series").axes[:-1]]
     assert min(widths) > 0.7 * max(widths)
+
+
+def test_labels_that_are_set_beside_the_flag_are_kept_and_numbered_if_they_are_long():
+    labels = ["The first pilot study", "A later extension", "All of the districts"]
+    flags = {"log_density": "n*(x - exp(x))", "vary": "constants.n=2,6,12"}
+    run = compute(settings_from("laplace", flags, [(("vary", "labels"), labels), (("style", "dpi"), 20)]))
+    *panels, score = run.figure("series").axes
+    assert [ax.get_title() for ax in panels] == [f"({i + 1}) {label}" for i, label in enumerate(labels)]
+    assert [tick.get_text() for tick in score.get_xticklabels()] == ["(1)", "(2)", "(3)"]
+
+
+@pytest.mark.parametrize(("widths", "is_shared"), [([0.1, 0.2], True), ([0.02, 0.8], False)])
+def test_curves_share_their_heights_unless_some_would_be_flat(widths, is_shared):
+    vary = {"key": "basis.sigma", "values": widths, "figure": "basis"}
+    first, second = prmlfig.kernel(basis="gaussian", vary=vary, style={"dpi": 20}).figure("series").axes
+    assert (first.get_ylim() == second.get_ylim()) == is_shared

@@ -111,7 +111,9 @@ def _set_vary(settings: Settings, text: str) -> None:
             values.append("")
         else:
             values[-1] += char
-    kept = {name: value for name, value in (settings.tree.pop("vary", None) or {}).items() if name == "figure"}
+    # A config's labels were for its own values.
+    names = ("figure", "labels") if settings.places.get(("vary", "labels")) == "--set" else ("figure",)
+    kept = {name: value for name, value in (settings.tree.pop("vary", None) or {}).items() if name in names}
     settings.set(("vary",), kept | {"key": key.strip(), "values": [value.strip() for value in values]}, "--vary")
 
 

@@ -9,13 +9,14 @@ from prmlfig.kernels.evidence import Evidence
 from prmlfig.kernels.observations import Observations
 from prmlfig.kernels.starts import starts
 from prmlfig.numerics import Array
-from prmlfig.numerics.bfgs import maximize
+from prmlfig.numerics.bfgs import Maximum, maximize
 from prmlfig.numerics.regions import hull
 
 SUBSET = 200  # rows on which optima are looked for, before the best are refined on all
 REACH = 9.0  # how far a logarithm may go beyond its starts; a value that gets there is taken to run to 0 or ∞
 LEVEL = 2e-3  # in ln evidence: less than this is no difference
 DEPTH = 12.0  # in ln evidence: what is further than this below the top is of no interest
+MOST_PEAKS = 3  # of one scan, that are searched from: along a period there is no end to them
 SCAN = 1.5 * np.arange(40)  # in a logarithm: far enough for the powers of a raw input
 
 
@@ -33,44 +34,59 @@ class Optima:
 
 
 def find_optima(evidence: Evidence) -> Optima:
-    size = len(evidence.names)
-    if not size:
+    if not evidence.names:
         return Optima([Optimum(np.zeros(0), evidence.value(np.zeros(0)))], {}, np.zeros((2, 0)))
-    points = starts(evidence, 12 + 12 * size)
-    box = hull(points) + np.array([[-REACH], [REACH]])
     few = _on_subset(evidence)
-    # Where rows are few, searches are cheap and optima are many, so some also start far from the usual scales.
-    rounds = 3 if len(few.data) <= SUBSET / 2 else 1
-    wide = np.random.default_rng(0).uniform(box[0] + REACH / 2, box[1] - REACH / 2, (len(points) * (rounds - 1), size))
-    searches = [maximize(few, point, box) for some in (points, wide) for point in _promising(few, some, rounds)]
-    if few is not evidence:  # among scattered rows, a short scale passes for noise
-        near = replace(evidence, data=evidence.data.take(_neighbours(evidence.data, SUBSET // 2)))
-        local = [maximize(near, point, box) for point in _promising(near, starts(near, len(points)), 1)]
-        searches.append(maximize(few, max(local, key=lambda search: search[1])[0], box))
-    scans = _scans(few, max(searches, key=lambda search: search[1])[0])
-    further = [point for scan in scans for point in scan.peaks]
+    points = starts(evidence, 12 + 12 * len(evidence.names))
+    box = hull(points) + np.array([[-REACH], [REACH]])
+    searches = _from_starts(few, points, box)
+    scans = _scans(few, max(searches, key=lambda one: one.value).point)
+    further = [point for scan in scans for point in scan.peaks[:MOST_PEAKS]]
     box = hull(np.vstack([box, *(point + side * REACH for point in further for side in (-1, 1))]))
     searches += [maximize(few, point, box) for point in further]
-    found = _distinct(few, [Optimum(logs, value) for logs, value, _ in searches])
-    if few is not evidence:
-        guesses = {id(logs): inverse * len(few.data) / len(evidence.data) for logs, _, inverse in searches}
-        ranked = sorted(((evidence.value(one.logs), one.logs) for one in found[:4]), key=lambda pair: -pair[0])
-        rivals = [logs for value, logs in ranked[:3] if value > ranked[0][0] - DEPTH - 0.03 * len(evidence.data)]
-        found = _distinct(
-            evidence, [Optimum(*maximize(evidence, logs, box, inverse=guesses[id(logs)])[:2]) for logs in rivals]
-        )
+    found = _distinct(few, searches)
+    if found and few is not evidence:
+        found = _on_all_rows(evidence, found, len(few.data), box)
     if not found:
         return Optima([], {}, box)
     # A noise that runs to 0 ends at rounding too, and does no harm.
-    is_noisy = evidence.split(found[0].logs)[2] > 1e-3 * evidence.data.residuals.std()
-    is_cut_short = is_noisy and any(scan.is_cut_short for scan in (_scans(few, found[0].logs) if further else scans))
-    return Optima(found, _limits(evidence, found[0], box), box, bool(is_cut_short))
+    is_noisy = evidence.split(found[0].point)[2] > 1e-3 * evidence.data.residuals.std()
+    is_cut_short = is_noisy and any(scan.is_cut_short for scan in (_scans(few, found[0].point) if further else scans))
+    optima = [Optimum(one.point, one.value) for one in found]
+    return Optima(optima, _limits(evidence, optima[0], box), box, bool(is_cut_short))
 
 
-def _promising(evidence: Evidence, points: Array, rounds: int) -> Array:
+def _from_starts(evidence: Evidence, points: Array, box: Array) -> list[Maximum]:
+    """Where rows are few, searches are cheap and optima are many, so some also start far from the usual scales."""
+    if len(evidence.data) > SUBSET / 2:
+        return [maximize(evidence, point, box) for point in _promising(evidence, points, 8)]
+    wide = np.random.default_rng(0).uniform(box[0] + REACH / 2, box[1] - REACH / 2, (2 * len(points), box.shape[1]))
+    return [maximize(evidence, point, box) for some in (points, wide) for point in _promising(evidence, some, 2)]
+
+
+def _on_all_rows(evidence: Evidence, found: list[Maximum], rows: int, box: Array) -> list[Maximum]:
+    """Refine what was `found` on so many scattered `rows`. There a short scale passes for noise, so try neighbours."""
+    ranked = sorted(((evidence.value(one.point), one) for one in found[:4]), key=lambda pair: -pair[0])
+    rivals = [one for value, one in ranked[:3] if value > ranked[0][0] - DEPTH - 0.03 * len(evidence.data)]
+    found = [maximize(evidence, one.point, box, inverse=one.inverse * rows / len(evidence.data)) for one in rivals]
+    near = replace(evidence, data=evidence.data.take(_neighbours(evidence.data, SUBSET // 2)))
+    local = [maximize(near, point, box) for point in _promising(near, starts(near, 12 + 12 * box.shape[1]), 8)]
+    best = max(found or local, key=lambda one: one.value)
+    # Where there is no noise to compare, the neighbours themselves must prefer it.
+    bar = maximize(near, best.point, box).value + DEPTH / 3
+    closer = [one for one in _distinct(near, local) if one.value > bar or _is_quieter(evidence, one, best)]
+    return _distinct(evidence, [*found, *(maximize(evidence, one.point, box) for one in closer[:1])])
+
+
+def _is_quieter(evidence: Evidence, one: Maximum, other: Maximum) -> bool:
+    """Whether its noise is smaller by more than a hundred rows could be out."""
+    return evidence.split(one.point)[2] < 0.8 * evidence.split(other.point)[2]
+
+
+def _promising(evidence: Evidence, points: Array, stride: int) -> Array:
     """The best starts often share a basin, so some come from further down."""
     order, best = np.argsort([-evidence.value(point) for point in points], kind="stable"), 1 + points.shape[1]
-    return points[[*order[:best], *order[best : len(order) // 2 : 8 // rounds]]]
+    return points[[*order[:best], *order[best : len(order) // 2 : stride]]]
 
 
 class _Scan(NamedTuple):
@@ -81,8 +97,10 @@ class _Scan(NamedTuple):
 
     @property
     def peaks(self) -> Array:
+        """The highest first."""
         is_rising = np.diff(self.values, append=-np.inf) > LEVEL
-        return np.asarray(self.points[1:][is_rising[:-1] & ~is_rising[1:]])
+        places = 1 + np.flatnonzero(is_rising[:-1] & ~is_rising[1:])
+        return np.asarray(self.points[places[np.argsort(-self.values[places], kind="stable")]])
 
     @property
     def is_cut_short(self) -> bool:
@@ -122,15 +140,16 @@ def _neighbours(data: Observations, count: int) -> Array:
     return np.argsort((x * x).sum(axis=1), kind="stable")[:count]
 
 
-def _distinct(evidence: Evidence, optima: list[Optimum]) -> list[Optimum]:
+def _distinct(evidence: Evidence, searches: list[Maximum]) -> list[Maximum]:
     """Best first. Two are one if they are level, or if no valley lies between them."""
-    kept: list[Optimum] = []
-    for one in sorted((one for one in optima if one.log_evidence > -np.inf), key=lambda one: -one.log_evidence):
-        if all(other.log_evidence - one.log_evidence > LEVEL for other in kept) and all(
-            min(evidence.value(one.logs + share * (other.logs - one.logs)) for share in (0.1, 0.3, 0.6))
-            < one.log_evidence - LEVEL
-            for other in kept
-        ):
+
+    def is_apart(one: Maximum, higher: Maximum) -> bool:
+        between = (evidence.value(one.point + share * (higher.point - one.point)) for share in (0.1, 0.3, 0.6))
+        return higher.value - one.value > LEVEL and min(between) < one.value - LEVEL
+
+    kept: list[Maximum] = []
+    for one in sorted(searches, key=lambda one: -one.value):
+        if one.value > -np.inf and all(is_apart(one, higher) for higher in kept):
             kept.append(one)
     return kept
 
@@ -145,7 +164,7 @@ def _limits(evidence: Evidence, best: Optimum, box: Array) -> dict[str, str]:
             )
         # It has come nearly as far as it may, perhaps along a ridge; so the others may follow it further.
         further = best.logs + 3 * step
-        value = maximize(evidence, further, np.where(step, further, box + np.array([[-REACH], [REACH]])), 25)[1]
+        value = maximize(evidence, further, np.where(step, further, box + np.array([[-REACH], [REACH]])), 25).value
         return not -np.inf < value < best.log_evidence - 0.1
 
     words = {(True, True): "any", (True, False): "0", (False, True): "inf"}

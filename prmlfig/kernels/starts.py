@@ -78,15 +78,23 @@ def _is_in_a_sine(formula: Pairwise, name: str) -> bool:
 
 
 def _periods(x: Array, y: Array) -> Array:
-    """The highest peaks of the periodogram of y, once a cubic trend is taken out."""
-    x, y = x[:3000], y[:3000]
-    width = float(np.ptp(x)) or 1.0
+    """The highest peaks of y's periodogram: with a cubic trend taken out, and with all that is slow."""
+    order = np.argsort(x[:3000], kind="stable")
+    x, y = x[order], y[order]
+    width, span = float(np.ptp(x)) or 1.0, 1 + 2 * (len(x) // 60)
     trend = np.vander((x - x.mean()) / width, min(4, max(1, len(x) // 8)))
-    y = y - trend @ np.linalg.lstsq(trend, y)[0]
+    centres, means = (np.convolve(part, np.ones(span) / span, "valid") for part in (x, y))
+    slow = np.interp(x, centres, means)
+    residuals = np.column_stack([y - trend @ np.linalg.lstsq(trend, y)[0], y - slow])
     cycles = np.arange(1, min(len(x), 1000) / 2 + 2, 0.1)
-    power = np.concatenate(
-        [np.abs(np.exp(2j * np.pi * np.outer(part, x / width)) @ y) for part in np.array_split(cycles, 20)]
-    )
+    waves = (np.exp(2j * np.pi * np.outer(part, x / width)) for part in np.array_split(cycles, 20))
+    powers = np.abs(np.concatenate([wave @ residuals for wave in waves]))
+    best = _tops(cycles, powers[:, 0])[:PERIODS]
+    fast = _tops(cycles, np.where(cycles * span > len(x), powers[:, 1], 0))[:1] if span > 1 else np.empty(0)
+    return np.asarray(width / np.concatenate([best, best[:1], best[:1], fast, fast]))
+
+
+def _tops(cycles: Array, power: Array) -> Array:
+    """The highest first."""
     tops = np.flatnonzero((power >= np.roll(power, 1)) & (power >= np.roll(power, -1)))
-    best = cycles[tops[np.argsort(-power[tops])[:PERIODS]]]
-    return np.asarray(width / np.append(best, best[:1].repeat(2)))
+    return cycles[tops[np.argsort(-power[tops])]]

@@ -18,7 +18,7 @@ from prmlfig.transforms import Scales
 class DensityGrid:
     """Arrays are indexed [x₀] or [x₀, x₁]. Densities are per unit of the axes, whose `scales` are even in u or in x.
 
-    `size` is the points an axis.
+    `size` is the points an axis. If only E is drawn, over an `energy_range`, it is needed only to a pixel of that.
     """
 
     def __init__(
@@ -28,19 +28,19 @@ class DensityGrid:
         window: Array,
         size: int | None,
         scales: Scales,
-        only_energy: bool = False,
+        energy_range: float | None = None,
     ) -> None:
         self.target, self.window, self.size, self.scales = target, window, size, scales
         self.fit = outcome if isinstance(outcome, Fit) else None
         self.modes = outcome.reference.modes if isinstance(outcome, Fit) else outcome.other_modes
-        self.only_energy = only_energy  # it is then needed to a pixel, and not to a fraction of p
+        self.only_energy, self._tolerance = energy_range is not None, 1e-4 * max(1.0, energy_range or 0)
         # What the search minimises: −ln f, less any transform's log Jacobian. NaN where f is undefined.
         if self._surrogate and self._across_ridge is None:
             self.energy = -self._surrogate.on_grid(self.u[:, 0, 0], self.u[0, :, 1])
         else:
             log_f = self._surrogate or target.log_f
             self.energy = -log_f(self.u.reshape(-1, target.dimensions)).reshape(self.u.shape[:-1])
-        self.share_outside = 0.0 if only_energy else self._share_outside()
+        self.share_outside = 0.0 if self.only_energy else self._share_outside()
 
     @cached_property
     def axes(self) -> list[Array]:
@@ -114,7 +114,7 @@ class DensityGrid:
         target = self.target
         if len(target.variables) != 2 or target.cost < budgets.WORTH_INTERPOLATING:
             return None
-        return interpolant(target.log_f, target.to_u(self.window), 1e-4, 2e-4 if self.only_energy else 0)
+        return interpolant(target.log_f, target.to_u(self.window), self._tolerance)
 
     @cached_property
     def log_f(self) -> Array:

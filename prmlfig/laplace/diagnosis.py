@@ -11,7 +11,7 @@ from prmlfig.laplace.optimize import Trace
 from prmlfig.laplace.point import Point
 from prmlfig.laplace.starts import scatter
 from prmlfig.laplace.steps import METHODS, doubtful_directions
-from prmlfig.laplace.target import LARGEST_LOG, Target
+from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
 
 RATIO = 8.0
@@ -74,8 +74,8 @@ def _ran_away(ending: _Ending) -> Diagnosis | None:
     end, points = ending.end, ending.trace.points
     if not end.runaway:
         return None
-    if end.target.overflows(end.u):
-        return _no_maximum(end, np.where(end.target.unbounded_logs & (end.u > LARGEST_LOG), end.u, 0), "keeps growing")
+    if (is_overflowing := end.target.overflowing(end.u)).any():
+        return _no_maximum(end, np.where(is_overflowing, end.u, 0), "keeps growing")
     step = end.u - points[max(-2, -len(points))]
     helps = ~(step * end.gradient > 0)  # a variable may only have been dragged along
     return _no_maximum(end, step * helps if helps.any() else step, "keeps growing")

@@ -20,6 +20,7 @@ from prmlfig.transforms import LINEAR, Scales
 
 SHARES = (0.5, 0.8, 0.95)  # of the regions in `comparison`
 WIDEST = 3  # how many times an animation's window may grow to take in the path
+HIGHEST_STEP = 500  # in E, above the mode
 USUAL_PAIRS = 6
 MOST_DENSITIES = 9  # beyond so many quantities, `marginals` draws intervals
 
@@ -72,6 +73,14 @@ class FigureNumbers:
         return self.model.target.to_x(self.search.trace.points)
 
     @cached_property
+    def first_shown(self) -> int:
+        """The first step that pictures take in. A start of our own choosing may lie so high that the mode is lost."""
+        energies = self.search.trace.energies
+        if not isinstance(self.outcome, Fit) or any(one.start is not None for one in self.model.target.variables):
+            return 0
+        return int((energies < energies[-1] + HIGHEST_STEP).argmax())
+
+    @cached_property
     def grid(self) -> DensityGrid:
         return self._grid_over(self.search.window)
 
@@ -81,7 +90,7 @@ class FigureNumbers:
         target = self.model.target
         if target.dimensions > 2:
             return None
-        grid = self.grid if self._with_path is None else self._grid_over(self._with_path, only_energy=True)
+        grid = self.grid if self._with_path is None else self._energy_over(self._with_path, self.first_shown)
         if target.dimensions == 1:
             return Route(grid, [])
         lines = [self.scales.clip(part, grid.window) for part in (self.path, self.path[:1], self.path[-1:])]
@@ -131,9 +140,7 @@ class FigureNumbers:
         methods = method_traces(search.trace, self.model.optimizer, self.fit.mode.gaussian)
         arrived = np.concatenate([method.trace.points for method in methods if method.outcome == "arrived"])
         window = around_path(target, arrived, search.window, self.scales)
-        return Convergence(
-            methods, window, self._grid_over(window, only_energy=True) if target.dimensions == 2 else None
-        )
+        return Convergence(methods, window, self._energy_over(window, 0) if target.dimensions == 2 else None)
 
     @cached_property
     def pairs(self) -> Pairs:
@@ -175,13 +182,18 @@ class FigureNumbers:
     def prediction(self) -> Prediction | None:
         return predict(self.model.predictor, self.fit) if self.model.predictor else None
 
-    def _grid_over(self, window: Array, only_energy: bool = False) -> DensityGrid:
-        return DensityGrid(self.model.target, self.outcome, window, self.model.config.grid, self.scales, only_energy)
+    def _grid_over(self, window: Array, energy_range: float | None = None) -> DensityGrid:
+        return DensityGrid(self.model.target, self.outcome, window, self.model.config.grid, self.scales, energy_range)
+
+    def _energy_over(self, window: Array, first_step: int) -> DensityGrid:
+        return self._grid_over(window, float(np.ptp(self.search.trace.energies[first_step:])))
 
     @cached_property
     def _with_path(self) -> Array | None:
         """The window, widened to take in the search; None if it does so already."""
-        wider = around_path(self.model.target, self.search.trace.points, self.search.window, self.scales)
+        wider = around_path(
+            self.model.target, self.search.trace.points[self.first_shown :], self.search.window, self.scales
+        )
         return wider if isinstance(self.outcome, Fit) and (wider != self.search.window).any() else None
 
 

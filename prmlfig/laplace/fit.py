@@ -287,6 +287,8 @@ def _failure(trace: Trace, newton: LocalSearch, multistart: Multistart) -> Searc
             best = min(modes, key=lambda mode: mode.energy).gaussian.mean
             advice = f" It has a local peak at {target.describe(best)}; to approximate that, start there."
             diagnosis = replace(diagnosis, message=diagnosis.message + advice)
+        elif diagnosis.status == "no_maximum" and all(one.start is None for one in target.variables):
+            diagnosis = replace(diagnosis, message=f"{diagnosis.message} If you know of a peak, start near it.")
         return SearchResult(trace, diagnosis, modes, window.around_path(target, trace.points))
     path = trace.points[trace.energies <= trace.energies[0] + 1e3]  # up to where it diverges
     near = window.around_mode(target, Mode.at(newton.trace.end))

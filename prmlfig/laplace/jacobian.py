@@ -10,8 +10,11 @@ import numpy as np
 
 from prmlfig.laplace.modes import LocalSearch, Mode, Multistart, first_search
 from prmlfig.laplace.optimize import Optimizer
+from prmlfig.laplace.starts import scatter
 from prmlfig.laplace.target import Function, Target
 from prmlfig.numerics import Array
+
+LAST_TRIES = 40
 
 
 @dataclass(frozen=True)
@@ -41,8 +44,14 @@ class Tilted:
 
 def peaks_without_jacobian(target: Target, start: Array) -> list[Array]:
     plain = replace(target, function=Tilted(target.function, 1.0 * target.unbounded_logs))
-    modes = Multistart(plain, first_search(plain, start, Optimizer.max_iter)).modes
-    return [mode.gaussian.mean for mode in modes]
+    multistart = Multistart(plain, first_search(plain, start, Optimizer.max_iter))
+    if not multistart.modes:  # the high ground is all plateau, so try from anywhere
+        points = scatter(plain, start, 1.0)
+        points = points[np.isfinite(plain.log_f(points)) & (np.abs(points[:, plain.unbounded_logs]) < 20).all(axis=1)]
+        for point in np.random.default_rng(0).permutation(points)[:LAST_TRIES]:
+            if multistart.try_from(point) and multistart.modes:
+                break
+    return [mode.gaussian.mean for mode in multistart.modes]
 
 
 def is_only_the_jacobian(search: LocalSearch, modes: Sequence[Mode]) -> bool:
@@ -51,4 +60,4 @@ def is_only_the_jacobian(search: LocalSearch, modes: Sequence[Mode]) -> bool:
     is_log = target.unbounded_logs
     top = max(-mode.energy - mode.gaussian.mean[is_log].sum() for mode in modes)
     heights = -trace.energies - trace.points[:, is_log].sum(axis=1)
-    return bool(target.overflows(trace.end.u) and (heights[~target.overflows(trace.points)] <= top).all())
+    return bool(target.overflowing(trace.end.u).any() and (heights[target.is_representable(trace.points)] <= top).all())

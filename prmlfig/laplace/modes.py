@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -53,10 +54,14 @@ class LocalSearch:
     trace: Trace
     diagnosis: Diagnosis
 
-    @property
+    @cached_property
     def log_f_at_least(self) -> float:
         """Where it ended, less all that rounding may have added."""
         end = self.trace.end
+        if not end.target.is_representable(end.u):  # then where it last could be believed
+            points = self.trace.points[end.target.is_representable(self.trace.points)][-1:]
+            energies, noises = end.target.energies(points)
+            return float((-energies - 10 * noises).max(initial=-np.inf))
         return -end.energy - 10 * end.noise
 
 
@@ -93,7 +98,7 @@ class Multistart:
         is_mode = first.diagnosis.status == "ok"
         centre = end.u if is_mode else np.nan_to_num(first.trace.points[0], posinf=0, neginf=0)
         points = scatter(target, centre, end.gaussian.sd if is_mode else 1.0)
-        heights = np.where(target.overflows(points), np.nan, target.log_f(points))
+        heights = np.where(target.is_representable(points), target.log_f(points), np.nan)
         order = np.argsort(-heights, kind="stable")
         self._scattered = points[order[np.isfinite(heights[order])]]
         self._add(first)

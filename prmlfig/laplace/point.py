@@ -96,7 +96,7 @@ class Point:
 
     @property
     def runaway(self) -> bool:
-        return bool(self.energy < -1e22 or np.abs(self.u).max() > 1e100 or self.target.overflows(self.u))
+        return bool(self.energy < -1e22 or np.abs(self.u).max() > 1e100 or self.target.overflowing(self.u).any())
 
     @cached_property
     def untrue_axes(self) -> Array:

@@ -89,9 +89,13 @@ class Target:
         """For each variable, whether it is a logarithm that may rise for ever. Its log Jacobian is u itself."""
         return np.array([one.transform.name == "log" and one.support[1] == np.inf for one in self.variables])
 
-    def overflows(self, points: Array) -> Array:
-        """Whether a variable is too large for a float on its own scale. No value of f can be believed there."""
-        return np.asarray((points[..., self.unbounded_logs] > LARGEST_LOG).any(axis=-1))
+    def overflowing(self, u: Array) -> Array:
+        """For each variable, whether it is too large for a float on its own scale."""
+        return np.asarray(self.unbounded_logs & (u > LARGEST_LOG))
+
+    def is_representable(self, points: Array) -> Array:
+        """Whether no variable over- or underflows on its own scale. Where one does, f's value cannot be believed."""
+        return np.asarray((np.abs(points[..., self.unbounded_logs]) <= LARGEST_LOG).all(axis=-1))
 
     def contains(self, points: Array) -> Array:
         return inside(points, self.support)

@@ -1,6 +1,7 @@
 """A quasi-Newton search within a box. scipy.optimize takes longer to import than a kernel takes to fit."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,17 +11,20 @@ LONGEST = 1.5  # step, in any one variable
 SETTLED = 1e-7  # the gain that a step must promise
 
 
+class Maximum(NamedTuple):
+    point: Array
+    value: float
+    inverse: Array  # −Hessian⁻¹
+
+
 def maximize(
     function: Callable[[Array], tuple[float, Array]],
     start: Array,
     box: Array,
     steps: int = 100,
     inverse: Array | None = None,
-) -> tuple[Array, float, Array]:
-    """`function` gives a value, −∞ if it has none, and a gradient. Returns the point, its value, and −Hessian⁻¹.
-
-    `inverse` is a guess at that last.
-    """
+) -> Maximum:
+    """`function` gives a value, −∞ if it has none, and a gradient. `inverse` is a guess at −Hessian⁻¹."""
     point = np.clip(start, *box)
     value, gradient = function(point)
     is_guessed = inverse is None
@@ -50,4 +54,4 @@ def maximize(
             inverse += 1e-12 * np.trace(inverse) * np.eye(len(point))
         else:
             inverse = 2 * inverse  # still curving upwards, so stride out
-    return point, value, inverse
+    return Maximum(point, value, inverse)

@@ -35,10 +35,8 @@ class Interpolant:
         return chebvander(((values - (low + high) / 2) / ((high - low) / 2)).clip(-1, 1), len(self.series) - 1)
 
 
-def interpolant(
-    function: Callable[[Array], Array], box: Array, tolerance: float, share: float = 0
-) -> Interpolant | None:
-    """A polynomial within `tolerance`, plus a `share` of its range, of a function on `box`; None if it is too rough."""
+def interpolant(function: Callable[[Array], Array], box: Array, tolerance: float) -> Interpolant | None:
+    """A polynomial within `tolerance` of a function on `box`; None if that is too rough."""
     centre, half = box.mean(axis=0), (box[1] - box[0]) / 2
     for degree in (12, 24, 48):
         nodes = chebpts2(degree + 1)
@@ -48,7 +46,7 @@ def interpolant(
             return None
         to_series = np.linalg.inv(chebvander(nodes, degree))
         series = to_series @ values @ to_series.T
-        allowed = tolerance + share * np.ptp(values) + 1e-14 * np.abs(values).max()
+        allowed = tolerance + 1e-14 * np.abs(values).max()
         if max(np.abs(series[-2:]).max(), np.abs(series[:, -2:]).max()) < allowed:
             return Interpolant(box, series)
     return None

@@ -35,7 +35,8 @@ def beside(value: float, scale: float) -> str:
 
 
 def short(value: float) -> str:
-    return f"{value + 0.0:.4g}".replace("-", "−")
+    mantissa, _, power = f"{value + 0.0:.4g}".partition("e")
+    return mantissa.replace("-", "−") + (f"×10{str(int(power)).translate(_RAISED)}" if power else "")
 
 
 def origin_of(low: float, high: float) -> float:
@@ -87,6 +88,15 @@ class _Outermost(MaxNLocator):
         return values[:: max(1, len(values) - 1)]
 
 
+class _Furthest(MaxNLocator):
+    """The round number in view that is furthest from 0, where there is room for only one."""
+
+    def tick_values(self, vmin: float, vmax: float) -> Any:
+        values = np.asarray(super().tick_values(vmin, vmax))
+        values = values[(values >= vmin) & (values <= vmax)]
+        return values[np.argsort(np.abs(values))[-1:]]
+
+
 def locator(low: float, high: float, room: float, is_horizontal: bool, is_count: bool = False) -> MaxNLocator:
     """As many round ticks as fit in `room`, which is measured in the font's size."""
     for kind, bins in [*((MaxNLocator, bins) for bins in range(8, 0, -1)), (_Outermost, 3), (_Outermost, 6)]:
@@ -95,7 +105,7 @@ def locator(low: float, high: float, room: float, is_horizontal: bool, is_count:
         needed = DIGIT * max(map(len, labels), default=0) + 1.3 if is_horizontal else 2.0
         if len(values) > 1 and room * (values[1] - values[0]) / (high - low) >= needed:
             return chosen
-    return MaxNLocator(1, steps=[1, 2, 5, 10], integer=is_count, min_n_ticks=1)
+    return _Furthest(2, steps=[1, 2, 5, 10], integer=is_count)
 
 
 def ticks(chosen: MaxNLocator, low: float, high: float) -> tuple[Array, list[str]]:

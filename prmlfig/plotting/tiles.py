@@ -100,8 +100,12 @@ class SharedLimits:
                     axis.get_view_interval()
                 )
 
-    def apply(self, axes: Iterable[Axes]) -> None:
+    def apply(self, axes: Iterable[Axes], most_stretch: float = np.inf) -> None:
+        """Heights are left alone if sharing them would widen some panel's scale more than so many times."""
         for place, ax in enumerate(axes):
             for which, axis in enumerate((ax.xaxis, ax.yaxis)):
                 seen = self._seen[place, which, axis.get_label_text() + axis.get_scale()]
-                ax.set(**{f"{'xy'[which]}lim": sorted((min(seen), max(seen)), reverse=bool(axis.get_inverted()))})
+                ends = axis.get_transform().transform(seen).reshape(-1, 2)
+                if axis is ax.xaxis or np.ptp(ends) <= most_stretch * np.ptp(ends, axis=1).min():
+                    limits = sorted((min(seen), max(seen)), reverse=bool(axis.get_inverted()))
+                    ax.set(**{f"{'xy'[which]}lim": limits})

@@ -114,6 +114,8 @@ JAPANESE = {
     "largest gap": "最大の差",
     "The models compared": "モデルの比較",
     "Varying {name}": "{name} を変えたとき",
+    "{shown} of {count} values.": "{count} 個の値のうち {shown} 個。",
+    "The search began {steps} steps further out.": "探索は表示範囲の外（{steps} ステップ前）から始まった。",
     "Play": "再生",
     "Pause": "一時停止",
     "noise": "ノイズ",

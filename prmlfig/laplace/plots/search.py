@@ -38,7 +38,10 @@ def search(run: LaplaceRun, page: Page) -> None:
 
 def _on_energy(run: LaplaceRun, page: Page, route: Route) -> tuple[LegendKey, str]:
     ax, colours, path, energies = one_panel(run, page), page.colours, run.numbers.path, run.search.trace.energies
-    view, caption = draw_energy(run, page, ax, route.grid, energies)
+    view, caption = draw_energy(run, page, ax, route.grid, energies[run.numbers.first_shown :])
+    if steps := run.numbers.first_shown:
+        began = page.translate("The search began {steps} steps further out.", steps=steps)
+        caption = f"{began.replace(' 1 steps', ' 1 step')} {caption}".strip()
     bold = {"color": colours.cross, "linewidth": 1.9 * page.stroke, "markersize": 5 * page.unit, "markeredgewidth": 0}
     marks = {"path": path_line(page) | bold, "start": dot(page, "o", 8, colours.background)}
     if run.status == "ok":
@@ -46,6 +49,8 @@ def _on_energy(run: LaplaceRun, page: Page, route: Route) -> tuple[LegendKey, st
     else:
         marks["end"] = dot(page, "X", 13, colours.ink)
     legend = [(handle(style), page.translate(name)) for name, style in marks.items()]
+    if run.numbers.first_shown:
+        del legend[1]
     page.record("path", *path.T, energies)
     if view is None:
         points = np.column_stack([path, np.where(energies == np.inf, ax.get_ylim()[1], _drawable(energies))])

@@ -1,7 +1,7 @@
 """What is known of p, however it was computed."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -59,7 +59,8 @@ class Reference(ABC):
 
     @cached_property
     def sampled(self) -> Sampled:
-        return Sampler(self.target, self.modes, self.box).run()
+        target = replace(self.target, bounds=self.box) if self.domain == "window" else self.target
+        return Sampler(target, self.modes, self.box).run()
 
     @cached_property
     def control(self) -> Sample | None:

@@ -60,20 +60,22 @@ def series(run: SeriesRun, page: Page) -> None:
                 tile.axes[0].set_axis_off()
             for ax in tile.axes if len(tile.axes) <= 3 else tile.axes[:1]:
                 own = ax.get_title() if len(tile.axes) > 1 else ""
-                ax.set_title(",  ".join(filter(None, [value_heading(run, index), own])))
+                ax.set_title(",  ".join(filter(None, [_heading(run, index), own])))
     for k, tile in tiles:
-        limits[k].apply(tile.axes)
+        limits[k].apply(tile.axes, MOST_STRETCH)
     if run.scores:
         row, column = divmod(len(run.shown), across)
         _draw_score(run, page, Tile(page, grid[row, column * per_value :], {}).panels((4, 3))[0])
-    page.finish(series_title(run, page), joint_legend([tile for _, tile in tiles]))
+    some = page.translate("{shown} of {count} values.", shown=len(run.shown), count=len(run.runs))
+    legend = joint_legend([tile for _, tile in tiles])
+    page.finish(series_title(run, page), legend, some if len(run.shown) < len(run.runs) else "")
 
 
 def _overlaid(run: SeriesRun, page: Page, rehearsal: Rehearsal) -> None:
     (model,), curves = rehearsal.tiles[0].axes, rehearsal.curves
     ax, *rest = page.two_panels((10.5, 5)) if run.scores else page.panels((8, 5.4))
     legend = [
-        (page.plot(ax, f"value {index + 1}", x, y, color=colour), value_heading(run, index))
+        (page.plot(ax, f"value {index + 1}", x, y, color=colour), _heading(run, index))
         for (index, (x, y)), colour in zip(curves.items(), page.theme.palette(len(curves)))
     ]
     heights = np.concatenate([y[np.isfinite(y)] for _, y in curves.values()])
@@ -89,11 +91,22 @@ def _overlaid(run: SeriesRun, page: Page, rehearsal: Rehearsal) -> None:
     page.finish(series_title(run, page), legend, caption)
 
 
+def _is_numeric(run: SeriesRun) -> bool:
+    return all(isinstance(value, int | float) for value in run.values) and not run.vary.labels
+
+
+def _needs_numbers(run: SeriesRun) -> bool:
+    """Whether the headings are too long to stand side by side under the score."""
+    lengths = [len(re.sub(r"\\[a-z]+|\$", "", value_heading(run, index))) + 3 for index in run.shown]
+    return bool(run.scores) and not (_is_numeric(run) or run.is_numbered) and sum(lengths) > 32
+
+
+def _heading(run: SeriesRun, index: int) -> str:
+    return f"({index + 1}) {value_heading(run, index)}" if _needs_numbers(run) else value_heading(run, index)
+
+
 def _draw_score(run: SeriesRun, page: Page, ax: Axes) -> None:
-    score, is_numeric = (
-        run.scores[0],
-        all(isinstance(value, int | float) for value in run.values) and not run.vary.labels,
-    )
+    score, is_numeric = run.scores[0], _is_numeric(run)
     x = np.array(run.values if is_numeric else range(len(run.values)), dtype=float)
     y, order = np.array(score.values, dtype=float), np.argsort(x, kind="stable")
     style = path_line(page) | {
@@ -109,9 +122,8 @@ def _draw_score(run: SeriesRun, page: Page, ax: Axes) -> None:
     )
     ax.margins(0.06, 0.1)
     if not is_numeric:
-        names = [value_heading(run, index) for index in run.shown]
-        fits = sum(len(re.sub(r"\\[a-z]+|\$", "", name)) + 3 for name in names) <= 32
-        page.name_ticks(ax.xaxis, run.shown, names if fits else [str(index + 1) for index in run.shown])
+        names = [f"({index + 1})" if _needs_numbers(run) else value_heading(run, index) for index in run.shown]
+        page.name_ticks(ax.xaxis, run.shown, names)
         ax.set_xlim(-0.5, len(x) - 0.5)
     elif x.min() > 0 and (run.vary.scale == "log" or x.max() > 30 * x.min()):
         log_axis(ax.xaxis, x.min() / 1.2, x.max() * 1.2)
