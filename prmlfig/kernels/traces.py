@@ -23,7 +23,7 @@ class Traced(NamedTuple):
 def trace(evidence: Evidence, optima: Optima) -> Traced:
     best, size, is_small = optima.found[0], len(evidence.names), len(evidence.data) <= SUBSET
     is_whole = is_small or size == 1  # else the other names are held, and no other optimum lies on the curve
-    near = [one for one in optima.found if one.log_evidence > best.log_evidence - 2 * DEPTH] if is_whole else [best]
+    near = [one for one in optima.found if one.log_evidence > best.log_evidence - DEPTH] if is_whole else [best]
     count = 41 if len(evidence.data) <= 3 * SUBSET else 21
     axes = [np.linspace(*_span(evidence, near, i, 1.6 if is_small else 1), count) for i in range(size)]
     if size == 2 and is_small:

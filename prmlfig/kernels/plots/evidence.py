@@ -34,7 +34,7 @@ def evidence(run: KernelRun, page: Page) -> None:
             marks = optima[:, :2]
         else:
             page.plot(ax, f"{one.name} ln evidence by {list(one.fitted)[i]}", axes[i], traced.curves[i], **p_line(page))
-            depth = min(max(DEPTH, 1.3 * min(np.ptp(optima[:, -1]), 2 * DEPTH)), max(1, top - traced.curves[i].min()))
+            depth = np.clip(top - traced.curves[i].min(), 1, DEPTH)
             ax.set(xlabel=names[i], ylabel=label, ylim=(top - 1.03 * depth, top + 0.1 * depth))
             marks = optima[: None if traced.is_profiled or len(names) == 1 else 1, [i, -1]]
             if len(names) > 1:
