@@ -345,6 +345,15 @@ def test_a_spike_of_an_approximation_does_not_flatten_p():
     assert lines(ax.figure, "p(x)")[0].get_ydata().max() > 0.4 * ax.get_ylim()[1]
 
 
+def test_an_approximation_somewhat_higher_than_p_is_drawn_whole():
+    """With correlation 0.9, as in PRML Figure 10.2, the factorized q is 1/√0.19 = 2.3 times as high as p."""
+    density = "-(x^2 - 1.8*x*y + y^2)/0.38"
+    ax = prmlfig.laplace(log_density=density, approximations="factorized", style={"dpi": 20}).figure("pairs").axes[0]
+    p, q = (lines(ax.figure, name)[0].get_ydata().max() for name in ("p(x)", "factorized(x)"))
+    assert q / p == pytest.approx(0.19**-0.5, rel=0.02)
+    assert q < ax.get_ylim()[1]
+
+
 def test_other_peaks_are_given_in_the_users_own_units():
     peaks = "log(3*exp(lognormal_lpdf(k, 0, 0.1)) + exp(lognormal_lpdf(k, 3, 0.1)))"
     run = prmlfig.laplace(log_density=peaks, variables={"k": {"transform": "log"}}, figures="none")

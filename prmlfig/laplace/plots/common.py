@@ -25,7 +25,8 @@ from prmlfig.plotting.views.contour import Box, ContourView, contour_lines
 SYMBOLS = {"function": "$f$", "density": "$p$", "energy": "$E$"}
 OTHER_DASHES = [(0, (6, 1.5, 1, 1.5)), (0, (1, 1.3)), (0, (8, 2.5)), "-", (0, (3, 1.2, 1, 1.2, 1, 1.2))]
 FILLS = {1: [0.8], 2: [0.6, 2.0], 3: [0.45, 1.35, 2.6]}  # how strongly regions are tinted, the outermost first
-TALLEST = 2.0  # times the height of p or of Laplace's q, at which another approximation is cut off
+SPIKE = 3.0  # times the height of p or of Laplace's q: another approximation that is higher would flatten them
+SPIKE_SHOWN = 2.0  # in the same unit, how much of such a spike is drawn
 ENERGY_REACH = {1: 40.0, 2: 15.0}  # how far above its minimum E is drawn, by the number of variables
 ENERGY_ELEVATION = 35.0  # E is seen from higher up, so that its near rim hides less of it
 
@@ -90,7 +91,8 @@ def draw_densities(run: LaplaceRun, page: Page, ax: Axes, curves: Curves, of: st
             page.plot(ax, f"{curve_name(name)}({of})", x, density, **line_of(page, name), zorder=3)
             legend.append(key_of(run, page, name))
     tops = {name: min(density.max(), 3 * density[2:-2].max()) for name, (_, density) in curves.items()}
-    top = min(max(tops.values()), TALLEST * max(tops.get(name, 0) for name in ("p", "laplace")))
+    usual = max(tops.get(name, 0) for name in ("p", "laplace"))
+    top = max(height if height <= SPIKE * usual else SPIKE_SHOWN * usual for height in tops.values())
     ax.set(ylim=headroom(top or 1))
     return legend
 
