@@ -1,6 +1,7 @@
 """Evaluate a graph at many points at once, with its exact gradient and Hessian."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,10 @@ class Program:
         self.steps = [here for here in order if here.names]
         self.cost = 1 + sum(self.rows if here in self.by_row else 1 for here in self.steps)
         self._compute_constants(order)
-        self.values = Values(self.root, self.index, self.by_row, self.constants, self.rows)
+
+    @cached_property
+    def values(self) -> Values:
+        return Values(self.root, self.index, self.by_row, self.constants, self.rows)
 
     @np.errstate(all="ignore")
     def _compute_constants(self, order: Sequence[Node]) -> None:
@@ -75,7 +79,7 @@ class Program:
 
     @np.errstate(all="ignore")
     def value_and_grad(self, points: Array) -> tuple[Array, Array, Array]:
-        """NodeValues, gradients, and each value's rounding error ε Σ |node · ∂root/∂node|."""
+        """Values, gradients, and each value's rounding error ε Σ |node · ∂root/∂node|."""
         parts = []
         for block in self._blocks(points):
             values = self._forward(block)

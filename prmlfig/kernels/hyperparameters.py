@@ -37,7 +37,7 @@ def find_optima(evidence: Evidence) -> Optima:
     if not evidence.names:
         return Optima([Optimum(np.zeros(0), evidence.value(np.zeros(0)))], {}, np.zeros((2, 0)))
     few = _on_subset(evidence)
-    points = starts(evidence, 12 + 12 * len(evidence.names))
+    points = starts(evidence)
     box = hull(points) + np.array([[-REACH], [REACH]])
     searches = _from_starts(few, points, box)
     scans = _scans(few, max(searches, key=lambda one: one.value).point)
@@ -70,7 +70,7 @@ def _on_all_rows(evidence: Evidence, found: list[Maximum], rows: int, box: Array
     rivals = [one for value, one in ranked[:3] if value > ranked[0][0] - DEPTH - 0.03 * len(evidence.data)]
     found = [maximize(evidence, one.point, box, inverse=one.inverse * rows / len(evidence.data)) for one in rivals]
     near = replace(evidence, data=evidence.data.take(_neighbours(evidence.data, SUBSET // 2)))
-    local = [maximize(near, point, box) for point in _promising(near, starts(near, 12 + 12 * box.shape[1]), 8)]
+    local = [maximize(near, point, box) for point in _promising(near, starts(near), 8)]
     best = max(found or local, key=lambda one: one.value)
     # Where there is no noise to compare, the neighbours themselves must prefer it.
     bar = maximize(near, best.point, box).value + DEPTH / 3

@@ -15,8 +15,9 @@ PERIODS = 4  # peaks of the periodogram
 TURNS = (1, 1, 1, 1 / (2 * np.pi), 1 / np.pi, 2)  # a period in the formula may be a cycle, a radian or half a cycle
 
 
-def starts(evidence: Evidence, count: int) -> Array:
+def starts(evidence: Evidence) -> Array:
     """Logarithms, a start in each row."""
+    count = 12 + 12 * len(evidence.names)
     data, prior, rng = evidence.data, evidence.prior, np.random.default_rng(0)
     size = LATENT_SD if data.classes else float(np.sqrt(np.mean(data.residuals**2))) or 1.0
     spread = size if data.classes else float(data.residuals.std()) or size

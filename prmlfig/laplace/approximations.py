@@ -1,7 +1,7 @@
 """Approximations other than Laplace's (PRML 10.1, 10.7). Each is a function of p, and a row of APPROXIMATIONS."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -116,7 +116,7 @@ class Mixture:
 
 
 def _skew(p: Reference, _: Check) -> Built | str:
-    return Built(Skewed(p.frame, replace(p.target, bounds=p.box)))
+    return Built(Skewed(p.frame, p.bounded))
 
 
 def _mixture(p: Reference, _: Check) -> Built | str:

@@ -129,8 +129,10 @@ def _label(listed: Mapping[str, schema.Variable], name: str, names: Sequence[str
     if own is not None and (own != shared or not bracket):
         return own
     label = f"${name_to_latex(owner)}$" if shared is None else shared
+    if not bracket:
+        return label
     levels = [other.partition("[")[2][:-1] for other in names if other.startswith(f"{owner}[")]
-    return level_label(label, level[:-1], levels) if bracket else label
+    return level_label(label, level[:-1], levels)
 
 
 def _derived(binder: Binder, names: Sequence[str]) -> Iterator[tuple[str, Program]]:

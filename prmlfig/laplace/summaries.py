@@ -135,7 +135,7 @@ def _summary(values: Array, weights: Array) -> Summary:
     live = np.flatnonzero((weights > 0) & ~np.isnan(values))
     live = live[np.argsort(values[live])]
     values, weights = values[live], weights[live] / weights[live].sum()
-    quantiles = values[np.searchsorted(np.cumsum(weights), LEVELS)]
+    quantiles = weighted_quantiles(values, weights)
     offsets = values - quantiles[2]
     mean = float(weights @ offsets)
     is_bounded = np.abs(offsets).max() <= 10 * (quantiles[-1] - quantiles[0]) or np.isin(values, (0, 1)).all()

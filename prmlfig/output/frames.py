@@ -27,7 +27,16 @@ class FrameRenderer:
         self.size = self.canvas.get_width_height(physical=True)
 
     def frame(self, index: int) -> Array:
-        """RGBA in one 32-bit number a pixel. Call it inside the figure's `styled()`."""
+        """RGBA in one 32-bit number a pixel."""
+        self._draw(index)
+        return np.array(self.canvas.buffer_rgba()).view(np.uint32)[..., 0]
+
+    def png(self, index: int) -> bytes:
+        self._draw(index)
+        return to_png(self.canvas)
+
+    def _draw(self, index: int) -> None:
+        """Must run inside the figure's `styled()`."""
         self.scene.show(index)
         self.canvas.restore_region(self.background)
         renderer = self.canvas.get_renderer()
@@ -36,11 +45,6 @@ class FrameRenderer:
                 lettering.draw(artist, renderer)
             elif artist.get_visible():
                 artist.draw(renderer)
-        return np.array(self.canvas.buffer_rgba()).view(np.uint32)[..., 0]
-
-    def png(self, index: int) -> bytes:
-        self.frame(index)
-        return to_png(self.canvas)
 
 
 def to_png(canvas: Any) -> bytes:

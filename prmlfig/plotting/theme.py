@@ -58,6 +58,8 @@ class Theme:
     def translate(self, words: str, **values: object) -> str:
         if self.config.style.language == "ja":
             words = JAPANESE.get(words, words)
+        if values.get("steps") == 1:
+            words = words.replace("{steps} steps", "{steps} step")
         return words.format(**values)
 
     def size(self, own: Size) -> Size:

@@ -79,12 +79,15 @@ class Numerals(Formatter):
         return [to_place(value, place) for value in values]
 
 
+def _in_view(values: Sequence[float], low: float, high: float) -> Array:
+    return np.array([value for value in values if low <= value <= high])
+
+
 class _Outermost(MaxNLocator):
     """The first and the last round number in view: one tick alone would give no scale."""
 
     def tick_values(self, vmin: float, vmax: float) -> Any:
-        values = np.asarray(super().tick_values(vmin, vmax))
-        values = values[(values >= vmin) & (values <= vmax)]
+        values = _in_view(super().tick_values(vmin, vmax), vmin, vmax)
         return values[:: max(1, len(values) - 1)]
 
 
@@ -92,8 +95,7 @@ class _Furthest(MaxNLocator):
     """The round number in view that is furthest from 0, where there is room for only one."""
 
     def tick_values(self, vmin: float, vmax: float) -> Any:
-        values = np.asarray(super().tick_values(vmin, vmax))
-        values = values[(values >= vmin) & (values <= vmax)]
+        values = _in_view(super().tick_values(vmin, vmax), vmin, vmax)
         return values[np.argsort(np.abs(values))[-1:]]
 
 
@@ -109,8 +111,8 @@ def locator(low: float, high: float, room: float, is_horizontal: bool, is_count:
 
 
 def ticks(chosen: MaxNLocator, low: float, high: float) -> tuple[Array, list[str]]:
-    values = np.asarray(chosen.tick_values(low, high))
-    values = values[(values >= low - 1e-9 * (high - low)) & (values <= high + 1e-9 * (high - low))]
+    rounding = 1e-9 * (high - low)
+    values = _in_view(chosen.tick_values(low, high), low - rounding, high + rounding)
     return values, Numerals(origin_of(low, high)).format_ticks(list(values))
 
 

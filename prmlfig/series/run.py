@@ -95,6 +95,11 @@ class SeriesRun(Run[LaplaceConfig | KernelConfig]):
         return usual.pop() if len(usual) == 1 else "marginals" if self.config.kind == "laplace" else "kernel"
 
     @property
+    def is_numeric(self) -> bool:
+        """Whether the values are numbers, and are shown as such."""
+        return not self.vary.labels and all(isinstance(value, int | float) for value in self.values)
+
+    @property
     def is_numbered(self) -> bool:
         """Whether the values are too long to be headings, as whole formulas are."""
         return not self.vary.labels and max(map(len, self.labels)) > LONGEST_HEADING

@@ -43,7 +43,7 @@ def convergence(run: LaplaceRun, page: Page) -> None:
         page.plot(errors, f"{name} error", np.arange(len(shown)), np.clip(shown, FLOOR, 1e150), **style)
         last = max(last, len(shown) - 1)
         label = translate(OUTCOMES[method.outcome], method=translate(METHODS[name].title), steps=method.trace.steps)
-        legend.append((handle(style | {"markevery": None}), label.replace(" 1 steps", " 1 step")))
+        legend.append((handle(style | {"markevery": None}), label))
     if view:
         start, mode = dot(page, "o", 8, page.colours.background), dot(page, "*", 17, page.colours.q)
         for name, at, style in (("start", 0, start), ("mode", -1, mode)):

@@ -80,10 +80,8 @@ def _forest(run: LaplaceRun, page: Page, quantities: Sequence[Quantity]) -> tupl
     tallest, names = max(map(len, groups)), list(dict.fromkeys(name for one in quantities for name in one.under))
     axes = page.flowing(len(groups), (3.8, 0.9 + tallest * (0.1 + 0.1 * len(names))))
     notes = [page.translate("Bars show the median and the 50 and 95% intervals.")]
-    size, by_stem = (
-        min(page.font, 0.42 * 72 * page.room_of(axes[0])[1] / page.figure.dpi / tallest),
-        dict[str, list[Axes]](),
-    )
+    size = min(page.font, 0.42 * 72 * page.room_of(axes[0])[1] / page.figure.dpi / tallest)
+    by_stem: dict[str, list[Axes]] = {}
     for ax, group in zip(axes, groups):
         rows = {
             name: np.array([one.under[name].quantiles if name in one.under else [np.nan] * 5 for one in group])

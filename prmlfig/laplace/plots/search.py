@@ -28,7 +28,7 @@ ENDINGS = {
 
 def search(run: LaplaceRun, page: Page) -> None:
     trace, diagnosis, route = run.search.trace, run.search.diagnosis, run.numbers.route
-    ending = page.translate(ENDINGS[diagnosis.status], steps=trace.steps).replace(" 1 steps", " 1 step")
+    ending = page.translate(ENDINGS[diagnosis.status], steps=trace.steps)
     title = page.translate("{method}: {ending}", method=page.translate(METHODS[trace.method].title), ending=ending)
     legend, caption = _on_energy(run, page, route) if route else (_by_step(run, page), "")
     if diagnosis.message and run.config.style.language == "en":
@@ -41,16 +41,15 @@ def _on_energy(run: LaplaceRun, page: Page, route: Route) -> tuple[LegendKey, st
     view, caption = draw_energy(run, page, ax, route.grid, energies[run.numbers.first_shown :])
     if steps := run.numbers.first_shown:
         began = page.translate("The search began {steps} steps further out.", steps=steps)
-        caption = f"{began.replace(' 1 steps', ' 1 step')} {caption}".strip()
+        caption = f"{began} {caption}".strip()
     bold = {"color": colours.cross, "linewidth": 1.9 * page.stroke, "markersize": 5 * page.unit, "markeredgewidth": 0}
     marks = {"path": path_line(page) | bold, "start": dot(page, "o", 8, colours.background)}
     if run.status == "ok":
         marks["mode"] = dot(page, "*", 17, colours.q)
     else:
         marks["end"] = dot(page, "X", 13, colours.ink)
-    legend = [(handle(style), page.translate(name)) for name, style in marks.items()]
-    if run.numbers.first_shown:
-        del legend[1]
+    in_view = [name for name in marks if name != "start" or not run.numbers.first_shown]
+    legend = [(handle(marks[name]), page.translate(name)) for name in in_view]
     page.record("path", *path.T, energies)
     if view is None:
         points = np.column_stack([path, np.where(energies == np.inf, ax.get_ylim()[1], _drawable(energies))])

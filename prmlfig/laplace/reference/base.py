@@ -58,9 +58,13 @@ class Reference(ABC):
         return None
 
     @cached_property
+    def bounded(self) -> Target:
+        """The target whose support is the box."""
+        return replace(self.target, bounds=self.box) if self.domain == "window" else self.target
+
+    @cached_property
     def sampled(self) -> Sampled:
-        target = replace(self.target, bounds=self.box) if self.domain == "window" else self.target
-        return Sampler(target, self.modes, self.box).run()
+        return Sampler(self.bounded, self.modes).run()
 
     @cached_property
     def control(self) -> Sample | None:

@@ -53,8 +53,8 @@ class Sampled(NamedTuple):
 
 
 class Sampler:
-    def __init__(self, target: Target, modes: list[Mode], box: Array) -> None:
-        self.target, self.modes, self.box = target, modes, box
+    def __init__(self, target: Target, modes: list[Mode]) -> None:
+        self.target, self.modes = target, modes
         self.rng = np.random.default_rng(target.seed)
         size = target.dimensions
         self.cost = target.cost + 100 * size + size * size  # of f and of the proposal, at one point
@@ -78,7 +78,7 @@ class Sampler:
 
     @cached_property
     def bounds(self) -> Array:
-        return walls(self.target, self.modes, self.box)
+        return walls(self.target, self.modes, self.target.support)
 
     def _refitted(self, proposal: Proposal, sample: Sample) -> Proposal:
         self.allowance -= 3e4 * self.cost
@@ -180,7 +180,7 @@ class Sampler:
 
     def _log_f(self, points: Array) -> Array:
         self.allowance -= len(points) * self.cost
-        return self.target.log_f_in(self.box, points)
+        return self.target.log_f_in(self.target.support, points)
 
     def _noted(self, sample: Sample, log_proposal: Array | None) -> Sampled:
         """Far out, rounding can make f up; so the points that weigh most are looked at again with care."""

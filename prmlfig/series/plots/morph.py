@@ -48,10 +48,9 @@ def morph(run: SeriesRun, page: Page) -> None:
             artist.is_moving = True
     names = [value_heading(run, index, greek_letter(key_name(run))) for index in every]
     # The name is typeset once. What changes is plain text, which is far quicker.
-    is_named = not run.vary.labels and all(isinstance(value, int | float) for value in run.values)
-    values = [value_heading(run, index, "") for index in every] if is_named else names
+    values = [value_heading(run, index, "") for index in every] if run.is_numeric else names
     words = [value + _score(run, page, index) for index, value in enumerate(values)]
-    counter, area = counter_box(page, words, column_label(key_name(run)) if is_named else "")
+    counter, area = counter_box(page, words, column_label(key_name(run)) if run.is_numeric else "")
 
     def show(frame: int) -> None:
         counter.set_text(words[frame])

@@ -91,14 +91,10 @@ def _overlaid(run: SeriesRun, page: Page, rehearsal: Rehearsal) -> None:
     page.finish(series_title(run, page), legend, caption)
 
 
-def _is_numeric(run: SeriesRun) -> bool:
-    return all(isinstance(value, int | float) for value in run.values) and not run.vary.labels
-
-
 def _needs_numbers(run: SeriesRun) -> bool:
     """Whether the headings are too long to stand side by side under the score."""
     lengths = [len(re.sub(r"\\[a-z]+|\$", "", value_heading(run, index))) + 3 for index in run.shown]
-    return bool(run.scores) and not (_is_numeric(run) or run.is_numbered) and sum(lengths) > 32
+    return bool(run.scores) and not (run.is_numeric or run.is_numbered) and sum(lengths) > 32
 
 
 def _heading(run: SeriesRun, index: int) -> str:
@@ -106,7 +102,7 @@ def _heading(run: SeriesRun, index: int) -> str:
 
 
 def _draw_score(run: SeriesRun, page: Page, ax: Axes) -> None:
-    score, is_numeric = run.scores[0], _is_numeric(run)
+    score, is_numeric = run.scores[0], run.is_numeric
     x = np.array(run.values if is_numeric else range(len(run.values)), dtype=float)
     y, order = np.array(score.values, dtype=float), np.argsort(x, kind="stable")
     style = path_line(page) | {
