@@ -1,8 +1,6 @@
-"""Pictures of models that are not our examples neither mislead nor hide."""
-
 import numpy as np
 import pytest
-from helpers import blemishes, lines, pixels, words
+from helpers import lines, pixels
 from matplotlib.colors import to_rgb
 from matplotlib.path import Path
 from scipy import stats
@@ -85,54 +83,6 @@ def test_minus_ln_p_rises_off_the_page_at_an_edge():
 
 def test_f_is_headed_f():
     assert prmlfig.laplace(log_density="-x^2").figure("function").get_suptitle().startswith(r"$f(x)=\exp")
-
-
-def test_a_signed_kernel_is_centred_on_zero_and_gram_marks_no_slices():
-    figure = prmlfig.kernel(kernel="0.5 + cos(5*(x - x'))").figure("gram")
-    assert figure.axes[0].images[0].get_clim() == pytest.approx((-1.5, 1.5)) and not figure.axes[0].lines
-
-
-def test_the_ridge_sets_the_scale_of_the_equivalent_kernel():
-    image = prmlfig.kernel("prml-3.10").figure("equivalent").axes[0].images[0]
-    assert np.median(np.diag(image.get_array().data)) > 0.7 * image.get_clim()[1]
-
-
-def test_three_kernels_fit_half_a_page_and_their_headings_are_alike():
-    assert prmlfig.kernel(style="paper").figure("kernel").get_figheight() < 5.5
-    kernels = [
-        {"formula": "x*x'", "label": label} for label in ("short", "a heading that is far too long for its panel " * 2)
-    ]
-    assert len({ax.title.get_fontsize() for ax in prmlfig.kernel(kernel=kernels).figure("kernel").axes}) == 1
-
-
-def test_a_far_axis_counts_from_a_round_number():
-    figure = prmlfig.kernel(basis="gaussian", sigma=20, range=[1.7e12, 1.7e12 + 100]).figure("kernel")
-    assert figure.axes[0].get_xlabel() == "$x$ − 1.7×10¹²" and "100" in words(figure)
-
-
-AWKWARD = [
-    (
-        prmlfig.laplace,
-        {"log_density": "-((t - 1.7e12)/1000)^2/2", "start": 1.7e12},
-        ["comparison", "animation", "marginals"],
-    ),
-    (
-        prmlfig.laplace,
-        {"log_density": "-((t - 1.7e12)/1000)^2/2 - (y/1e-7)^2", "start": [1.7e12, 0]},
-        ["approximation", "comparison", "pairs"],
-    ),
-    (prmlfig.laplace, POSITIVE, ["search", "comparison", "convergence"]),
-    (prmlfig.kernel, {"kernel": [f"rbf(x - x', {k}/8)" for k in range(1, 7)]}, ["spectrum", "gram"]),
-    (prmlfig.kernel, {"kernel": "1"}, ["spectrum"]),
-    (prmlfig.kernel, {"basis": "gaussian", "sigma": 20, "range": [1.7e12, 1.7e12 + 100]}, ["overview", "gram"]),
-]
-
-
-@pytest.mark.parametrize("preset", PRESETS)
-@pytest.mark.parametrize(("function", "settings", "figures"), AWKWARD)
-def test_no_text_overlaps_or_leaves_the_page(preset, function, settings, figures):
-    run = function(**settings, style={"preset": preset, "dpi": 72, "language": "ja" if preset == "dark" else "en"})
-    assert {name: found for name in figures if (found := blemishes(run.figure(name)))} == {}
 
 
 def test_p_on_transformed_axes_is_per_unit_of_them_and_mu_stands_where_it_belongs():

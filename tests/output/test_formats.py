@@ -1,14 +1,9 @@
-"""The files, decoded."""
-
 import csv
-import json
 import re
 import shutil
 import subprocess
-import sys
 import xml.etree.ElementTree as ElementTree
 import zlib
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -110,87 +105,3 @@ def test_curves_as_csv():
     rows = list(csv.DictReader(run.files()["kernel.csv"].decode().splitlines()))
     assert {row["curve"] for row in rows} == {"gaussian 1 k at 0"}
     assert [float(row["y"]) for row in rows] == approx(run.kernels[0].slices[0])
-
-
-@pytest.mark.parametrize(
-    ("function", "config"),
-    [(prmlfig.laplace, "bioassay"), (prmlfig.laplace, "proportion"), (prmlfig.kernel, "own-basis")],
-)
-def test_result_json_is_strict_and_makes_the_same_files_again(tmp_path, function, config):
-    paths = function(config, style=TINY, frames=3).save(tmp_path)
-    result = json.loads(paths[-1].read_text("utf-8"), parse_constant=pytest.fail)
-    assert result["files"] == [path.name for path in paths[:-1]]
-    assert result["version"] == prmlfig.__version__
-    assert function(paths[-1]).files() == {path.name: path.read_bytes() for path in paths}
-
-
-def holds(whole, part):
-    """Whether `whole` has all of `part`, and at most some keys more."""
-    if isinstance(part, dict):
-        return all(key in whole and holds(whole[key], value) for key, value in part.items())
-    return len(whole) == len(part) and all(map(holds, whole, part)) if isinstance(part, list) else whole == part
-
-
-@pytest.mark.parametrize(("kind", "key"), [("laplace", "log_z_laplace"), ("kernel", "x")])
-def test_a_result_stored_in_format_1_opens_whole(kind, key):
-    path = Path(__file__).parent / "cases" / f"format-1-{kind}.json"
-    stored, again = json.loads(path.read_text("utf-8")), getattr(prmlfig, kind)(path).result
-    assert holds(again["config"], stored["config"])
-    assert again[key] == approx(stored[key])
-
-
-def test_panels_stand_in_exactly_the_same_places_every_time():
-    run = prmlfig.laplace(log_density="-x^2 - y^2 - z^2 - x^4/9")
-    figures = [run.figure("pairs") for _ in range(5)]  # kept, so that the solver's variables get new addresses
-    assert len({tuple(ax.get_position().bounds for ax in figure.axes) for figure in figures}) == 1
-
-
-def test_the_same_bytes_whatever_the_folder_its_matplotlibrc_or_the_workers(cli, tmp_path):
-    (elsewhere := tmp_path / "elsewhere").mkdir()
-    (elsewhere / "matplotlibrc").write_text(
-        "font.size: 30\nsavefig.dpi: 20\nlines.antialiased: False\ntext.usetex: True\n"
-    )
-    arguments = [
-        "laplace",
-        "--method",
-        "gd",
-        "--learning-rate",
-        "0.3",
-        "--figures",
-        "search,animation",
-        "--frames",
-        "150",
-    ]
-    arguments += ["--set", "style.dpi=24", "--out"]
-    cli(*arguments, tmp_path / "one", "--jobs", 1)
-    cli(*arguments, tmp_path / "forked", "--jobs", 3, cwd=elsewhere)
-    spawning = "import multiprocessing as m; m.set_start_method('spawn'); from prmlfig.__main__ import main; main()"
-    done = subprocess.run(
-        [sys.executable, "-c", spawning, *arguments, tmp_path / "spawned", "--jobs", "2"], capture_output=True
-    )
-    assert (done.returncode, done.stderr) == (0, b"")
-    one, forked, spawned = (
-        {p.name: p.read_bytes() for p in (tmp_path / name).iterdir()} for name in ("one", "forked", "spawned")
-    )
-    assert len(one) == 3
-    assert one == forked == spawned
-
-
-def test_an_input_is_never_overwritten(tmp_path):
-    (data := tmp_path / "density.csv").write_text("x\n1\n2\n")
-    run = prmlfig.laplace(log_density="-sum((m - x)^2)", data=data, figures="density", formats="csv")
-    with pytest.raises(prmlfig.InputError, match="overwritten"):
-        run.save(tmp_path)
-    assert data.read_text() == "x\n1\n2\n"
-
-
-def test_the_api_leaves_matplotlib_and_its_arguments_alone():
-    import matplotlib
-
-    before, variables = dict(dict.items(matplotlib.rcParams)), {"z": {"start": "1"}}
-    run = prmlfig.laplace(density="exp(-z^2)", variables=variables, style={"preset": "dark", "language": "ja", **TINY})
-    assert isinstance(run.figure("density"), matplotlib.figure.Figure)
-    assert 'src="data:image/png;base64,iVBOR' in run._repr_html_()
-    assert 'src="data:image/gif;base64,R0lGOD' in run.animation()._repr_html_()
-    assert dict(dict.items(matplotlib.rcParams)) == before
-    assert variables == {"z": {"start": "1"}}

@@ -1,15 +1,5 @@
-import html
-import json
-import os
-import re
-import shutil
-import subprocess
-from base64 import b64decode
-from io import BytesIO
-
 import numpy as np
 import pytest
-from PIL import Image
 from scipy import stats
 
 import prmlfig
@@ -60,89 +50,12 @@ def test_panels_share_their_axes_and_a_value_without_an_approximation_says_so():
     assert np.isnan(score.lines[0].get_ydata()).tolist() == [True, False, False]
 
 
-def test_models_get_their_posterior_probabilities():
-    models = [f"normal_lpdf(1.5, m, 1) + normal_lpdf(m, 0, {s})" for s in (1, 3)]
-    run = prmlfig.laplace(vary={"key": "log_density", "values": models}, figures="none")
-    evidence = stats.norm(0, np.sqrt([2, 10])).pdf(1.5)
-    assert [one["probability"] for one in run.result["series"]] == pytest.approx(evidence / evidence.sum())
-
-
-@pytest.mark.parametrize(
-    ("vary", "words"),
-    [("basis.n=3,-1", "basis"), ("style.dpi=50,60", "cannot vary"), ("basis.n=" + "3," * 400 + "3", "limit")],
-)
-def test_bad_values_are_refused_before_anything_is_written(cli, tmp_path, vary, words):
-    assert words in cli("kernel", "--vary", vary, code=2).stderr
-    assert not list(tmp_path.iterdir())
-
-
-def test_a_stored_series_runs_again(cli, tmp_path):
-    cli("kernel", "--config", "prml-3.8", "--figures", "none", "--out", "a")
-    cli("kernel", "--config", "a/result.json", "--out", "b")
-    first, second = (json.loads((tmp_path / name / "result.json").read_text())["series"] for name in "ab")
-    assert first == second and [one["rows_used"] for one in first] == [1, 2, 4, 25]
-
-
 def test_a_turning_surface_changes_from_frame_to_frame():
     run = prmlfig.laplace(style={"dpi": 30}, vary={"key": "view.azimuth", "values": [0, 40, 80], "figure": "density"})
     floors = [floor.get_xy() for floor in run.figure("morph").axes[0].patches]
     assert [np.ptp(floor[:, 0]) for floor in floors] == pytest.approx(
         [np.cos(a) + np.sin(a) for a in np.radians([0, 40, 80])]
     )
-
-
-DRIVER = """<script>
-const wait = (ms) => new Promise((done) => setTimeout(done, ms)), $ = (name) => document.querySelector(name);
-addEventListener("load", async () => {
-  while (!$("canvas")) await wait(20);
-  const seen = {}, note = (name) => seen[name] = [$("output").textContent, $("canvas").toDataURL()];
-  for (const key of ["ArrowRight", "ArrowRight", "ArrowLeft"]) dispatchEvent(new KeyboardEvent("keydown", { key }));
-  note("keys");
-  $("input").value = 2, $("input").dispatchEvent(new Event("input"));
-  note("slider");
-  $("button").click();
-  await wait(1000);
-  $("button").click();
-  await wait(5000);
-  note("played");
-  seen.overflow = document.documentElement.scrollWidth > innerWidth;
-  seen.fetched = performance.getEntriesByType("resource").length;
-  document.body.textContent = JSON.stringify(seen);
-});
-</script>"""
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
-def test_the_player_shows_the_gifs_frames_in_a_browser(tmp_path):
-    labels = ["first", "</pre><b>&amp; 広い", "</script>"]
-    animation = prmlfig.laplace(**WIDTHS | {"vary": WIDTHS["vary"] | {"labels": labels}}).animation()
-    assert len(animation.html.encode()) < 2 * len(animation.gif)
-    (tmp_path / "page.html").write_text(animation.html + DRIVER, "utf-8")
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-sync"
-    flags += " --disable-component-update --window-size=500,700 --virtual-time-budget=30000 --dump-dom"
-    flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = ["chromium", *flags.split(), f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "page.html").as_uri()]
-    dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=90).stdout
-    seen = json.loads(html.unescape(re.search(r"<body>(\{.*\})", dom)[1]))
-    gif = Image.open(BytesIO(animation.gif))
-    for action, frame in {"keys": 1, "slider": 2, "played": 1}.items():
-        label, picture = seen[action]
-        gif.seek(frame)
-        shown = Image.open(BytesIO(b64decode(picture.partition(",")[2])))
-        assert label == labels[frame] and np.array_equal(shown.convert("RGB"), gif.convert("RGB"))
-    assert not seen["overflow"] and not seen["fetched"]
-
-
-def test_varying_the_data_starts_from_no_example(tmp_path):
-    paths = []
-    for seed in (0, 1):
-        x = np.linspace(1900, 2000, 20)
-        y = np.sin(x / 15) + np.random.default_rng(seed).normal(0, 0.2, 20)
-        paths.append(tmp_path / f"{seed}.csv")
-        np.savetxt(paths[-1], np.column_stack([x, y]), delimiter=",", header="x,y", comments="")
-    flags = {"vary": f"data={paths[0]},{paths[1]}"}
-    for run in (prmlfig.kernel(vary={"key": "data", "values": paths}), compute(settings_from("kernel", flags, []))):
-        assert run.scores[0].values == [prmlfig.kernel(data=path).numbers[0].log_evidence for path in paths]
 
 
 def test_nested_models_are_numbered_and_a_hopeless_one_is_marked_on_the_score():

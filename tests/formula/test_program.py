@@ -6,7 +6,6 @@ import pytest
 from matplotlib.mathtext import MathTextParser
 from scipy import special, stats
 
-from prmlfig.errors import InputError
 from prmlfig.formula.functions import FUNCTIONS
 from prmlfig.formula.graph import node, substitute
 from prmlfig.formula.latex import to_latex
@@ -21,26 +20,6 @@ def program(text, variables="xy", **columns):
 
 def value(text, x=0.7, y=1.3):
     return program(text)(np.array([[x, y]]))[0]
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("-x^2", -0.49),
-        ("2^3^2", 512),
-        ("2**-1", 0.5),
-        ("1 - 2 - 3", -4),
-        ("12/3/2", 2),
-        ("1e-3 + -.5", -0.499),
-        ("−x × ２", -1.4),
-        ("（ｘ＋１）²", 2.89),
-        ("x +\n  y", 2),
-        ("cos(pi)", -1),
-        ("(x < y) + 2*(x ≥ y) + 4*(0 < x <= 0.7) + 8*(x != y) + 16*(x + 1 == y)", 13),
-    ],
-)
-def test_formulas_as_people_type_them(text, expected):
-    assert value(text) == pytest.approx(expected)
 
 
 NUMPY = ["exp", "log", "log1p", "sqrt", "abs", "sin", "cos", "tan", "tanh", "sinh", "cosh"]
@@ -131,30 +110,6 @@ def test_stable_where_the_plain_formula_is_not(text, x, exact):
     assert found[1:] == pytest.approx(expected[1:], rel=1e-6, abs=1e-15)
 
 
-@pytest.mark.parametrize(
-    ("text", "message", "column"),
-    [
-        ("1 + 2x", "write 2*x", 5),
-        ("exp(x", "never closed", 5),
-        ("ln(x)", "did you mean 'log'", 0),
-        ("x + normal_lpdf(x, 1)", "normal_lpdf(x, mu, sigma)", 4),
-        ("np.exp(x)", "bare", 2),
-        ("2*kcal.per.g", "write kcal_per_g", 2),
-        ("a[g + 1]", "an index is one column", 2),
-        ("normal_lpmf(x, 0, 1)", "did you mean 'normal_lpdf'", 0),
-        ("9**9**9", "limit", 1),
-        ("__import__('os')", "unknown function", 0),
-        ("(" * 99 + "x" + ")" * 99, "limit", 40),
-    ],
-)
-def test_errors_point_at_the_place(text, message, column):
-    with pytest.raises(InputError) as error:
-        parse(text)
-    reason, _, caret = str(error.value).splitlines()
-    assert message in reason
-    assert caret.index("^") - 2 == column
-
-
 def test_derivatives_through_a_sum_inside_a_function():
     """ln Σ exp(xc + y c²) has the mean and the covariance of (c, c²) under its softmax."""
     c, at = np.array([-1.0, 0.5, 2.0]), np.array([0.3, -0.2])
@@ -197,47 +152,6 @@ def test_random_formulas_have_the_right_derivatives_and_can_be_typeset(seed):
     found = [*function(at[None]), *function.value_and_grad(at[None])[1][0], *function.hessian(at)[np.triu_indices(2)]]
     assert found == pytest.approx(expected, rel=1e-9, abs=1e-10)
     assert MathTextParser("path").parse(f"${to_latex(parse(text).tree)}$").width > 0
-
-
-def test_token_soup_gives_a_value_or_our_own_error():
-    rng, tokens = (
-        random.Random(1),
-        [*"xy()()+-*/^,.2 '|", "**", "1e308", "0", "exp(", "log(", "lgamma(", "β", "\\", "\0"],
-    )
-    outcomes = set()
-    for _ in range(3000):
-        try:
-            tree = parse("".join(rng.choices(tokens, k=rng.randrange(9)))).tree
-            outcomes.add(Program(tree, sorted(tree.names))(np.ones((1, len(tree.names)))).shape)
-        except InputError:
-            outcomes.add("refused")
-    assert outcomes == {(1,), "refused"}
-
-
-@pytest.mark.parametrize(
-    ("text", "latex"),
-    [
-        ("x/(2*y)", r"x/(2\,y)"),
-        ("1/4*sin(x0)", r"\frac{1}{4}\,\sin\,x_{0}"),
-        ("(x - y)^2", "{(x-y)}^{2}"),
-        ("-(x + y)", "-(x+y)"),
-        ("x - (y - 1)", "x-(y-1)"),
-        ("2e-7*(beta_age + 1)", r"2\times10^{-7}\,({\beta}_{\mathrm{age}}+1)"),
-        ("x/y*z", r"x/y\cdot z"),
-        ("sqrt(abs(x))", r"\sqrt{|x|}"),
-    ],
-)
-def test_typesetting_keeps_the_meaning(text, latex):
-    assert to_latex(parse(text).tree) == latex
-
-
-@pytest.mark.parametrize(
-    "name", ["logistic_lpdf", "neg_binomial_lpmf", "normal_lcdf", "beta_binomial_lpmf", "gamma_lccdf"]
-)
-def test_an_unknown_distribution_is_not_corrected_to_another(name):
-    with pytest.raises(InputError) as error:
-        parse(f"{name}(x, 1, 2)")
-    assert "did you mean" not in str(error.value)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,44 @@
+import json
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import prmlfig
+from prmlfig.api import compute
+from prmlfig.config.flags import settings_from
+
+
+def test_models_get_their_posterior_probabilities():
+    models = [f"normal_lpdf(1.5, m, 1) + normal_lpdf(m, 0, {s})" for s in (1, 3)]
+    run = prmlfig.laplace(vary={"key": "log_density", "values": models}, figures="none")
+    evidence = stats.norm(0, np.sqrt([2, 10])).pdf(1.5)
+    assert [one["probability"] for one in run.result["series"]] == pytest.approx(evidence / evidence.sum())
+
+
+@pytest.mark.parametrize(
+    ("vary", "words"),
+    [("basis.n=3,-1", "basis"), ("style.dpi=50,60", "cannot vary"), ("basis.n=" + "3," * 400 + "3", "limit")],
+)
+def test_bad_values_are_refused_before_anything_is_written(cli, tmp_path, vary, words):
+    assert words in cli("kernel", "--vary", vary, code=2).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_stored_series_runs_again(cli, tmp_path):
+    cli("kernel", "--config", "prml-3.8", "--figures", "none", "--out", "a")
+    cli("kernel", "--config", "a/result.json", "--out", "b")
+    first, second = (json.loads((tmp_path / name / "result.json").read_text())["series"] for name in "ab")
+    assert first == second and [one["rows_used"] for one in first] == [1, 2, 4, 25]
+
+
+def test_varying_the_data_starts_from_no_example(tmp_path):
+    paths = []
+    for seed in (0, 1):
+        x = np.linspace(1900, 2000, 20)
+        y = np.sin(x / 15) + np.random.default_rng(seed).normal(0, 0.2, 20)
+        paths.append(tmp_path / f"{seed}.csv")
+        np.savetxt(paths[-1], np.column_stack([x, y]), delimiter=",", header="x,y", comments="")
+    flags = {"vary": f"data={paths[0]},{paths[1]}"}
+    for run in (prmlfig.kernel(vary={"key": "data", "values": paths}), compute(settings_from("kernel", flags, []))):
+        assert run.scores[0].values == [prmlfig.kernel(data=path).numbers[0].log_evidence for path in paths]
