@@ -1,8 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
-RECENT := import sys; sys.exit(sys.version_info < (3, 11))
+RECENT := import sys; sys.exit(sys.version_info < (3, 15))
 
-.PHONY: figures test lint floors gallery benchmark
+.PHONY: figures test lint gallery benchmark
 
 figures: .venv/.installed
 	$(BIN)/prmlfig build
@@ -15,12 +15,6 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# The tests again, on the oldest version of each dependency that pyproject.toml allows.
-floors:
-	$(PYTHON) -m venv .venv-floors
-	.venv-floors/bin/pip install --quiet --editable ".[test]" $$(sed -n 's/^    "\(.*\)>=\(.*\)",$$/\1==\2/p' pyproject.toml)
-	.venv-floors/bin/pytest -q -n 2 --ignore tests/test_docs.py
-
 gallery: .venv/.installed
 	$(BIN)/python docs/make_gallery.py
 
@@ -28,7 +22,7 @@ benchmark: .venv/.installed
 	$(BIN)/python benchmarks/run.py
 
 .venv/.installed: pyproject.toml
-	@$(PYTHON) -c '$(RECENT)' || { echo "prmlfig needs Python 3.11 or later; try: make PYTHON=python3.12" >&2; exit 1; }
+	@$(PYTHON) -c '$(RECENT)' || { echo "prmlfig needs Python 3.15 or later; try: make PYTHON=python3.15" >&2; exit 1; }
 	@$(BIN)/python -c 'import pip; $(RECENT)' 2>/dev/null || $(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --editable .
 	$(BIN)/python -m compileall -q prmlfig

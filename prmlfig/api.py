@@ -24,12 +24,12 @@ SHORTCUTS = {
 
 
 @overload
-def laplace(config: Source = None, *, vary: Mapping[str, object], **settings: Any) -> "SeriesRun": ...
+def laplace(config: Source = None, *, vary: Mapping[str, object], **settings: Any) -> SeriesRun: ...
 @overload
-def laplace(config: Source = None, **settings: Any) -> "LaplaceRun": ...
+def laplace(config: Source = None, **settings: Any) -> LaplaceRun: ...
 def laplace(
     config: Source = None, *, start: Sequence[float] | float | None = None, **settings: Any
-) -> "LaplaceRun | SeriesRun":
+) -> LaplaceRun | SeriesRun:
     """Fit a Gaussian at the mode of a density, as in `laplace(density="exp(-x^4 - x^2)")`.
 
     `config` is a file or an example's name. Keywords are config keys, or `method`, `learning_rate`, `max_iter` and
@@ -42,10 +42,10 @@ def laplace(
 
 
 @overload
-def kernel(config: Source = None, *, vary: Mapping[str, object], **settings: Any) -> "SeriesRun": ...
+def kernel(config: Source = None, *, vary: Mapping[str, object], **settings: Any) -> SeriesRun: ...
 @overload
-def kernel(config: Source = None, **settings: Any) -> "KernelRun": ...
-def kernel(config: Source = None, **settings: Any) -> "KernelRun | SeriesRun":
+def kernel(config: Source = None, **settings: Any) -> KernelRun: ...
+def kernel(config: Source = None, **settings: Any) -> KernelRun | SeriesRun:
     """Make kernels from bases or formulas, as in `kernel(basis="gaussian", xprime=0)`.
 
     `config` is a file or an example's name. Keywords are config keys, or `xprime`, `n`, `sigma`, `slope` and `frames`.
@@ -53,7 +53,7 @@ def kernel(config: Source = None, **settings: Any) -> "KernelRun | SeriesRun":
     return cast("KernelRun | SeriesRun", compute(_settings("kernel", config, settings)))
 
 
-def compute(settings: Settings, start: object = None, jobs: int = 1) -> "LaplaceRun | KernelRun | SeriesRun":
+def compute(settings: Settings, start: object = None, jobs: int = 1) -> LaplaceRun | KernelRun | SeriesRun:
     """Each subject's code loads only once its config has passed."""
     with settings.locating():
         numbers = None if start is None else to_numbers(start, "--start")
@@ -73,7 +73,7 @@ def compute(settings: Settings, start: object = None, jobs: int = 1) -> "Laplace
         return cast("LaplaceRun | KernelRun | SeriesRun", run.compute(jobs))
 
 
-def _unused_formats(run: "Run[Any]", settings: Settings) -> list[str]:
+def _unused_formats(run: Run[Any], settings: Settings) -> list[str]:
     notes, kinds = [], {name in ANIMATED for name in run.figures}
     for is_animated, key, formats in (
         (False, ("formats",), run.config.formats),

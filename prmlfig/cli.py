@@ -187,7 +187,7 @@ def _run(kind: str, flags: dict[str, Any]) -> None:
         raise NoApproximation(run.failure)
 
 
-def _folder_name(config: "LaplaceConfig | KernelConfig", flags: dict[str, Any]) -> str:
+def _folder_name(config: LaplaceConfig | KernelConfig, flags: dict[str, Any]) -> str:
     if flags["config"]:
         path = Path(flags["config"])
         is_file = path.suffix.lower() in (".yaml", ".yml", ".json")

@@ -39,7 +39,7 @@ class NoApproximation(PrmlfigError):
 
     exit_code = 3
 
-    def __init__(self, message: str, status: str = "", run: "LaplaceRun | None" = None) -> None:
+    def __init__(self, message: str, status: str = "", run: LaplaceRun | None = None) -> None:
         super().__init__(message)
         self.status, self.run = status, run
 

@@ -37,7 +37,9 @@ def forks() -> bool:
     return multiprocessing.get_start_method(allow_none=True) in (None, "fork") and sys.platform == "linux"
 
 
-def each(work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int) -> Iterator[tuple[Task, Result]]:
+def each[Task, Result](
+    work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int
+) -> Iterator[tuple[Task, Result]]:
     """Each task with its result, as they finish. Where workers are spawned, `work` must pickle."""
     if min(jobs, len(tasks)) <= 1:
         yield from ((task, work(task)) for task in tasks)
@@ -50,7 +52,7 @@ def each(work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int) -> It
             yield waiting.pop(future), future.result()
 
 
-def forked(
+def forked[Task, Result](
     work: Callable[[Task], Result],
     tasks: Sequence[Task],
     jobs: int,
@@ -80,7 +82,7 @@ def forked(
 
 
 @contextmanager
-def _pool(work: Callable[[Any], Any], jobs: int) -> Iterator["Executor"]:
+def _pool(work: Callable[[Any], Any], jobs: int) -> Iterator[Executor]:
     import multiprocessing
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 

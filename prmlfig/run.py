@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 ConfigT = TypeVar("ConfigT", bound=LaplaceConfig | KernelConfig)
 
 
-class Run(ABC, Generic[ConfigT]):
+class Run[ConfigT: LaplaceConfig | KernelConfig](ABC):
     config: ConfigT
     figures: list[str]  # those that `save` writes
     data: Data | None = None
@@ -47,7 +47,7 @@ class Run(ABC, Generic[ConfigT]):
         """Why there is no result, if there is none."""
         return ""
 
-    def figure(self, name: str, into: "Figure | SubFigure | None" = None) -> "StyledFigure":
+    def figure(self, name: str, into: Figure | SubFigure | None = None) -> StyledFigure:
         """A new matplotlib Figure, to adjust or save; or `into`, drawn on. Of an animation, the last frame."""
         from matplotlib.figure import FigureBase
 
@@ -69,14 +69,14 @@ class Run(ABC, Generic[ConfigT]):
     def prepare(self, name: str) -> None:
         """Compute the numbers that a figure shows."""
 
-    def draw(self, name: str) -> "Page":
+    def draw(self, name: str) -> Page:
         from prmlfig.plotting.page import Page
         from prmlfig.plotting.theme import Theme
 
         return self.draw_on(Page(Theme(self.config)), name)
 
     @np.errstate(all="ignore")
-    def draw_on(self, page: "Page", name: str) -> "Page":
+    def draw_on(self, page: Page, name: str) -> Page:
         self.prepare(name)
         plot = getattr(import_module(f"{self.plots}.{self.specs[name].module}"), name)
         with page:
@@ -219,7 +219,7 @@ class Run(ABC, Generic[ConfigT]):
 
     def _render(
         self, config: LaplaceConfig | KernelConfig, names: list[str], jobs: int, progress: parallel.Progress
-    ) -> "Rendered":
+    ) -> Rendered:
         from prmlfig.output.render import render
 
         for name in names:

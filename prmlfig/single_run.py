@@ -12,7 +12,7 @@ from prmlfig.run import ConfigT, Run, warm_up
 Solution = TypeVar("Solution")
 
 
-class SingleRun(Run[ConfigT], Generic[ConfigT, Solution]):
+class SingleRun(Run[ConfigT], Generic[ConfigT, Solution]):  # noqa: UP046
     is_slow = True  # to solve
 
     @np.errstate(all="ignore")

@@ -157,4 +157,4 @@ def test_make_stops_at_an_old_python_and_leaves_nothing(tmp_path):
     for name in ("Makefile", "pyproject.toml"):
         shutil.copy(Path(__file__).parents[1] / name, tmp_path)
     done = subprocess.run(["make", "PYTHON=false"], cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode and "needs Python 3.11" in done.stderr and not (tmp_path / ".venv").exists()
+    assert done.returncode and "needs Python 3.15" in done.stderr and not (tmp_path / ".venv").exists()

@@ -95,7 +95,7 @@ def _known_encoding(name: str) -> str:
     try:
         "".encode(name)
         return codecs.lookup(name).name.replace("-", "_").replace("shift_jis", "cp932").removesuffix("_sig")
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise fault(f"unknown encoding {quoted(name)}; try utf-8, cp932 or cp1252") from None
 
 
@@ -361,7 +361,7 @@ KINDS: dict[str, type[LaplaceConfig | KernelConfig]] = {"laplace": LaplaceConfig
 Kind = TypeVar("Kind", bound=Section)
 
 
-def validate(kind: type[Kind], tree: dict[str, Any]) -> Kind:
+def validate[Kind: Section](kind: type[Kind], tree: dict[str, Any]) -> Kind:
     try:
         return kind.model_validate(tree)
     except ValidationError as errors:

@@ -37,7 +37,7 @@ class Table:
     source: str = ""  # the file, if there is one
     encoding: str = ""  # if it is not UTF-8
     suspects: Mapping[int, InputError] = field(default_factory=dict)  # by row number: what is wrong with using it
-    whole: "Table | None" = None  # the table that these rows were taken from
+    whole: Table | None = None  # the table that these rows were taken from
 
     def __len__(self) -> int:
         return len(self.row_numbers)

@@ -236,5 +236,5 @@ def _literal(value: Node) -> float:
         return value.number if value.op == "number" else math.nan
     try:
         return math.pow(abs(_literal(value.args[0])), _literal(value.args[1]))
-    except (OverflowError, ValueError):
+    except OverflowError, ValueError:
         return math.inf

@@ -109,7 +109,7 @@ class FigureNumbers:
         most = min(400_000, limits.KERNEL_WORK // (self.settings.size if isinstance(self.settings, Basis) else 1))
         return model.x if needed <= len(model.x) else np.union1d(model.x, lattice(model.box, min(4 * needed, most)))
 
-    def measure_against(self, other: "FigureNumbers") -> None:
+    def measure_against(self, other: FigureNumbers) -> None:
         """Set `largest_gap`, between the two kernels as seen from this one's x′."""
         x, xprimes = max(self.fine_points, other.fine_points, key=len), self.kernel.xprimes
         self.largest_gap = float(np.abs(self.kernel.function(x, xprimes) - other.kernel.function(x, xprimes)).max())

@@ -30,14 +30,14 @@ class Kernel:
         """k(x, x′), one row for each x′."""
         return self.function(self.x, np.ravel(xprimes).astype(float)).T
 
-    def on(self, x: Array) -> "Kernel":
+    def on(self, x: Array) -> Kernel:
         return Kernel(self.name, x, self.xprimes, self.function)
 
     def curves(self, x: Array) -> Array:
         """What is drawn against x, one curve a column."""
         return self.function(x, self.xprimes)
 
-    def refined(self) -> "Kernel":
+    def refined(self) -> Kernel:
         """This kernel on a grid fine enough that straight segments follow its curves to within 2%."""
         count = min(max(len(self.x), self.points_needed), MOST_CURVE_POINTS // 8)
         fine = np.linspace(self.x[0], self.x[-1], 8 * (count - 1) + 1)
@@ -113,7 +113,7 @@ class BasisKernel(Kernel):
     features: Callable[[Array], Array]
 
     @classmethod
-    def of(cls, name: str, x: Array, xprimes: Array, features: Callable[[Array], Array]) -> "BasisKernel":
+    def of(cls, name: str, x: Array, xprimes: Array, features: Callable[[Array], Array]) -> BasisKernel:
         on_grid = features(x)
 
         def remembered(points: Array) -> Array:
@@ -121,7 +121,7 @@ class BasisKernel(Kernel):
 
         return cls(name, x, xprimes, lambda a, b: remembered(a) @ remembered(b).T, remembered)
 
-    def on(self, x: Array) -> "BasisKernel":
+    def on(self, x: Array) -> BasisKernel:
         return BasisKernel.of(self.name, x, self.xprimes, self.features)
 
     def curves(self, x: Array) -> Array:
@@ -151,7 +151,7 @@ class BasisKernel(Kernel):
         phi = self._fine_phi
         return np.asarray(np.random.default_rng(seed).standard_normal((count, phi.shape[1])) @ phi.T)
 
-    def equivalent(self, alpha: float, beta: float, inputs: int | Array) -> "BasisKernel":
+    def equivalent(self, alpha: float, beta: float, inputs: int | Array) -> BasisKernel:
         """k(x, x′) = β φ(x)ᵀ S φ(x′) with S⁻¹ = αI + βΦᵀΦ (PRML 3.62), for these inputs, or so many evenly spaced."""
         design = self.features(np.linspace(self.x[0], self.x[-1], inputs) if isinstance(inputs, int) else inputs)
         whiten = _whitener(design, alpha / beta)

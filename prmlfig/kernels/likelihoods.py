@@ -74,7 +74,7 @@ class Dense(NamedTuple):
     whitened: Array  # L⁻¹y
 
     @classmethod
-    def of(cls, matrix: Array, y: Array, noise: float) -> "Dense":
+    def of(cls, matrix: Array, y: Array, noise: float) -> Dense:
         """`matrix` is overwritten. Raises LinAlgError unless C is plainly positive definite."""
         from scipy.linalg.lapack import dpotrf
 

@@ -31,7 +31,7 @@ class Observations:
     def residuals(self) -> Array:
         return np.asarray(self.y - self.prior_mean)
 
-    def take(self, rows: Array) -> "Observations":
+    def take(self, rows: Array) -> Observations:
         return replace(
             self, x=self.x[rows], y=self.y[rows], prior_mean=self.prior_mean[rows], row_numbers=self.row_numbers[rows]
         )

@@ -50,13 +50,13 @@ class _Ending:
         return np.asarray((self.end.curvature.vectors[:, self.end.untrue_axes] ** 2).sum(axis=1) > INVOLVED)
 
     @cached_property
-    def axes(self) -> dict[int, "_Line"]:
+    def axes(self) -> dict[int, _Line]:
         """E along each variable that is weak, or that still has a slope."""
         suspects = np.flatnonzero(self.is_weak | self.end.is_steep)
         return {int(i): _Line(self.end, np.eye(len(self.travel))[i]) for i in suspects}
 
     @cached_property
-    def lines(self) -> list["_Line"]:
+    def lines(self) -> list[_Line]:
         """The axes, and E along the doubtful directions, the way that the search came and the way to the origin."""
         ways = [*doubtful_directions(self.end)[-3:], self.travel, self.end.u]
         return [*self.axes.values(), *(_Line(self.end, way) for way in ways if way.any())]

@@ -51,7 +51,7 @@ class Approximation:
     elbo: float | None = None
 
     @classmethod
-    def scored(cls, name: str, built: Built, p: Reference) -> "Approximation":
+    def scored(cls, name: str, built: Built, p: Reference) -> Approximation:
         check = p.score(built.q)
         return cls(
             name, built.q, check, None if check.total_variation is None else p.marginal_distances(built.q), built.elbo
@@ -77,7 +77,7 @@ class Fit:
     impossible: dict[str, str] = field(default_factory=dict)  # approximations that do not exist here, and why
 
     @np.errstate(all="ignore")
-    def with_approximations(self, names: Sequence[str]) -> "Fit":
+    def with_approximations(self, names: Sequence[str]) -> Fit:
         """With these beside Laplace's, in the order of their table."""
         wanted = [name for name in APPROXIMATIONS if name != "laplace" and (name in names or "all" in names)]
         built = {name: APPROXIMATIONS[name](self.reference, self.laplace.check) for name in wanted}

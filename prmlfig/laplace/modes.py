@@ -34,7 +34,7 @@ class Mode:
     energy: float
 
     @classmethod
-    def at(cls, mode: Point) -> "Mode":
+    def at(cls, mode: Point) -> Mode:
         return cls(mode.gaussian, mode.energy)
 
     @property
@@ -45,7 +45,7 @@ class Mode:
     def is_at(self, u: Array) -> bool:
         return bool(self.gaussian.radius_squared(u) < 1e-4)
 
-    def is_as_high_as(self, other: "Mode") -> bool:
+    def is_as_high_as(self, other: Mode) -> bool:
         return abs(self.energy - other.energy) < EQUAL + 1e-13 * abs(self.energy)
 
 

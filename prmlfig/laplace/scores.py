@@ -29,7 +29,7 @@ class Check:
     effective_samples: float | None = None
     reasons: dict[str, str] = field(default_factory=dict)
 
-    def without(self, reason: str, *scores: str) -> "Check":
+    def without(self, reason: str, *scores: str) -> Check:
         """Withdraw `scores`, or else all that rest on ln Z."""
         scores = scores or SCORES[:-1]
         withdrawn: dict[str, None] = dict.fromkeys(scores)

@@ -24,7 +24,7 @@ class Estimate(NamedTuple):
     density: Array
 
     @classmethod
-    def of(cls, gaussian: Gaussian) -> "Estimate":
+    def of(cls, gaussian: Gaussian) -> Estimate:
         return cls(gaussian, np.exp(gaussian.log_pdf(gaussian.to_u(_standard(len(gaussian.mean))))))
 
     @property

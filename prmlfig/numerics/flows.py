@@ -48,10 +48,10 @@ class Affine(Layer):
     log_volume: float
 
     @classmethod
-    def of(cls, gaussian: Gaussian) -> "Affine":
+    def of(cls, gaussian: Gaussian) -> Affine:
         return cls(gaussian.mean, gaussian.cholesky, gaussian.whitener, gaussian.log_volume)
 
-    def turned(self, rotation: Array) -> "Affine":
+    def turned(self, rotation: Array) -> Affine:
         """With y replaced by rotation·y."""
         return Affine(self.mean, self.matrix @ rotation.T, rotation @ self.whitener, self.log_volume)
 

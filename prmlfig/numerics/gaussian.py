@@ -61,7 +61,7 @@ class Gaussian:
         """The mean of ln N over any distribution that has these moments."""
         return float(self.log_pdf(mean) - np.trace(self.whitener @ covariance @ self.whitener.T) / 2)
 
-    def marginal(self, *indices: int) -> "Gaussian":
+    def marginal(self, *indices: int) -> Gaussian:
         return Gaussian.from_factor(self.mean[list(indices)], self.cholesky[list(indices)])
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:

@@ -94,7 +94,7 @@ class _Panels(NamedTuple):
     roughness: Array
     ends: Array
 
-    def take(self, index: Array) -> "_Panels":
+    def take(self, index: Array) -> _Panels:
         return _Panels(*(part[index] for part in self))
 
 

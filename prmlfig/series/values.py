@@ -52,6 +52,6 @@ def _spaced(vary: Vary, key: Key) -> list[float]:
 def _as_number(given: object) -> object:
     try:
         number = float(to_number(given))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return given
     return int(number) if number.is_integer() and abs(number) < 1e15 else number if np.isfinite(number) else given

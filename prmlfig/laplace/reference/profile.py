@@ -45,7 +45,7 @@ def pivot_of(target: Target, mode: Mode) -> int | None:
     return int(changes.argmax()) if target.dimensions > 1 and changes.max() > NOTABLE else None
 
 
-def profile(target: Target, start: Array, pivot: int, width: float) -> "Tube | None":
+def profile(target: Target, start: Array, pivot: int, width: float) -> Tube | None:
     """Both ways from `start`, in steps that begin at `width` and grow."""
     first = _stop(target, pivot, start[pivot], np.delete(start, pivot))
     if first is None:
@@ -74,7 +74,7 @@ def profile(target: Target, start: Array, pivot: int, width: float) -> "Tube | N
     return tube if len(tube.quantiles[0]) > 5 else None
 
 
-def profile_through(target: Target, point: Array, spread: Array) -> "Tube | None":
+def profile_through(target: Target, point: Array, spread: Array) -> Tube | None:
     """Along the variable that is freest at `point`, for the `spread` that each has under p."""
     freedom = np.linalg.norm(Point.at(target, point).curvature.axes, axis=1)
     pivot = int((freedom / spread).argmax())

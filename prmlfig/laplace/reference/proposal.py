@@ -62,13 +62,13 @@ class Proposal:
     dimensions: int
 
     @classmethod
-    def around(cls, modes: Sequence[Mode]) -> "Proposal":
+    def around(cls, modes: Sequence[Mode]) -> Proposal:
         """Each mode's Gaussian, with heavier tails."""
         bases = [Base(0.55, np.inf), Base(0.35, 5.0), Base(0.1, 1.0)] if len(modes) <= MOST_FLOWS else [Base(1, 8.0)]
         built = [Component(share, Affine.of(mode.gaussian), bases) for share, mode in _shares(modes)]
         return cls(built, [], built, len(modes[0].gaussian.mean))
 
-    def widened(self, target: Target, modes: Sequence[Mode], bounds: Array) -> "Proposal":
+    def widened(self, target: Target, modes: Sequence[Mode], bounds: Array) -> Proposal:
         """With a tube along each heavy mode's profile, and a Gaussian on a scale that has no bounds."""
         built, anchors, unbound = [], [], Unbound(bounds)
         for index, (own, (share, mode)) in enumerate(zip(self.built, _shares(modes))):
@@ -83,7 +83,7 @@ class Proposal:
             anchors.append(built[-1])
         return Proposal(built, [], anchors, self.dimensions)
 
-    def with_tube(self, tube: Tube) -> "Proposal":
+    def with_tube(self, tube: Tube) -> Proposal:
         share = 1 / (2 + len(self.tubes))
         parts = _rescaled(self.components, 1 - share)
         return replace(
@@ -132,7 +132,7 @@ class Proposal:
             moved[rows] = component.flow.inverse(np.sqrt(1 - step * step) * z + step * noise)
         return moved
 
-    def refitted(self, sample: Sample, bounds: Array, rng: np.random.Generator) -> "Proposal":
+    def refitted(self, sample: Sample, bounds: Array, rng: np.random.Generator) -> Proposal:
         """With a flow fitted to the points about each heavy mode, under weights tempered until enough of them count."""
         is_live = np.isfinite(sample.log_weights)
         weights = tempered(sample.log_weights, min(is_live.sum() / 3, max(300, len(is_live) / 10)))

@@ -17,7 +17,7 @@ class Camera:
     azimuth: float
 
     @classmethod
-    def from_degrees(cls, elevation: float, azimuth: float) -> "Camera":
+    def from_degrees(cls, elevation: float, azimuth: float) -> Camera:
         return cls(*np.radians([np.clip(elevation, -89, 89), azimuth % 360]))
 
     @property
