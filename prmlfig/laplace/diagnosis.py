@@ -8,19 +8,32 @@ import numpy as np
 
 from prmlfig.errors import abridged, counted
 from prmlfig.laplace.optimize import Trace
-from prmlfig.laplace.point import Point
+from prmlfig.laplace.point import FURTHEST_STATIONARY, Point
 from prmlfig.laplace.starts import scatter
-from prmlfig.laplace.steps import METHODS, doubtful_directions
+from prmlfig.laplace.steps import METHODS, MOST_WEAK_AXES, doubtful_directions
 from prmlfig.laplace.target import Target
-from prmlfig.numerics import Array
+from prmlfig.numerics import TINY, Array
 
-RATIO = 8.0
-DISTANCES = RATIO ** np.arange(-50, 40)
+RATIO = 8.0  # between one distance and the next at which E is probed along a line
+DISTANCES = RATIO ** np.arange(-50, 40)  # from 10⁻⁴⁵ to 10³⁵, since the scale is unknown
 PATIENCE = 500  # Newton steps after which a search that is still moving outwards is taken to have no end
 INVOLVED = 1e-3  # the share of a direction's squared length from which a variable takes part in it
 SPIKE = 0.05  # a rise in E, between neighbouring floats, that no peak of finite height could have
 LOPSIDED = 1e3  # how many times further f must stay level one way than the other to be levelling off
 PARABOLIC = (1.95, 2.05)  # the orders of a rise that count as 2
+LOST_START = 1e16  # a search that has gone this many times its start's size has rounded the start away
+STILL_GROWING, FAR_GROWN = 1.1, 10  # a receding variable has grown so much since halfway, and since the start
+UNBOUNDED_RISE = 1e-3  # in ln f over the last distance before a wall, where a finite slope would give almost none
+LEVEL_RISE = 1e-6  # in E: f counts as level up to this, plus LEVEL_ROUNDINGS of its rounding error
+LEVEL_ROUNDINGS = 10
+CLEAR_BEND = 1e-9  # in E: the order of a rise is read above this, plus CLEAR_ROUNDINGS of its rounding error
+CLEAR_ROUNDINGS = 1e4
+LARGEST_LOGARITHM = 300  # beyond this, the square of a variable's exponential nearly overflows
+TRIED_POINTS = 100  # at which a row must be undefined before it is blamed
+NAMED_ROWS = 6  # in a message
+STEEP_SHARE = 0.01  # of the largest slope, from which a variable is named as not having converged
+MOVING_SHARE = 0.05  # of the largest relative move, from which a variable is named as running away
+ROUNDED_MOVE = 1e-12  # of the largest move: a smaller one is rounding error
 
 
 @dataclass(frozen=True)
@@ -58,7 +71,7 @@ class _Ending:
     @cached_property
     def lines(self) -> list[_Line]:
         """The axes, and E along the doubtful directions, the way that the search came and the way to the origin."""
-        ways = [*doubtful_directions(self.end)[-3:], self.travel, self.end.u]
+        ways = [*doubtful_directions(self.end)[-MOST_WEAK_AXES:], self.travel, self.end.u]
         return [*self.axes.values(), *(_Line(self.end, way) for way in ways if way.any())]
 
 
@@ -82,8 +95,8 @@ def _ran_away(ending: _Ending) -> Diagnosis | None:
 
 
 def _went_far(ending: _Ending) -> Diagnosis | None:
-    """So far from the start that its values are lost in rounding, what looks like a corner or a wall is not one."""
-    is_far = np.abs(ending.travel).max() > 1e16 * (1 + np.abs(ending.trace.points[0]).max())
+    """The search went so far that its start is lost in rounding. What looks like a corner or a wall there is false."""
+    is_far = np.abs(ending.travel).max() > LOST_START * (1 + np.abs(ending.trace.points[0]).max())
     return _no_maximum(ending.end, ending.travel, "only levels off") if is_far else None
 
 
@@ -93,7 +106,7 @@ def _ran_out_of_steps(ending: _Ending) -> Diagnosis | None:
     if not ending.trace.exhausted:
         return None
     start, halfway, last = np.abs(points[[0, len(points) // 2, -1]])
-    receding = (last > 1.1 * halfway) & (last > 10 * (1 + start))
+    receding = (last > STILL_GROWING * halfway) & (last > FAR_GROWN * (1 + start))
     if receding.any() and len(points) > PATIENCE:
         return _no_maximum(ending.end, ending.travel * receding, "keeps growing")
     return method_failure(ending.trace)
@@ -103,7 +116,7 @@ def _against_a_wall(ending: _Ending) -> Diagnosis | None:
     walled = [i for i, line in ending.axes.items() if line.hits_wall]
     if not walled:
         return None
-    is_unbounded = any(abs(ending.end.gradient[i]) * ending.axes[i].reach.min() > 1e-3 for i in walled)
+    is_unbounded = any(abs(ending.end.gradient[i]) * ending.axes[i].reach.min() > UNBOUNDED_RISE for i in walled)
     return _boundary(ending.end, walled, is_unbounded)
 
 
@@ -130,13 +143,13 @@ def _on_a_corner(ending: _Ending) -> Diagnosis | None:
 def _beyond_floating_point(ending: _Ending) -> Diagnosis | None:
     """There is still a slope, with no wall or corner to explain why the search could not follow it."""
     end = ending.end
-    if end.stationary or end.curvature.definite or not end.decrement > 0.01:
+    if end.stationary or end.curvature.definite or not end.decrement > FURTHEST_STATIONARY:
         return None
     return _no_maximum(end, ending.travel, "keeps growing, as far as floating point can follow it,")
 
 
 def _curvature_jumps(ending: _Ending) -> Diagnosis | None:
-    """No direction is flat, yet the slopes belie the Hessian: it differs from one side to the other."""
+    """No direction is flat, yet the slopes contradict the Hessian: it differs from one side to the other."""
     is_curved = ending.end.curvature.definite and all(line.order < PARABOLIC[1] for line in ending.lines)
     return _kink(ending.end, list(ending.axes)) if is_curved else None
 
@@ -169,13 +182,13 @@ RULES: list[Callable[[_Ending], Diagnosis | None]] = [
 
 
 def undefined_rows(target: Target, near: Array) -> Diagnosis | None:
-    """Rows of data that make f zero or undefined everywhere, but for single points at which 0·∞ hides it."""
+    """Blame the rows of data that make f zero or undefined everywhere. Zeros are not tried, since 0·∞ hides them."""
     points = scatter(target, np.nan_to_num(near, posinf=0, neginf=0), 1.0)
     points = points[(points != 0).all(axis=1)]
-    rows = target.function.undefined_rows(points[:: 1 + len(points) // 100])
+    rows = target.function.undefined_rows(points[:: 1 + len(points) // TRIED_POINTS])
     if not len(rows):
         return None
-    which = abridged([str(number) for number in target.row_numbers[rows[:7]]], 6)
+    which = abridged([str(number) for number in target.row_numbers[rows[: NAMED_ROWS + 1]]], NAMED_ROWS)
     message = (
         f"the formula is undefined or infinite on {'row' if len(rows) == 1 else 'rows'} {which} of the data, for "
         "every value of the variables that was tried. Look there for a division by zero or the logarithm of zero."
@@ -193,7 +206,7 @@ def method_failure(trace: Trace) -> Diagnosis:
         message = f"{trace.method} ended on {shape} of f ({_where(end, everything)}), not on a maximum. {advice}"
         return Diagnosis("not_a_maximum", message, _names(end, involved), is_summit=False)
     slope = np.nan_to_num(np.abs(end.gradient) / end.curvature.scale)
-    moving = np.flatnonzero(slope >= 0.01 * slope.max()).tolist()
+    moving = np.flatnonzero(slope >= STEEP_SHARE * slope.max()).tolist()
     what = "diverged" if end.runaway else "had not converged" if trace.exhausted else "could go no further"
     message = f"{trace.method} {what} after {counted(steps, 'step')} ({_where(end, moving)}). {advice}"
     return Diagnosis("not_converged", message, _names(end, moving), is_summit=False)
@@ -209,10 +222,12 @@ class _Line:
         offsets = np.concatenate([distances, -distances])[:, None] * self.direction
         energy, noise = (part.reshape(2, -1) for part in here.target.energies(here.u + offsets))
         rise, noise = energy - here.energy, noise + here.noise
-        blocked = ~(rise < 1e-6 + 10 * noise)
+        blocked = ~(rise < LEVEL_RISE + LEVEL_ROUNDINGS * noise)
         # Where f has stayed level until the exponential of a variable leaves the range of floats, that is no wall.
-        is_out_of_range = (np.abs(here.u + offsets)[:, here.target.logarithms] > 300).any(axis=1).reshape(2, -1)
-        blocked &= ~(is_out_of_range & (distances > 8) & ~(np.isfinite(energy) & (noise < 1)))
+        logarithms = (here.u + offsets)[:, here.target.logarithms]
+        is_out_of_range = (np.abs(logarithms) > LARGEST_LOGARITHM).any(axis=1).reshape(2, -1)
+        is_known = np.isfinite(energy) & (noise < 1)
+        blocked &= ~(is_out_of_range & (distances > RATIO) & ~is_known)
         first = blocked.argmax(axis=1)
         self.reach = np.where(blocked.any(axis=1), distances[first], np.inf)  # how far f stays level, each way
         beyond = here.target.log_f(here.u + offsets[first + np.array([0, len(distances)])])
@@ -221,7 +236,7 @@ class _Line:
         self.first_rise = float(rise[:, 0].min())
         # The sum of the two sides goes as distance^order: 1 at a corner, 2 at a mode, 4 at the top of exp(−x⁴).
         bend = rise.sum(axis=0)
-        clear = max(1, int((bend > 1e-9 + 1e4 * noise.sum(axis=0)).argmax()))
+        clear = max(1, int((bend > CLEAR_BEND + CLEAR_ROUNDINGS * noise.sum(axis=0)).argmax()))
         self.order = float(np.log(bend[clear] / bend[clear - 1]) / np.log(RATIO))
 
 
@@ -289,9 +304,9 @@ def _kink(end: Point, indices: list[int]) -> Diagnosis:
 
 
 def _no_maximum(end: Point, direction: Array, how: str) -> Diagnosis:
-    share = np.abs(direction) / (np.abs(end.u) + np.abs(direction) + 1e-300)
-    share[np.abs(direction) < 1e-12 * np.abs(direction).max()] = 0
-    moving = np.flatnonzero(share >= 0.05 * share.max()).tolist()
+    share = np.abs(direction) / (np.abs(end.u) + np.abs(direction) + TINY)
+    share[np.abs(direction) < ROUNDED_MOVE * np.abs(direction).max()] = 0
+    moving = np.flatnonzero(share >= MOVING_SHARE * share.max()).tolist()
     names = _names(end, moving)
     ways = ", ".join(f"{name} {'rises' if direction[i] > 0 else 'falls'}" for i, name in zip(moving, names))
     message = f"f has no maximum: it {how} as {ways}. Check the formula's signs, or make the prior fall off that way."

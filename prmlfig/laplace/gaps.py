@@ -13,11 +13,16 @@ from prmlfig.numerics.gaussian import Gaussian
 STEP = 0.03  # in standard deviations: far enough from the gap for rounding not to matter
 AGREEMENT = 1e-5  # between limits taken from two distances; a corner or a jump in curvature shows far above this
 RADIUS = 0.003  # in standard deviations: within it the limit's parabola stands in for ln f, and is off by under 10⁻⁷
+SEAM = 1e-9  # the rounding error that is reported within RADIUS, to cover the step where the parabola meets ln f
+NEWTON_STEPS = 4  # towards the limit's peak, which the search has already come close to
+LEAST_CURVATURE = 1e-9  # in units of the rough widths: below this the peak is flat
+HEIGHT_ROUNDINGS = 10  # rounding errors by which E at the search's end may also differ from the limit
+WIDTHS = 2.0 ** np.arange(-60, 60, 2)  # that are tried, since the scale is unknown
 
 
 @dataclass(frozen=True)
 class Patched:
-    """`function`, but near the mean of `peak` the parabola of that Gaussian, with `height` at its top."""
+    """This is `function`, except near the mean of `peak`. There it is that Gaussian's parabola, topped at `height`."""
 
     function: Function
     peak: Gaussian
@@ -35,7 +40,7 @@ class Patched:
         values, gradients, rounding = self.function.value_and_grad(points)
         near = self.peak.radius_squared(points) < RADIUS**2
         values[near], gradients[near] = self(points[near]), -self.peak.to_z(points[near]) @ self.peak.whitener
-        rounding[near] = 1e-9  # the seam between the parabola and ln f
+        rounding[near] = SEAM
         return values, gradients, rounding
 
     def hessian(self, point: Array, axes: Array | None = None) -> Array:
@@ -53,38 +58,38 @@ def patch_gap(found: LocalSearch) -> Target | None:
     end, target = found.trace.end, found.trace.end.target
     if found.diagnosis.status in ("ok", "bad_start") or end.runaway or (widths := _widths(end)) is None:
         return None
-    # Turned, so that no probe lies in a gap along one variable.
+    # The axes are turned at random, so that no probe lies in a gap along one variable.
     turn = np.linalg.qr(np.random.default_rng(0).standard_normal((len(widths),) * 2)).Q
     u, axes = end.u, widths[:, None] * turn
-    for _ in range(4):
+    for _ in range(NEWTON_STEPS):
         near, middle, far = (_differences(target, u, axes, share * STEP) for share in (0.5, 1, 2))
+        # Richardson's extrapolation to a step of zero, from each pair of distances.
         limit, check = (4 * near - middle) / 3, (4 * middle - far) / 3
         hessian = (limit[2:] + limit[2:].T) / 2
-        if not (np.isfinite(limit).all() and np.linalg.eigvalsh(hessian)[0] > 1e-9):
+        if not (np.isfinite(limit).all() and np.linalg.eigvalsh(hessian)[0] > LEAST_CURVATURE):
             return None
         u = u - axes @ np.linalg.solve(hessian, limit[1])
         axes = axes @ np.linalg.inv(np.linalg.cholesky(hessian)).T
     peak, energy = Gaussian.from_factor(u, axes), limit[0].mean()
     is_smooth = np.abs(limit - check).max() < AGREEMENT and np.abs(limit[1]).max() < AGREEMENT
-    is_here = peak.radius_squared(end.u) < STEP**2 and abs(end.energy - energy) < STEP + 10 * end.noise
+    is_here = peak.radius_squared(end.u) < STEP**2 and abs(end.energy - energy) < STEP + HEIGHT_ROUNDINGS * end.noise
     return replace(target, function=Patched(target.function, peak, -float(energy))) if is_smooth and is_here else None
 
 
 def _widths(end: Point) -> Array | None:
     """Roughly, each variable's standard deviation given the others: where E has risen by ½ on both sides."""
-    distances = 2.0 ** np.arange(-60, 60, 2)
     widths = []
     for axis in np.eye(len(end.u)):
-        rises = -end.target.log_f(end.u + np.outer(np.concatenate([distances, -distances]), axis)) - end.energy
+        rises = -end.target.log_f(end.u + np.outer(np.concatenate([WIDTHS, -WIDTHS]), axis)) - end.energy
         is_low = np.abs(rises.reshape(2, -1)).max(axis=0) < 0.5
         if not is_low.any() or is_low[-1]:
             return None
-        widths.append(distances[is_low].max())
+        widths.append(WIDTHS[is_low].max())
     return np.array(widths)
 
 
 def _differences(target: Target, u: Array, axes: Array, step: float) -> Array:
-    """Along `axes`, from a step each way: a row of estimates of E, then its gradient, then its Hessian."""
+    """Take central differences along `axes`. Row 0 has estimates of E, row 1 its gradient, and the rest its Hessian."""
     (ahead, slopes_ahead, _), (behind, slopes_behind, _) = (
         target.energies_and_gradients(u + side * step * axes.T) for side in (1, -1)
     )

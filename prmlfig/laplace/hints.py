@@ -12,7 +12,11 @@ from prmlfig.formula.graph import Node, postorder
 from prmlfig.numerics import Array
 
 LOCATION = {"normal_lpdf": 1, "student_t_lpdf": 2}  # which argument is the centre
-MOST_SYMMETRIES = 150  # of each kind
+MOST_SYMMETRIES = 150  # of each kind, since each is tried on every mode
+MOST_CENTRES = 20  # since each starts a search
+COLUMN_QUANTILES = 9  # enough to show a column's scale and range
+MOST_PARTS_PAIRED = 6  # up to here every pair of alike parts is swapped; beyond it, only neighbours
+MOST_VARIABLES_PAIRED = 12  # up to here the signs of every pair of variables are flipped
 
 
 class Symmetry(NamedTuple):
@@ -36,12 +40,10 @@ class Hints:
 def read_hints(tree: Node, names: Sequence[str], columns: Mapping[str, Array]) -> Hints:
     nodes, index = postorder(tree), {name: i for i, name in enumerate(names)}
     numbers = [here.number for here in nodes if here.op == "number"]
-    spread = [
-        np.sort(column)[np.linspace(0, len(column) - 1, min(9, len(column))).astype(int)] for column in columns.values()
-    ]
-    periodic = {name for here in nodes if here.op in ("sin", "cos", "tan") for name in here.names}
+    spread = [_quantiles(column) for column in columns.values()]
+    periodic = {*here.names for here in nodes if here.op in ("sin", "cos", "tan")}
     exponents = [here.args[0] for here in nodes if here.op == "exp"]
-    exponential = {name for one in exponents if one.op in ("name", "neg") and len(one.names) == 1 for name in one.names}
+    exponential = {*power.names for power in exponents if power.op in ("name", "neg") and len(power.names) == 1}
     return Hints(
         np.unique(np.concatenate([numbers, *spread])),
         _centres(nodes, names),
@@ -49,6 +51,11 @@ def read_hints(tree: Node, names: Sequence[str], columns: Mapping[str, Array]) -
         sorted(index[name] for name in exponential),
         [*islice(_swaps(nodes, index), MOST_SYMMETRIES), *islice(_flips(nodes, index), MOST_SYMMETRIES)],
     )
+
+
+def _quantiles(column: Array) -> Array:
+    ranks = np.linspace(0, len(column) - 1, min(COLUMN_QUANTILES, len(column))).astype(int)
+    return np.asarray(np.sort(column)[ranks])
 
 
 def _centres(nodes: Sequence[Node], names: Sequence[str]) -> Array:
@@ -60,7 +67,7 @@ def _centres(nodes: Sequence[Node], names: Sequence[str]) -> Array:
             for variable, other in (pair, pair[::-1]):
                 if variable.op == "name" and other.op == "number":
                     found[variable.name].append(-other.number if here.op == "add" else other.number)
-    count = min(20, max(map(len, found.values())))
+    count = min(MOST_CENTRES, max(map(len, found.values())))
     return np.array([np.resize(values or [0.0], count) for values in found.values()]).T
 
 
@@ -74,14 +81,14 @@ def _swaps(nodes: Sequence[Node], index: Mapping[str, int]) -> Iterator[Symmetry
         args = sorted(here.args, key=shapes.__getitem__) if here.op in ("add", "mul") else here.args
         shape = (here.op, here.name if here.op == "column" else "", *(shapes[arg] for arg in args))
         shapes[here] = known.setdefault(shape, len(known))
-        below = [here.name] if here.op == "name" else [name for arg in args for name in variables[arg]]
+        below = [here.name] if here.op == "name" else [*variables[arg] for arg in args]
         variables[here] = tuple(dict.fromkeys(below))
         alike[len(variables[here]), shapes[here]][variables[here]] = None
     seen = set()
     for _, groups in sorted(alike.items(), reverse=True):
-        for one, other in combinations(groups, 2) if len(groups) <= 6 else pairwise(groups):
+        for first, second in combinations(groups, 2) if len(groups) <= MOST_PARTS_PAIRED else pairwise(groups):
             order = np.arange(len(index))
-            for a, b in zip(one, other):
+            for a, b in zip(first, second):
                 order[index[a]], order[index[b]] = index[b], index[a]
             if len(set(order)) == len(order) and (key := tuple(order)) not in seen:
                 seen.add(key)
@@ -95,6 +102,6 @@ def _flips(nodes: Sequence[Node], index: Mapping[str, int]) -> Iterator[Symmetry
         *(here.names for here in nodes if here.op == "mul"),
         *(frozenset([name]) for name in index),
     ]
-    groups += map(frozenset, combinations(index, 2) if len(index) <= 12 else [])
+    groups += map(frozenset, combinations(index, 2) if len(index) <= MOST_VARIABLES_PAIRED else [])
     for group in dict.fromkeys(filter(None, groups)):
         yield Symmetry(np.arange(len(index)), np.array([-1.0 if name in group else 1.0 for name in index]))

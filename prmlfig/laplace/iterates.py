@@ -12,6 +12,7 @@ from prmlfig.numerics.gaussian import Gaussian
 
 ARRIVED = 1e-3  # standard deviations from the mode
 PATIENCE = 60  # steps for which a method may stay far above its lowest E
+LEAST_MOVE = 0.1  # of the mean move, added to each, so that steps which hardly move still get some frames
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def thinned(path: Array, window: Array, count: int) -> list[int]:
     if len(path) <= count:
         return list(range(len(path)))
     moves = np.linalg.norm(np.diff(np.clip(path, *window), axis=0) / (window[1] - window[0]), axis=1)
-    travelled = np.concatenate([[0], np.cumsum(moves + (0.1 * moves.mean() or 1))])
+    travelled = np.concatenate([[0], np.cumsum(moves + (LEAST_MOVE * moves.mean() or 1))])
     order = np.arange(count)
     steps = np.searchsorted(travelled, np.linspace(0, travelled[-1], count))
     # Where one step covers several shares of the way, the frames that it does not need go to the next steps.
@@ -55,7 +56,7 @@ class MethodTrace:
 
 
 def method_traces(own: Trace, optimizer: Optimizer, q: Gaussian) -> list[MethodTrace]:
-    """Every method, from the start of `own`."""
+    """Run every method from the start of `own`."""
     found = []
     for method in METHODS:
         trace = own

@@ -9,6 +9,8 @@ from prmlfig.laplace.steps import METHODS, Step
 from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
 
+DIVERGED = 100  # a rise in E above its lowest, which is too large for an overshoot that will settle
+
 
 @dataclass(frozen=True)
 class Optimizer:
@@ -45,6 +47,6 @@ def minimize(
         points.append(here.u)
         energies.append(here.energy)
         lowest = len(points) - 1 if here.energy < energies[lowest] else lowest
-        if len(points) - lowest > patience and here.energy > energies[lowest] + 100:
+        if len(points) - lowest > patience and here.energy > energies[lowest] + DIVERGED:
             break
     return Trace(optimizer.method, np.array(points), np.array(energies), here, len(points) > optimizer.max_iter)

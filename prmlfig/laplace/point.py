@@ -12,7 +12,16 @@ from prmlfig.numerics.gaussian import Gaussian
 
 SINGULAR = 1e-13  # an eigenvalue of a unit-diagonal matrix that rounding alone could have made
 ILL_CONDITIONED = 1e-8  # one that has lost half of its digits, as a regression on raw timestamps gives
-SINGULAR_IF_REFINED = 1e-24
+SINGULAR_IF_REFINED = 1e-24  # the same as SINGULAR, once the matrix has been taken again along its own axes
+ROUNDED_NEGATIVE = 100  # floors below zero, down to which an eigenvalue may be a positive one that was badly rounded
+NEGLIGIBLE_DISTANCE = 1e-6  # in standard deviations: no reported digit depends on it
+STATIONARY_SPACINGS = 16  # where floats are coarser than that, a point this many of them away is stationary,
+FURTHEST_STATIONARY = 0.01  # but never one that is this many standard deviations away
+RUNAWAY_ENERGY = -1e22  # below the E of any real density's peak
+RUNAWAY_COORDINATE = 1e100  # beyond this, small powers of a variable overflow
+PROBE_CLEARANCE = 100  # how many times further a probe of the Hessian lies than the stationary point or the next float
+FURTHEST_PROBE = 0.1  # in standard deviations: further out, E need not be a parabola
+SLOPE_TOLERANCE = 0.1  # the share by which the change of slope at a probe may differ from what the Hessian predicts
 
 
 class Curvature:
@@ -32,7 +41,7 @@ class Curvature:
 
     @property
     def is_ill_conditioned(self) -> bool:
-        return self.finite and -100 * self.floor < self.values[0] < ILL_CONDITIONED
+        return self.finite and -ROUNDED_NEGATIVE * self.floor < self.values[0] < ILL_CONDITIONED
 
     def refine(self, along_axes: Array) -> None:
         """Correct the axes by the matrix taken afresh along them, where small eigenvalues keep their digits."""
@@ -92,32 +101,39 @@ class Point:
     @property
     def is_steep(self) -> Array:
         """For each variable, whether E still slopes along it."""
-        return ~(np.abs(self.gradient) < 1e-6 * self.curvature.scale)
+        return ~(np.abs(self.gradient) < NEGLIGIBLE_DISTANCE * self.curvature.scale)
 
     @property
     def runaway(self) -> bool:
-        return bool(self.energy < -1e22 or np.abs(self.u).max() > 1e100 or self.target.overflowing(self.u).any())
+        is_extreme = self.energy < RUNAWAY_ENERGY or np.abs(self.u).max() > RUNAWAY_COORDINATE
+        return bool(is_extreme or self.target.overflowing(self.u).any())
 
     @cached_property
     def untrue_axes(self) -> Array:
-        """For each principal axis, whether the slope a hair's breadth away belies the Hessian.
+        """For each principal axis, whether the slope very close by contradicts the Hessian.
 
-        At the top of exp(−x⁴) or on a curved ridge the Hessian is positive only by rounding; this tells.
+        At the top of exp(−x⁴) or on a curved ridge the Hessian is positive only by rounding, and this test shows it.
         """
         axes = np.concatenate([self.curvature.axes.T, -self.curvature.axes.T])
-        reach = min(0.1, max(1e-6, 100 * self.decrement, 100 * self.resolution))
+        uncertainty = max(self.decrement, self.resolution)
+        reach = min(FURTHEST_PROBE, max(NEGLIGIBLE_DISTANCE, PROBE_CLEARANCE * uncertainty))
         probes = self.u + reach * axes
         values, gradients, _ = self.target.function.value_and_grad(probes)
         # Each axis is one standard deviation long, so along it the slope should change by `reach`.
-        surprise = np.einsum("ij,ij->i", -gradients - self.gradient, axes) - reach * np.tile(
-            np.sign(self.curvature.values), 2
+        predicted = reach * np.tile(np.sign(self.curvature.values), 2)
+        observed = np.einsum("ij,ij->i", -gradients - self.gradient, axes)
+        agrees = (
+            (np.abs(observed - predicted) < SLOPE_TOLERANCE * reach)
+            & np.isfinite(values)
+            & self.target.contains(probes)
         )
-        true = (np.abs(surprise) < 0.1 * reach) & np.isfinite(values) & self.target.contains(probes)
-        return np.asarray(~true.reshape(2, -1).all(axis=0) | (self.curvature.values <= self.curvature.floor))
+        return np.asarray(~agrees.reshape(2, -1).all(axis=0) | (self.curvature.values <= self.curvature.floor))
 
     @property
     def stationary(self) -> bool:
-        return self.decrement < min(0.01, max(1e-6, 16 * self.resolution))
+        return self.decrement < min(
+            FURTHEST_STATIONARY, max(NEGLIGIBLE_DISTANCE, STATIONARY_SPACINGS * self.resolution)
+        )
 
     @property
     def is_mode(self) -> bool:

@@ -8,18 +8,38 @@ import numpy as np
 from prmlfig.laplace.point import Curvature, Point
 from prmlfig.numerics import Array
 
-Step = Callable[[Point, float], Point | None]
+type Step = Callable[[Point, float], Point | None]
+
+SETTLED = 1e-9  # standard deviations from the stationary point, at which Newton's methods stop
+SETTLED_DESCENT = 1e-7  # the same for gradient descent, which gains digits slowly,
+SETTLED_GRADIENT = 1e-8  # and whose own test, on the length of the gradient, must also pass
+NEAR_MODE = 0.5  # standard deviations, within which Newton's step is taken without further care
+FAR_FROM_MODE = 1e3  # standard deviations, beyond which a line search may get further than Newton's step
+PROGRESS = 0.9  # the share of the decrement that a step may leave, where E is too coarse to judge it
+
+SAFETY = 4  # times its rounding error, by which a value of E is taken to be uncertain
+SIMILAR = 10  # a quantity up to so many times a rounding error is of the same size as it
+VISIBLE = 1e3  # rounding errors that a probe for a kink must gain, so that its slope means something
+AMPLE = 1e6  # rounding errors that the unit step of a line search must gain, so that shorter ones still show
 
 TRUST = 0.3  # the most by which a cautious step changes a variable, as a share of its size
-SETTLED = 1e-9  # standard deviations from the stationary point
-HAIRS = 10.0 ** np.arange(-7, -1)  # in units of E
-SIMILAR = 10  # a rounding error up to so many times another is as good as the same
-LADDER = 4.0 ** np.arange(-20, 25)
+DAMPINGS = 4.0 ** np.arange(-12, 8)  # as multiples of the slope: from Newton's step to a short one downhill
+RIDGE_POINTS = 14  # along a step, at which E is checked for a ridge
+KINK_PROBES = 10.0 ** np.arange(-7, -1)  # the gains in E of the short steps that look for a kink
+KINK_TURN = 0.5  # the share of the slope that must vanish within such a step
+LEAST_ROOM, MOST_STIFFNESS = 1e-150, 1e300  # these keep slope/room finite on a bound
+SCALE_RANGE = 1e3  # a doubtful Hessian's length scale is kept within this factor of the variable's own size
+MOST_WEAK_AXES = 3  # that are explored, since each costs two line searches
+
+LADDER = 4.0 ** np.arange(-20, 25)  # the lengths that a line search tries first, since the scale is unknown
+EXTENSION = 16.0 ** np.arange(-1, 40)  # multiples of the longest, tried next if E is still falling there
+BRACKET_POINTS = 13  # tried next between the neighbours of the best length
+LINE_ROUNDS = 3  # enough, since the next step corrects what is left
 
 
 def gradient_descent(here: Point, rate: float) -> Point | None:
     """u ← u − η∇E."""
-    if np.linalg.norm(here.gradient) < 1e-8 and here.decrement < 1e-7:
+    if np.linalg.norm(here.gradient) < SETTLED_GRADIENT and here.decrement < SETTLED_DESCENT:
         return None
     return _backed_off(here, -rate * here.gradient)
 
@@ -43,18 +63,18 @@ def newton(here: Point, _: float) -> Point | None:
 
 def cautious_newton(here: Point, _: float) -> Point | None:
     """The best of Levenberg and Marquardt's steps that changes no variable by much; near a mode, Newton's own."""
-    if here.decrement < 0.5 and here.curvature.definite:
+    if here.decrement < NEAR_MODE and here.curvature.definite:
         return _full_newton(here) if here.decrement >= SETTLED else None
     if not here.curvature.finite:
         return None
     sizes = TRUST * np.maximum(np.abs(here.u), np.minimum(1 / here.curvature.scale, 1))
     values, vectors = np.linalg.eigh(here.hessian * np.outer(sizes, sizes))
     slopes = vectors.T @ (sizes * here.gradient)
-    dampings = np.linalg.norm(slopes) * 4.0 ** np.arange(-12, 8)[:, None]
+    dampings = np.linalg.norm(slopes) * DAMPINGS[:, None]
     steps = -(slopes / (np.abs(values) + dampings)) @ vectors.T
     trials = here.u + sizes * steps[np.abs(steps).max(axis=1) <= 1]
     heights = np.nan_to_num(here.target.log_f(trials), nan=-np.inf)
-    is_lower = -heights.max(initial=-np.inf) < here.energy - 4 * here.noise
+    is_lower = -heights.max(initial=-np.inf) < here.energy - SAFETY * here.noise
     return Point.at(here.target, trials[heights.argmax()]) if is_lower else None
 
 
@@ -90,20 +110,20 @@ def _full_newton(here: Point) -> Point | None:
         return None
     step = here.curvature.descent(here.gradient)
     there = Point.at(here.target, here.u + step)
-    noise = 4 * (here.noise + there.noise)
+    noise = SAFETY * (here.noise + there.noise)
     if there.energy > here.energy + noise:
         return None
-    if here.decrement**2 < 10 * noise:  # E can no longer tell the two apart, but its slope can
-        return there if there.decrement < 0.9 * here.decrement else None
-    if there.energy >= here.energy - noise or (here.decrement > 0.5 and _crosses_ridge(here, step, noise)):
+    if here.decrement**2 < SIMILAR * noise:  # E can no longer tell the two apart, but its slope can
+        return there if there.decrement < PROGRESS * here.decrement else None
+    if there.energy >= here.energy - noise or (here.decrement > NEAR_MODE and _crosses_ridge(here, step, noise)):
         return None
     # On the wall of an exponential, Newton's steps are one unit long for hundreds of units.
-    longer = _along(here, step) if there.decrement > 1e3 else None
+    longer = _along(here, step) if there.decrement > FAR_FROM_MODE else None
     return longer if longer and longer.energy < there.energy else there
 
 
 def _crosses_ridge(here: Point, step: Array, noise: float) -> bool:
-    energy = -here.target.log_f(here.u + np.linspace(0, 1, 14)[:, None] * step)
+    energy = -here.target.log_f(here.u + np.linspace(0, 1, RIDGE_POINTS)[:, None] * step)
     lowest_so_far, lowest_to_come = np.minimum.accumulate(energy), np.minimum.accumulate(energy[::-1])[::-1]
     return not (energy <= np.maximum(lowest_so_far, lowest_to_come) + noise).all()
 
@@ -112,26 +132,26 @@ def _safeguarded(here: Point) -> Point | None:
     """Go along −|H|⁻¹∇E to the first minimum. H is stiffened towards near bounds and kinks, to slide along them."""
     gradient, (low, high) = here.gradient, here.target.support
     room = np.where(gradient > 0, here.u - low, high - here.u)
-    matrix = here.hessian + np.diag(np.minimum(np.abs(gradient) / np.maximum(room, 1e-150), 1e300))
+    matrix = here.hessian + np.diag(np.minimum(np.abs(gradient) / np.maximum(room, LEAST_ROOM), MOST_STIFFNESS))
     for _ in range(len(gradient) + 1):
         direction = Curvature(matrix, gradient).descent(gradient)
         gain = -gradient @ direction
         # The nearest of a few short steps at which the slope turns far faster than the matrix allows marks a kink.
-        hairs = np.outer(np.minimum(1.0, np.maximum(HAIRS, 1e3 * here.noise) / gain), direction)
-        jumps = -here.target.function.value_and_grad(here.u + hairs)[1] - gradient
-        turns = np.einsum("ij,ij->i", jumps, hairs)
-        is_kink = turns > -0.5 * hairs @ gradient + np.einsum("ij,ij->i", hairs @ matrix, hairs)
+        probes = np.outer(np.minimum(1.0, np.maximum(KINK_PROBES, VISIBLE * here.noise) / gain), direction)
+        jumps = -here.target.function.value_and_grad(here.u + probes)[1] - gradient
+        turns = np.einsum("ij,ij->i", jumps, probes)
+        is_kink = turns > -KINK_TURN * probes @ gradient + np.einsum("ij,ij->i", probes @ matrix, probes)
         if not is_kink.any():
             break
         nearest = is_kink.argmax()
         matrix = matrix + np.outer(jumps[nearest], jumps[nearest]) / turns[nearest]
-    return _along(here, direction * min(1.0, max(1.0, 1e6 * here.noise) / gain))
+    return _along(here, direction * min(1.0, max(1.0, AMPLE * here.noise) / gain))
 
 
 def _escape(here: Point) -> Point | None:
     """Leave a saddle, an inflection or a crease, where the slope shows no way down."""
     ways = np.reshape([side * way for way in doubtful_directions(here) for side in (1, -1)], (-1, len(here.u)))
-    # Values alone, at a fraction of the cost, rule out most of them.
+    # Most directions are ruled out by values of E alone, which cost far less than a line search.
     points = np.clip(here.u + LADDER[:, None, None] * ways, *here.target.support)
     energies = -here.target.log_f(points.reshape(-1, len(here.u))).reshape(len(LADDER), len(ways))
     return _along(here, *ways[(energies < here.energy - here.noise).any(axis=0)])
@@ -140,14 +160,17 @@ def _escape(here: Point) -> Point | None:
 def doubtful_directions(here: Point) -> list[Array]:
     """The variables' own axes where the slope is not zero, and the principal axes on which the Hessian is in doubt."""
     curvature = here.curvature
-    lengths = np.clip(1 / curvature.scale, 1e-3 * np.abs(here.u), 1e3 * (1 + np.abs(here.u)))
+    lengths = np.clip(1 / curvature.scale, np.abs(here.u) / SCALE_RANGE, SCALE_RANGE * (1 + np.abs(here.u)))
     steep = here.is_steep | (not curvature.finite)
     weak = (curvature.vectors / curvature.scale[:, None]).T[here.untrue_axes & curvature.finite]
-    return [*np.diag(lengths)[steep], *(axis / np.abs(axis / lengths).max() for axis in weak[:3])]
+    return [*np.diag(lengths)[steep], *(axis / np.abs(axis / lengths).max() for axis in weak[:MOST_WEAK_AXES])]
 
 
 def _along(here: Point, *directions: Array) -> Point | None:
-    """The lowest of the first minima of E along rays bent to stay in the support. The first is in the same basin."""
+    """Search along each direction, bent to stay in the support, and return the lowest point found.
+
+    Each search stops at its first minimum of E, so that it stays in the same basin.
+    """
     if not directions:
         return None
 
@@ -156,9 +179,14 @@ def _along(here: Point, *directions: Array) -> Point | None:
 
     # Values alone take a quarter of the time, and their rounding errors seldom change the answer.
     there = _line_search(here, directions, as_if_rounded_like_here)
-    if there and there.noise < SIMILAR * here.noise and there.energy + 4 * there.noise < here.energy - 4 * here.noise:
+    if there and there.noise < SIMILAR * here.noise and _is_below(there.energy, there.noise, here):
         return there
     return _line_search(here, directions, here.target.energies)
+
+
+def _is_below(energy: float, noise: float, here: Point) -> bool:
+    """Whether `energy` is lower than E here by more than rounding could explain."""
+    return energy + SAFETY * noise < here.energy - SAFETY * here.noise
 
 
 def _line_search(
@@ -166,8 +194,8 @@ def _line_search(
 ) -> Point | None:
     """`measure` gives E and its rounding error."""
     lengths = [np.concatenate([[0], LADDER])] * len(directions)
-    for _ in range(3):
-        rays = [np.clip(here.u + np.outer(*ray), *here.target.support) for ray in zip(lengths, directions)]
+    for _ in range(LINE_ROUNDS):
+        rays = [np.clip(here.u + np.outer(along, way), *here.target.support) for along, way in zip(lengths, directions)]
         splits = np.cumsum([len(ray) for ray in rays])[:-1]
         energies, noises = (np.split(part, splits) for part in measure(np.concatenate(rays)))
         bests = list(map(_first_minimum, energies, noises))
@@ -175,17 +203,17 @@ def _line_search(
     found = [
         (energy[best], ray[best])
         for ray, energy, noise, best in zip(rays, energies, noises, bests)
-        if energy[best] + 4 * noise[best] < here.energy - 4 * here.noise
+        if _is_below(energy[best], noise[best], here)
     ]
     return Point.at(here.target, min(found, key=lambda pair: pair[0])[1]) if found else None
 
 
 def _first_minimum(energy: Array, noise: Array) -> int:
-    rising = energy - 4 * noise > np.minimum.accumulate(energy + 4 * noise)
-    return int(np.argmin((energy + 4 * noise)[: rising.argmax() if rising.any() else None]))
+    rising = energy - SAFETY * noise > np.minimum.accumulate(energy + SAFETY * noise)
+    return int(np.argmin((energy + SAFETY * noise)[: rising.argmax() if rising.any() else None]))
 
 
 def _closer(lengths: Array, best: int) -> Array:
     if best == len(lengths) - 1:  # still falling
-        return np.asarray(lengths[best] * 16.0 ** np.arange(-1, 40))
-    return np.unique([*np.linspace(lengths[max(best - 1, 0)], lengths[best + 1], 13), lengths[best]])
+        return np.asarray(lengths[best] * EXTENSION)
+    return np.unique([*np.linspace(lengths[max(best - 1, 0)], lengths[best + 1], BRACKET_POINTS), lengths[best]])

@@ -5,3 +5,5 @@ from typing import Any
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+TINY = 1e-300  # stands in for a divisor of zero, and is lost beside any other

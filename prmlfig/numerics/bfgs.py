@@ -7,8 +7,12 @@ import numpy as np
 
 from prmlfig.numerics import Array
 
-LONGEST = 1.5  # step, in any one variable
+LONGEST = 1.5  # step in any one variable, so that a search stays in the basin where it starts
 SETTLED = 1e-7  # the gain that a step must promise
+STEP_SHARES = 0.35 ** np.arange(10)  # tried in turn until the gain is sufficient
+SUFFICIENT_GAIN = 1e-4  # Armijo's condition: the share of the promised gain that a step must achieve
+LEAST_COSINE = 1e-8  # between a step and the change of gradient, below which the update would be singular
+RIDGE = 1e-12  # of its trace, added to the estimate's diagonal so that it can be inverted
 
 
 class Maximum(NamedTuple):
@@ -37,21 +41,21 @@ def maximize(
         if direction @ gradient < SETTLED:
             break
         direction *= min(1.0, LONGEST / np.abs(direction).max())
-        for length in 0.35 ** np.arange(10):
+        for length in STEP_SHARES:
             step = np.clip(point + length * direction, *box) - point
             new_value, new_gradient = function(point + step)
-            if new_value > value + 1e-4 * max(0.0, step @ gradient):
+            if new_value > value + SUFFICIENT_GAIN * max(0.0, step @ gradient):
                 break
         else:
             break
         change = gradient - new_gradient
         point, value, gradient = point + step, new_value, new_gradient
-        if (curvature := step @ change) > 1e-8 * np.linalg.norm(step) * np.linalg.norm(change):
+        if (curvature := step @ change) > LEAST_COSINE * np.linalg.norm(step) * np.linalg.norm(change):
             if is_guessed:
                 inverse, is_guessed = np.eye(len(point)) * curvature / (change @ change), False
             projector = np.eye(len(point)) - np.outer(step, change) / curvature
             inverse = projector @ inverse @ projector.T + np.outer(step, step) / curvature
-            inverse += 1e-12 * np.trace(inverse) * np.eye(len(point))
+            inverse += RIDGE * np.trace(inverse) * np.eye(len(point))
         else:
             inverse = 2 * inverse  # still curving upwards, so stride out
     return Maximum(point, value, inverse)

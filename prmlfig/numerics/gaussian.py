@@ -9,6 +9,11 @@ import numpy as np
 
 from prmlfig.numerics import Array
 
+REACH = 8  # standard deviations, beyond which the mass is lost in rounding
+MASS_POINTS = 200  # of the midpoint rule for the mass in a box
+ELLIPSE_POINTS = 121  # one every 3°, which looks smooth
+SHELLS = 100_000  # for the radius that encloses a mass, which is then good to many digits
+
 
 @dataclass(frozen=True)
 class Gaussian:
@@ -69,23 +74,23 @@ class Gaussian:
 
     def mass_in(self, box: Array) -> float:
         """The mass in a box in one or two variables: ∫ N(z₀) P(u₁ in its bounds | z₀) dz₀, good enough to draw by."""
-        low, high = np.clip((box[:, 0] - self.mean[0]) / self.cholesky[0, 0], -8, 8)
-        z = low + (high - low) * (np.arange(200) + 0.5) / 200
-        weights = np.exp(-z * z / 2) / math.sqrt(2 * math.pi) * (high - low) / 200
+        low, high = np.clip((box[:, 0] - self.mean[0]) / self.cholesky[0, 0], -REACH, REACH)
+        z = low + (high - low) * (np.arange(MASS_POINTS) + 0.5) / MASS_POINTS
+        weights = np.exp(-z * z / 2) / math.sqrt(2 * math.pi) * (high - low) / MASS_POINTS
         if len(self.mean) == 2:
             bounds = (box[:, 1:] - self.mean[1] - self.cholesky[1, 0] * z) / self.cholesky[1, 1]
             weights = weights * np.diff(np.vectorize(math.erf)(bounds / math.sqrt(2)), axis=0)[0] / 2
         return float(weights.sum())
 
     def ellipse(self, radius: float = 1.0) -> Array:
-        angle = np.linspace(0, 2 * np.pi, 121)
+        angle = np.linspace(0, 2 * np.pi, ELLIPSE_POINTS)
         return self.to_u(radius * np.column_stack([np.cos(angle), np.sin(angle)]))
 
 
 @cache
 def enclosing_radius(mass: float, dimensions: int) -> float:
     """The radius in z of the ball that holds `mass` of a Gaussian: its shells weigh r^(M−1) exp(−r²/2)."""
-    edges = np.linspace(0, math.sqrt(dimensions) + 9, 100_001)
+    edges = np.linspace(0, math.sqrt(dimensions) + (REACH + 1), SHELLS + 1)
     r = (edges[1:] + edges[:-1]) / 2
     totals = np.cumsum(np.exp((dimensions - 1) * np.log(r) - r * r / 2))
     return float(np.interp(mass, totals / totals[-1], edges[1:]))

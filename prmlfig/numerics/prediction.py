@@ -10,10 +10,11 @@ from prmlfig.numerics import Array
 LEVELS = (0.025, 0.25, 0.5, 0.75, 0.975)  # of the quantiles that are reported and drawn
 NORMAL_QUANTILES = np.array([NormalDist().inv_cdf(level) for level in LEVELS])
 MARGIN = 0.05  # of the data's range, on each side of it
+POINT_MARGIN = 0.01  # of their value, or 1 if that is more, where the data are all the same
 
 
 class Band(NamedTuple):
-    """Of a function of one input."""
+    """The prediction for a function of one input."""
 
     mean: Array | None  # None if it has none
     quantiles: Array  # a row for each of LEVELS
@@ -22,7 +23,7 @@ class Band(NamedTuple):
 
 
 class Map(NamedTuple):
-    """Of a function of two inputs. Arrays are indexed [x₁, x₂]."""
+    """The prediction for a function of two inputs. Arrays are indexed [x₁, x₂]."""
 
     mean: Array
     draws: Array  # a few, along the first axis
@@ -37,9 +38,9 @@ class Points(NamedTuple):
 
 
 def data_range(x: Array) -> tuple[float, float]:
-    """With a margin, which does not cross zero if the data do not."""
+    """The range of x with a margin, which does not cross zero if the data do not."""
     low, high = (float(x.min()), float(x.max())) if len(x) else (-1.0, 1.0)
-    margin = MARGIN * (high - low) or max(1.0, abs(low) / 100)
+    margin = MARGIN * (high - low) or max(1.0, POINT_MARGIN * abs(low))
     if low > 0 and low < margin < high:
         return low / 2, high + margin
     return (low if low == 0 < high else low - margin), high + margin

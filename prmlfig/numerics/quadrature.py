@@ -13,13 +13,22 @@ from prmlfig.numerics.gaussian import Gaussian
 TOLERANCE = 1e-6  # on an estimate that is far above the true error wherever the integrand is smooth
 SHELLS = np.array([1.5, 4, 9, 40, 1e3, 1e6, 1e9, 1e12])  # panel edges, in standard deviations
 NEGLIGIBLE = np.log(1e-13)  # integrands are scaled so that their integral is about 1, or more
+PEAK_REACH = 4  # standard deviations each side of another peak, which its own panel covers
+AXIS_EDGES = np.array([-9, -2, 2, 9])  # panel edges about a variable's own axis, in its standard deviations
+BLOCK = 24_000  # points at once, which bounds the memory of a nested integral
+LOWEST_SCALE = -1e300  # stands in for ln 0, since −∞ − (−∞) is undefined
+MOST_HALVINGS = 50  # by then a panel is as narrow as floats allow
+NARROWEST = 1e-13  # of a panel's position: its nodes would coincide in a narrower one
+SHARP_DROP = 3  # in the logarithm from one node to the next, beyond which a peak is not resolved
+HIDDEN_RISE = 4  # how many such drops higher the top between the nodes is allowed to be
 
 _NODES, _WEIGHTS = legendre.leggauss(12)
 _TO_LEGENDRE = np.linalg.inv(legendre.legvander(_NODES, 11))
 _TO_ENDS = legendre.legvander(np.array([-1.0, 1.0]), 11) @ _TO_LEGENDRE
 
-# Points z → (l, c), which stands for the vector exp(l)·c. Accuracy is sought in c's first two entries.
-Integrand = Callable[[Array], tuple[Array, Array]]
+# An integrand maps points z to (l, c), which stands for the vector exp(l)·c.
+# Accuracy is sought in the first two entries of c.
+type Integrand = Callable[[Array], tuple[Array, Array]]
 
 
 class Integral(NamedTuple):
@@ -68,14 +77,13 @@ class Region:
         axis, frame = fixed.shape[1], self.frame
         marks = [*-SHELLS, 0.0, *SHELLS]
         for peak in self.peaks:
-            spread = 4 * np.linalg.norm(frame.whitener[axis] @ peak.cholesky)
+            spread = PEAK_REACH * np.linalg.norm(frame.whitener[axis] @ peak.cholesky)
             marks += [frame.to_z(peak.mean)[axis] - spread, frame.to_z(peak.mean)[axis] + spread]
         centre = frame.mean[axis] + fixed @ frame.cholesky[axis, :axis]
         edges = np.tile(marks, (len(fixed), 1))
         if axis:  # A heavy tail often runs along a variable's own axis, which far out is off the frame's ridge.
-            level = (frame.mean[axis] + np.array([-9, -2, 2, 9]) * frame.sd[axis] - centre[:, None]) / frame.cholesky[
-                axis, axis
-            ]
+            about_axis = frame.mean[axis] + AXIS_EDGES * frame.sd[axis]
+            level = (about_axis - centre[:, None]) / frame.cholesky[axis, axis]
             edges = np.hstack([edges, np.where(np.abs(fixed) > SHELLS[2], level, 0)])
         half = np.sqrt(np.maximum(radius**2 - (fixed**2).sum(axis=1), 0)).clip(max=SHELLS[-1])
         low, high = (np.clip((bound - centre) / frame.cholesky[axis, axis], -half, half) for bound in self.box[:, axis])
@@ -101,10 +109,10 @@ class _Panels(NamedTuple):
 def _measure(evaluate: Callable[[Array, Array], Integral], row: Array, low: Array, high: Array) -> _Panels:
     half = (high - low)[:, None] / 2
     rows, t = np.repeat(row, len(_NODES)), (low[:, None] + half * (1 + _NODES)).ravel()
-    blocks = [evaluate(rows[start : start + 24_000], t[start : start + 24_000]) for start in range(0, len(t), 24_000)]
+    blocks = [evaluate(rows[start : start + BLOCK], t[start : start + BLOCK]) for start in range(0, len(t), BLOCK)]
     logs, values = map(np.concatenate, zip(*blocks))
     logs = logs.reshape(len(row), -1)
-    scale = np.maximum(logs.max(axis=1), -1e300)
+    scale = np.maximum(logs.max(axis=1), LOWEST_SCALE)
     values = values.reshape(*logs.shape, -1) * np.exp(logs - scale[:, None])[..., None]
     roughness = np.abs(_TO_LEGENDRE[-2:] @ values[..., :2]).sum(axis=1) * half
     return _Panels(row, low, high, logs, scale, _WEIGHTS @ values * half, roughness, values[..., 0] @ _TO_ENDS.T)
@@ -115,7 +123,7 @@ def _refine(evaluate: Callable[[Array, Array], Integral], edges: Array, may_go_o
     row, column = np.nonzero((np.diff(edges) > 0) | (np.arange(edges.shape[1] - 1) == 0))
     panels = _measure(evaluate, row, edges[row, column], edges[row, column + 1])
     result = Integral(np.empty(len(edges)), np.empty((len(edges), panels.sums.shape[1])))
-    for rounds_left in range(50, -1, -1):
+    for rounds_left in range(MOST_HALVINGS, -1, -1):
         is_first = np.diff(panels.row, prepend=-1) != 0
         firsts, owner = np.flatnonzero(is_first), np.cumsum(is_first) - 1
         scale = np.maximum.reduceat(panels.scale, firsts)
@@ -126,7 +134,7 @@ def _refine(evaluate: Callable[[Array, Array], Integral], edges: Array, may_go_o
         result.log_scale[panels.row[firsts]], result.values[panels.row[firsts]] = scale, sums
 
         split = (error > allowed[owner]).any(axis=1) | _may_hide_peak(panels, is_first)
-        split &= panels.high - panels.low > 1e-13 * np.abs(panels.high)
+        split &= panels.high - panels.low > NARROWEST * np.abs(panels.high)
         if not (split.any() and rounds_left and may_go_on()):
             break
         old = panels.take(split)
@@ -153,6 +161,6 @@ def _may_hide_peak(panels: _Panels, is_first: Array) -> Array:
     left, right = np.roll(logs, 1), np.roll(logs, -1)
     left[is_first, 0] = right[np.roll(is_first, -1), -1] = -np.inf
     drop = np.maximum(*(np.where(np.isfinite(side), logs - side, 0) for side in (left, right)))
-    sharp = (logs >= left) & (logs >= right) & (drop > 3) & (logs + 4 * drop > NEGLIGIBLE)
+    sharp = (logs >= left) & (logs >= right) & (drop > SHARP_DROP) & (logs + HIDDEN_RISE * drop > NEGLIGIBLE)
     spills_over = np.roll(sharp[:, -1], 1) & ~is_first | np.roll(sharp[:, 0] & ~is_first, -1)
     return np.asarray(sharp.any(axis=1) | spills_over)

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prmlfig.numerics import Array
+from prmlfig.numerics import TINY, Array
+
+EDGE_SLACK = 1e-9  # of a box's width, so that a point which was rounded off its edge is still inside
 
 
 def inside(points: Array, box: Array) -> Array:
@@ -29,12 +31,12 @@ class Polyline(NamedTuple):
 
 def clip_polyline(points: Array, box: Array) -> Polyline:
     """The part of a line through `points` that lies in a box in two variables."""
-    slack = 1e-9 * (box[1] - box[0])
+    slack = EDGE_SLACK * (box[1] - box[0])
     is_inside = ((points >= box[0] - slack) & (points <= box[1] + slack)).all(axis=1)
     if is_inside.all():
         return Polyline(points, None)
     step = np.diff(points, axis=0)
-    crossings = (box[:, None] - points[:-1]) / np.where(step == 0, 1e-300, step)
+    crossings = (box[:, None] - points[:-1]) / np.where(step == 0, TINY, step)
     enter, leave = crossings.min(axis=0).max(axis=1).clip(min=0), crossings.max(axis=0).min(axis=1).clip(max=1)
     pieces = np.full((len(points), 3, 2), np.nan)
     pieces[is_inside, 0] = points[is_inside]

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.linalg import lapack
 
 from prmlfig.numerics import Array
 
-ROUNDING = 1e-13  # of the largest diagonal entry: what is left below this is noise
+ROUNDING = 1e-13  # of the largest diagonal entry: what is left below this is rounding error
 
 
 class Factor(NamedTuple):
@@ -18,17 +19,15 @@ class Factor(NamedTuple):
 
 
 def pivoted_cholesky(matrix: Array, tolerance: float = 0.0) -> Factor:
-    """It stops when no variance above `tolerance` is left."""
-    from scipy.linalg.lapack import dpstrf
-
+    """Factor the matrix until no variance above `tolerance` is left."""
     if not len(matrix) or not (largest := matrix.diagonal().max()) > 0:
         return Factor(np.zeros((len(matrix), 0)), np.zeros(0, int))
-    lower, order, rank, _ = dpstrf(matrix, tol=max(tolerance, ROUNDING * largest), lower=1)
+    lower, order, rank, _ = lapack.dpstrf(matrix, tol=max(tolerance, ROUNDING * largest), lower=1)
     return Factor(np.tril(lower[:, :rank])[np.argsort(order)], order[:rank] - 1)
 
 
 def low_rank_cholesky(diagonal: Array, row: Callable[[int], Array], tolerance: float, most: int) -> Factor | None:
-    """The same from a few of K's rows, without ever forming it; None if that would take more than `most`."""
+    """Factor K from a few of its rows, without forming it. Return None if that would take more than `most` rows."""
     left, rows = diagonal.copy(), np.empty((most, len(diagonal)))
     pivots: list[int] = []
     tolerance = max(tolerance, ROUNDING * diagonal.max())
@@ -48,6 +47,4 @@ def low_rank_cholesky(diagonal: Array, row: Callable[[int], Array], tolerance: f
 
 def solve_lower(lower: Array, right: Array, transposed: bool = False) -> Array:
     """L⁻¹·right, or L⁻ᵀ·right."""
-    from scipy.linalg.lapack import dtrtrs
-
-    return np.asarray(dtrtrs(lower, right, lower=1, trans=int(transposed))[0]) if right.size else right
+    return np.asarray(lapack.dtrtrs(lower, right, lower=1, trans=int(transposed))[0]) if right.size else right
