@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 from matplotlib.text import Text
 from PIL import Image, ImageSequence
@@ -69,3 +71,12 @@ def pixels(figure):
 def colour_at(picture, ax, point):
     x, y = ax.transData.transform(point).astype(int)
     return picture[y, x]
+
+
+def table_rows(report):
+    """The cells of each printed line. Two spaces part them, so an empty cell is left out."""
+    return [re.split(r" {2,}", line.strip()) for line in report.splitlines()]
+
+
+def numbers_in(*cells):
+    return [float(number) for number in re.findall(r"-?\d+\.?\d*(?:e[-+]\d+)?", " ".join(cells).replace("−", "-"))]

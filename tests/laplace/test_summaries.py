@@ -4,6 +4,7 @@ from pytest import approx
 from scipy import stats
 
 import prmlfig
+from prmlfig.laplace.summaries import from_sample
 
 GROUPS = {
     "g": ["b", "a", "b", "c", "a", "b"],
@@ -66,3 +67,10 @@ def test_other_peaks_are_given_in_the_users_own_units():
     peaks = "log(3*exp(lognormal_lpdf(k, 0, 0.1)) + exp(lognormal_lpdf(k, 3, 0.1)))"
     run = prmlfig.laplace(log_density=peaks, variables={"k": {"transform": "log"}}, figures="none")
     assert "Another peak, at k ≈ 20.09," in run.report()
+
+
+def test_a_quantiles_sampling_error_is_two_standard_errors():
+    count = 20_000
+    summary = from_sample(stats.expon.ppf((np.arange(count) + 0.5) / count), np.full(count, 1 / count))
+    densities = stats.expon.pdf(stats.expon.interval(0.95))
+    assert summary.sampling_error == approx(2 * np.sqrt(0.025 * 0.975 / count) / densities, rel=0.02)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from scipy import stats
+from helpers import lines, points
+from scipy import special, stats
 
 import prmlfig
 from prmlfig.api import compute
@@ -92,3 +93,21 @@ def test_curves_share_their_heights_unless_some_would_be_flat(widths, is_shared)
     vary = {"key": "basis.sigma", "values": widths, "figure": "basis"}
     first, second = prmlfig.kernel(basis="gaussian", vary=vary, style={"dpi": 20}).figure("series").axes
     assert (first.get_ylim() == second.get_ylim()) == is_shared
+
+
+def test_each_model_has_its_own_evidence_and_the_star_is_on_the_greatest():
+    shapes = [3, 5, 1, 4]
+    vary = {"key": "log_density", "values": [f"{shape}*x - exp(x)" for shape in shapes], "figure": "density"}
+    figure = prmlfig.laplace(vary=vary, style={"dpi": 20}).figure("series")
+    assert lines(figure, "score")[0].get_ydata() == pytest.approx(special.gammaln(shapes), abs=1e-6)
+    assert points(lines(figure, "best")[0])[0] == pytest.approx([1, np.log(24)])
+
+
+def test_values_given_out_of_order_keep_their_scores():
+    widths = [2, 0.5, 4, 1]
+    vary = {"key": "kernel.constants.s", "values": widths}
+    settings = {"data": {"x": [1], "y": [2.2]}, "predict": {"noise": 1}, "style": {"dpi": 20}}
+    figure = prmlfig.kernel(kernel={"formula": "s^2*x*x'"}, vary=vary, **settings).figure("series")
+    x, y = lines(figure, "score")[0].get_data()
+    assert (x.tolist(), y) == (sorted(widths), pytest.approx(stats.norm(0, np.hypot(x, 1)).logpdf(2.2)))
+    assert points(lines(figure, "best")[0])[0] == pytest.approx([2, y.max()])

@@ -2,7 +2,8 @@ import json
 
 import numpy as np
 import pytest
-from scipy import stats
+from helpers import numbers_in, table_rows
+from scipy import special, stats
 
 import prmlfig
 from prmlfig.api import compute
@@ -42,3 +43,19 @@ def test_varying_the_data_starts_from_no_example(tmp_path):
     flags = {"vary": f"data={paths[0]},{paths[1]}"}
     for run in (prmlfig.kernel(vary={"key": "data", "values": paths}), compute(settings_from("kernel", flags, []))):
         assert run.scores[0].values == [prmlfig.kernel(data=path).numbers[0].log_evidence for path in paths]
+
+
+def test_the_table_of_models_has_each_closed_form_under_its_heading():
+    shapes = np.array([3, 1, 4])
+    vary = {"key": "log_density", "values": [f"{shape}*x - exp(x)" for shape in shapes]}
+    run = prmlfig.laplace(vary=vary, figures="none")
+    headings, *rows = table_rows(run.report())[:4]
+    z = special.gamma(shapes)
+    expected = {
+        "ln Z": np.log(z),
+        "ln Z by Laplace": shapes * np.log(shapes) - shapes + np.log(2 * np.pi / shapes) / 2,  # Stirling's formula
+        "total variation": [value["check"]["total_variation"] for value in run.result["series"]],
+        "probability": z / z.sum(),
+    }
+    assert [row[0] for row in rows] == vary["values"] and headings[1:] == list(expected)
+    assert [numbers_in(*row[1:]) for row in rows] == pytest.approx(np.column_stack([*expected.values()]), abs=1e-4)

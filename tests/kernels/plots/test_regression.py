@@ -2,7 +2,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from helpers import blemishes, lines, points, words
+from helpers import blemishes, lines, numbers_in, points, words
 from pytest import approx
 from scipy import optimize
 
@@ -147,3 +147,27 @@ def test_the_evidence_along_a_name_that_runs_to_zero_is_drawn_until_it_falls():
     run = prmlfig.kernel(data={"x": x, "y": np.sin(3 * x)}, style={"dpi": 20})
     heights = run.figure("evidence").axes[-1].lines[0].get_ydata()
     assert np.ptp(heights) > 3
+
+
+def test_the_star_is_on_the_greatest_evidence_and_circles_on_the_other_optima():
+    x = np.linspace(0, 1, 25)
+    y = np.sin(4 * x) + 0.25 * np.sin(40 * x) + np.random.default_rng(0).normal(0, 0.03, 25)  # the ripple may be noise
+    run = fit({"x": x, "y": y}, "rbf(x - x', l)", style={"dpi": 20})
+    (found,), figure = run.result["predictive"], run.figure("evidence")
+    for gid, optimum in (("best", found), ("other optima", found["other_optima"][0])):
+        assert points(lines(figure, gid)[0])[0] == approx(list(optimum["fitted"].values()))
+
+
+def test_each_panel_has_its_own_evidence_in_the_caption():
+    run = fit(sine(20), ["rbf(x - x', 0.2)", "rbf(x - x', 1)"], predict={"noise": 0.2}, style={"dpi": 20})
+    caption = words(run.figure("predictive")).partition("ln evidence =")[2].partition("|")[0]
+    assert numbers_in(caption) == approx([log_evidence(sine(20), 1, length, 0.2) for length in (0.2, 1)], abs=0.006)
+
+
+@pytest.mark.parametrize("kernel", ["matern12(x - x', 0.3)", "rbf(x - x', 0.1)"])
+def test_posterior_draws_fill_their_band_far_from_the_data_too(kernel):
+    settings = {"predict": {"noise": 0.2}, "range": [0, 2], "samples": {"count": 100}, "style": {"dpi": 20}}
+    run = fit(sine(8), kernel, **settings)
+    (found,), figure = run.result["predictive"], run.figure("predictive")
+    draws = np.array([np.interp(run.x, *lines(figure, f"kernel 1 draw {i + 1}")[0].get_data()) for i in range(100)])
+    assert np.sqrt(np.mean(((draws - found["mean"]) / found["sd"]) ** 2)) == approx(1, abs=0.08)

@@ -36,7 +36,8 @@ def test_the_predictive_band_is_the_closed_form():
     mean = new @ np.linalg.lstsq(design, GROUPS["y"])[0]
     sd = 0.5 * np.sqrt(np.diag(new @ np.linalg.solve(design.T @ design, new.T)))
     for key, ax in zip("pq", page.figure.axes):
-        assert run.result["predictive"][key]["high"] == approx(mean + 1.96 * sd, abs=0.04)
+        for part, z in (("low", -1.96), ("mean", 0), ("high", 1.96)):
+            assert run.result["predictive"][key][part] == approx(mean + z * sd, abs=0.04)
         assert lines(page.figure, f"{key} mean")[0].get_ydata() == approx(mean, abs=0.02)
         assert lines(page.figure, f"{key} new point low")[0].get_ydata() == approx(
             mean - 1.96 * np.hypot(sd, 0.5), abs=0.06

@@ -1,0 +1,61 @@
+"""What the predictive figures of both subjects share."""
+
+import numpy as np
+import pytest
+from helpers import lines, points
+from matplotlib.colors import rgb_to_hsv, to_rgb
+from pytest import approx
+
+import prmlfig
+
+X1, X2 = np.random.default_rng(0).uniform(-1, 1, (2, 30))
+CLASSES = {"x1": X1, "x2": X2, "t": 1 * (X1 > 0.4 * X2)}
+MAPS = {
+    "laplace": {
+        "log_density": "sum(bernoulli_logit_lpmf(t, a*x1 + b*x2)) - (a^2 + b^2)/18",
+        "predict": {"formula": "sigmoid(a*x1 + b*x2)", "y": "t"},
+    },
+    "kernel": {"kernel": "9*(x1*x1' + x2*x2')", "predict": {"likelihood": "bernoulli"}},
+}
+
+
+@pytest.mark.parametrize("subject", MAPS)
+def test_on_a_map_the_scale_the_colours_the_legend_and_the_boundary_agree_on_each_class(subject):
+    figure = getattr(prmlfig, subject)(data=CLASSES, **MAPS[subject], style={"dpi": 20}).figure("predictive")
+    ax, (legend,) = figure.axes[0], figure.legends
+    (image,), keys = ax.images, {text.get_text(): key for text, key in zip(legend.texts, legend.legend_handles)}
+
+    def shown_at(xy):
+        low, high = np.array([ax.get_xlim(), ax.get_ylim()]).T
+        column, row = ((xy - low) / (high - low) * (np.array(image.get_array().shape[::-1]) - 1)).round().astype(int).T
+        return np.asarray(image.get_array())[row, column]
+
+    assert ax.child_axes[0].get_ylabel() == "probability of $t$ = 1"
+    for value in (0, 1):
+        colour = to_rgb(keys[f"$t$ = {value}"].get_color())
+        (dots,) = (line for line in ax.lines if line.get_gid() == "data" and to_rgb(line.get_color()) == colour)
+        assert points(dots) == approx(np.column_stack([X1, X2])[CLASSES["t"] == value])
+        typical = np.median(shown_at(points(dots)))
+        assert typical == approx(value, abs=0.2)
+        assert rgb_to_hsv(image.to_rgba(typical)[:3])[0] == approx(rgb_to_hsv(colour)[0], abs=0.03)  # the same hue
+    (boundary,) = (line for line in ax.lines if line.get_gid().endswith("boundary"))
+    assert shown_at(points(boundary)) == approx(0.5, abs=0.04)
+
+
+def test_a_curve_of_two_classes_is_high_at_the_class_that_its_axis_names():
+    data = {"x": np.linspace(-1, 1, 12), "t": ["well"] * 6 + ["ill"] * 6}
+    run = prmlfig.kernel(data=data, kernel="4*rbf(x - x', 1)", predict={"likelihood": "bernoulli"}, style={"dpi": 20})
+    figure = run.figure("predictive")
+    curve, dots = (lines(figure, gid)[0].get_ydata() for gid in ("kernel 1 mean", "data"))
+    assert figure.axes[0].get_ylabel() == "probability of $t$ = well"
+    assert (curve[[0, -1]].round().tolist(), dots.tolist()) == ([1, 0], [1] * 6 + [0] * 6)
+
+
+def test_each_band_lies_as_far_above_the_mean_as_below_and_as_far_as_its_share_says():
+    run = prmlfig.kernel(data={"x": [1], "y": [2]}, kernel="1 + 0*x*x'", predict={"noise": 1}, style={"dpi": 20})
+    bands = {
+        band.get_gid(): band.get_paths()[0].vertices[:, 1] for band in run.figure("predictive").axes[0].collections
+    }
+    for share, z in ((50, 0.6745), (95, 1.96)):  # the posterior is N(1, ½) everywhere
+        edges = bands[f"kernel 1 {share}%"]
+        assert (edges.min(), edges.max()) == approx((1 - z / 2**0.5, 1 + z / 2**0.5), abs=1e-3)
