@@ -51,7 +51,7 @@ def _counted(root: Node, columns: Mapping[str, Array], rows: int) -> Condensed |
     weight = node("column", name="[count]")
     weighted = rewrite(root, lambda here: node("sum", node("mul", weight, *here.args)) if here.op == "sum" else here)
     return Condensed(
-        weighted, {name: one[firsts] for name, one in columns.items()} | {weight.name: 1.0 * counts}, places
+        weighted, {name: column[firsts] for name, column in columns.items()} | {weight.name: 1.0 * counts}, places
     )
 
 
@@ -75,7 +75,7 @@ class _LeastSquares:
         return Condensed(root, columns, np.full(self.rows, -1))
 
     def _without_sums(self, tree: Node) -> Node:
-        """Without those over the original rows."""
+        """Replace each sum over the original rows by its closed form."""
         new = self._done
         for here in postorder(tree, closed="sum"):
             if here.op == "sum" and here not in new:
@@ -97,9 +97,9 @@ class _LeastSquares:
         if base.op == "div" and base.args[1] not in self.by_row:
             base, divisor = base.args
         parts = _without_intercept(self._parts(base), base)
-        if any(one.names for one in parts) or len(parts) > min(self.rows / 2, MOST_CELLS / self.rows):
+        if any(term.names for term in parts) or len(parts) > min(self.rows / 2, MOST_CELLS / self.rows):
             raise _NoClosedForm
-        matrix = np.column_stack([self._values(one) for one in parts])
+        matrix = np.column_stack([self._values(term) for term in parts])
         factor = np.asarray(np.linalg.qr(matrix, mode="r"))
         if not (np.abs(np.diag(factor)) > INDEPENDENT * np.linalg.norm(matrix, axis=0)).all():
             raise _NoClosedForm
@@ -151,8 +151,8 @@ def _without_intercept(parts: dict[Node, Node], predictor: Node) -> dict[Node, N
     """A column of ones is the sum of an index's indicators, so its factor is added to each of theirs."""
     for gather in (here for here in postorder(predictor, closed="sum") if here.op == "gather"):
         indicators = _indicators(gather)
-        if ONE in parts and all(one in parts for one in indicators):
-            shared = {one: parts[one] + parts[ONE] for one in indicators}
+        if ONE in parts and all(indicator in parts for indicator in indicators):
+            shared = {indicator: parts[indicator] + parts[ONE] for indicator in indicators}
             return {part: factor for part, factor in parts.items() if part is not ONE} | shared
     return parts
 

@@ -22,5 +22,5 @@ FUNCTIONS: dict[str, tuple[str, str | None]] = {
     "periodic": ("d, length, period", "exp(-2*(sin(d*(pi/period))/length)^2)"),
     "rational_quadratic": ("d, length, alpha", "exp(-alpha*log1p((d/length)^2/(2*alpha)))"),
     "normal_cdf": ("x, mu, sigma", "ndtr((x - mu)/(sigma + if_positive(sigma)))"),
-    **{name: (one.parameters, one.definition) for name, one in DISTRIBUTIONS.items()},
+    **{name: (density.parameters, density.definition) for name, density in DISTRIBUTIONS.items()},
 }

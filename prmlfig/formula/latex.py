@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 
 from prmlfig.formula.graph import Node, node, number, substitute
 
+LONGEST_TEXT = 40  # characters: a longer label would crowd out the axes
+
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi pi rho sigma tau phi chi psi omega "
     "Gamma Delta Theta Lambda Sigma Phi Psi Omega"
@@ -34,7 +36,7 @@ def _word(word: str) -> str:
 
 
 def labelled(tree: Node, labels: Mapping[str, str]) -> Node:
-    """With each name whose label is one piece of mathematics set as that."""
+    """Replace each name by its label, if that is a single piece of mathematics."""
     return substitute(
         tree,
         {name: node("latex", name=label[1:-1]) for name, label in labels.items() if re.fullmatch(r"\$[^$]+\$", label)},
@@ -43,7 +45,7 @@ def labelled(tree: Node, labels: Mapping[str, str]) -> Node:
 
 def level_label(label: str, level: str, levels: Iterable[str]) -> str:
     """A subscript if all `levels` are short. Else it is the user's text, and stays out of the mathematics."""
-    if re.fullmatch(r"\$[^$]+\$", label) and all(re.fullmatch("[A-Za-z0-9]{1,3}", one) for one in levels):
+    if re.fullmatch(r"\$[^$]+\$", label) and all(re.fullmatch("[A-Za-z0-9]{1,3}", other) for other in levels):
         return f"${{{label[1:-1]}}}_{{{_upright(level)}}}$"
     return f"{label}[{as_text(level)}]"
 
@@ -61,7 +63,7 @@ def greek_letter(name: str) -> str:
 
 
 def as_text(words: str) -> str:
-    words = words if len(words) <= 40 else words[:39] + "…"
+    words = words if len(words) <= LONGEST_TEXT else words[: LONGEST_TEXT - 1] + "…"
     return words.replace("\\", "∖").replace("$", r"\$")
 
 

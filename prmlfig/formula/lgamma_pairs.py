@@ -4,7 +4,9 @@ from collections import defaultdict
 
 from prmlfig.formula.graph import ONE, Node, add, inverse, node, number, rewrite
 
-Linear = dict[Node, float]  # Σ weight·node, with ONE for the constant term
+MOST_OPENED = 2000  # nodes of one sum: this bounds the work where shared nodes would be opened again and again
+
+type Linear = dict[Node, float]  # Σ weight·node, with ONE for the constant term
 
 
 def pair_lgammas(root: Node) -> Node:
@@ -38,13 +40,13 @@ def _total(terms: Linear) -> Node:
     return add(*(number(weight) * term for term, weight in terms.items()))
 
 
-def _linear(root: Node, budget: int = 2000) -> Linear:
-    """`root` as a weighted sum. The budget bounds the work where shared nodes would be opened again and again."""
+def _linear(root: Node) -> Linear:
+    """`root` as a weighted sum."""
     terms: Linear = defaultdict(float)
     waiting = [(root, 1.0)]
     for count, (here, weight) in enumerate(waiting):
         rest, factor = _without_numbers(here)
-        if rest.op in ("add", "neg") and count < budget:
+        if rest.op in ("add", "neg") and count < MOST_OPENED:
             waiting += [(arg, weight * factor * (-1 if rest.op == "neg" else 1)) for arg in rest.args]
         else:
             terms[rest] += weight * factor

@@ -4,7 +4,9 @@ import math
 from functools import cache, reduce
 
 from prmlfig.formula.graph import ONE, ZERO, Node, add, inverse, multiply, node, number, rewrite
+from prmlfig.numerics import LOG_ZERO
 
+LARGEST_EXPONENT = 500  # its exponential leaves room for a large factor before floats overflow
 SMALL_POWER = 12  # up to here a power stays a plain number, which keeps its derivatives right where its base is 0
 # name: (F, a, b, c) such that name(x) = b·F(a·x) + c, where F(−z) = 1 − F(z) and log_F is a primitive
 S_CURVES = {
@@ -14,7 +16,7 @@ S_CURVES = {
     "erf": ("ndtr", math.sqrt(2), 2.0, -1.0),
 }
 
-Scaled = tuple[Node, Node]  # (c, l) stands for c·exp(l)
+type Scaled = tuple[Node, Node]  # (c, l) stands for c·exp(l)
 
 
 def in_log_space(root: Node) -> Node:
@@ -88,7 +90,7 @@ class _Logs:
         factor, log = self.scaled(u)
         if u.op != "mul" or (not factor.names and factor.op in ("number", "neg")):
             return self.log(_recognise_sigmoids(ONE + u))
-        excess = node("max", log - number(500), ZERO)
+        excess = node("max", log - number(LARGEST_EXPONENT), ZERO)
         return excess + node("log1p", factor * node("exp", log - excess) + node("expm1", -excess))
 
     def in_one_exponent(self, u: Node) -> Node:
@@ -117,9 +119,9 @@ class _Logs:
             sign, log = self.signed_log(u.args[0])
             if u.op == "pow":
                 return ONE if sign is ONE else node("pow", sign, u.args[1]), u.args[1] * log
-            return {"neg": (-sign, log), "inv": (sign, -log), "abs": (ONE if sign is ONE else node("abs", sign), log)}[
-                u.op
-            ]
+            if u.op == "abs":
+                return ONE if sign is ONE else node("abs", sign), log
+            return (-sign, log) if u.op == "neg" else (sign, -log)
         factor, log = self.scaled(u)
         return (ONE, log) if factor is ONE else (node("sign", factor), node("log", node("abs", factor)) + log)
 
@@ -154,7 +156,7 @@ class _Logs:
                 sign = node("sign", log)
                 return by_log[ZERO] * sign * node("expm1", -(sign * log)), (ONE + sign) * number(0.5) * log
         present = [log if c.op == "number" and c.number else log + node("if_nonzero", c) for log, c in by_log.items()]
-        largest = reduce(lambda a, b: node("max", a, b), present, number(-1e300))
+        largest = reduce(lambda a, b: node("max", a, b), present, number(LOG_ZERO))
         return add(*(factor * node("exp", log - largest) for log, factor in by_log.items())), largest
 
     def terms(self, u: Node) -> list[Scaled]:

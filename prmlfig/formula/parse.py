@@ -24,6 +24,8 @@ from prmlfig.formula.graph import Node, multiply, node, number, symbol
 from prmlfig.formula.primitives import COMPARISONS
 from prmlfig.table import text_width
 
+SHOWN_BEFORE, SHOWN_AFTER = 50, 30  # characters around a fault, which together fit a terminal's line
+
 _LOOKALIKES = str.maketrans(
     dict(zip("−–—‐×·⋅∗÷′’‘、“”", "----****/''',\"\"")) | {"≤": "<=", "≦": "<=", "≥": ">=", "≧": ">=", "≠": "!="}
 )
@@ -71,7 +73,8 @@ def parse(text: str, internal: Collection[str] = ()) -> Formula:
 
 
 def _pointing_at(text: str, position: int, reason: str) -> InputError:
-    before, after = text[:position].rpartition("\n")[2][-50:], text[position:].partition("\n")[0][:30]
+    before = text[:position].rpartition("\n")[2][-SHOWN_BEFORE:]
+    after = text[position:].partition("\n")[0][:SHOWN_AFTER]
     line = "".join(char if char.isprintable() else " " for char in before + after)
     return InputError(f"{reason}\n  {line}\n  {' ' * text_width(before)}^")
 
@@ -226,7 +229,7 @@ def _function_advice(name: str) -> str:
     family = (stem if is_distribution else name.lower()).replace("log_normal", "lognormal")
     same = [f"{family}_{kind}" for kind in kinds if f"{family}_{kind}" in DISTRIBUTIONS]
     if name in _OTHER_SPELLINGS or not (is_distribution or same):
-        return suggestion(_OTHER_SPELLINGS.get(name, name), [one for one in FUNCTIONS if "_" not in one])
+        return suggestion(_OTHER_SPELLINGS.get(name, name), [known for known in FUNCTIONS if "_" not in known])
     return f"{f'; did you mean {same[0]!r}?' if same else '.'} The distributions are: {', '.join(DISTRIBUTIONS)}"
 
 

@@ -4,14 +4,18 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
-from importlib import import_module
 from typing import Any
 
 import numpy as np
+lazy from scipy import special
 
 from prmlfig.numerics import Array
 
-Partials = tuple[tuple[Any, ...], dict[tuple[int, int], Any]]
+FAR_TAIL = -100  # below this, x + hazard cancels, and its asymptotic series is exact to rounding
+STIRLING_FROM = 25  # above this, four terms of Stirling's series are exact to rounding
+WHOLE = 1e-9  # of its size: a count that was computed may be this far from a whole number
+
+type Partials = tuple[tuple[Any, ...], dict[tuple[int, int], Any]]
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,7 @@ def _unary(value: Callable[[Array], Any], derivatives: Callable[[Array, Array], 
     return Primitive(value, partials)
 
 
-COMPARISONS = {
+COMPARISONS: dict[str, Callable[[Array, Array], Any]] = {
     "<": np.less,
     "<=": np.less_equal,
     ">": np.greater,
@@ -58,10 +62,6 @@ COMPARISONS = {
 
 def _comparison(test: Callable[[Array, Array], Any]) -> Primitive:
     return Primitive(lambda a, b: np.where(np.isnan(a) | np.isnan(b), np.nan, 1.0 * test(a, b)))
-
-
-def _special() -> Any:
-    return import_module("scipy.special")  # 0.2 s that most formulas never need
 
 
 def _sign(x: Array) -> Array:
@@ -77,16 +77,16 @@ def _normal_density(x: Array) -> Any:
 
 
 def _log_ndtr_derivatives(_: Array, x: Array) -> tuple[Any, Any]:
-    hazard = math.sqrt(2 / math.pi) / _special().erfcx(-x / math.sqrt(2))
-    return hazard, np.where(x < -100, np.polyval([50, -6, 1, -1], 1 / (x * x)), -hazard * (x + hazard))
+    hazard = math.sqrt(2 / math.pi) / special.erfcx(-x / math.sqrt(2))
+    return hazard, np.where(x < FAR_TAIL, np.polyval([50, -6, 1, -1], 1 / (x * x)), -hazard * (x + hazard))
 
 
 def _lgamma(x: Array) -> Any:
-    return np.where(x < 0, np.nan, _special().gammaln(x))
+    return np.where(x < 0, np.nan, special.gammaln(x))
 
 
 def _trigamma(x: Array) -> Any:
-    return _special().zeta(2, np.where(x < 0, np.nan, x))  # on negative x it takes −x steps
+    return special.zeta(2, np.where(x < 0, np.nan, x))  # on negative x it takes −x steps
 
 
 _STIRLING = np.array([-1 / 1680, 1 / 1260, -1 / 360, 1 / 12])  # of x⁻⁷, x⁻⁵, x⁻³, x⁻¹
@@ -105,7 +105,7 @@ def _stirling(x: Array) -> Any:
 def _stirling_derivatives(_: Array, x: Array) -> tuple[Any, Any]:
     first = _by_size(
         x,
-        lambda x: _special().digamma(x) - np.log(x) + 0.5 / x,
+        lambda x: special.digamma(x) - np.log(x) + 0.5 / x,
         lambda x: -np.polyval(_STIRLING * _ORDERS, 1 / (x * x)) / (x * x),
     )
     second = _by_size(
@@ -118,7 +118,7 @@ def _stirling_derivatives(_: Array, x: Array) -> tuple[Any, Any]:
 
 def _by_size(x: Array, directly: Callable[[Array], Any], by_series: Callable[[Array], Any]) -> Array:
     x = np.asarray(x)
-    values, is_small = np.asarray(by_series(x)), x <= 25
+    values, is_small = np.asarray(by_series(x)), x <= STIRLING_FROM
     values[is_small] = directly(x[is_small])
     return values
 
@@ -134,6 +134,7 @@ def _power_partials(y: Array, a: Array, b: Array) -> Partials:
     }
 
 
+# scipy's functions are wrapped in lambdas, so that it is imported only when a formula calls one.
 PRIMITIVES: dict[str, Primitive] = {
     "add": Primitive(lambda *terms: reduce(np.add, terms), lambda y, *terms: ((1.0,) * len(terms), {})),
     "neg": Primitive(np.negative, lambda y, x: ((-1.0,), {})),
@@ -158,17 +159,17 @@ PRIMITIVES: dict[str, Primitive] = {
         lambda y, x: (sigmoid(-x), -sigmoid(x) * sigmoid(-x)),
     ),
     "erf": _unary(
-        lambda x: _special().erf(x),
+        lambda x: special.erf(x),
         lambda y, x: (2 / math.sqrt(math.pi) * np.exp(-x * x), -4 / math.sqrt(math.pi) * x * np.exp(-x * x)),
     ),
-    "ndtr": _unary(lambda x: _special().ndtr(x), lambda y, x: (_normal_density(x), -x * _normal_density(x))),
-    "log_ndtr": _unary(lambda x: _special().log_ndtr(x), _log_ndtr_derivatives),
-    "lgamma": _unary(_lgamma, lambda y, x: (_special().digamma(x), _trigamma(x))),
+    "ndtr": _unary(lambda x: special.ndtr(x), lambda y, x: (_normal_density(x), -x * _normal_density(x))),
+    "log_ndtr": _unary(lambda x: special.log_ndtr(x), _log_ndtr_derivatives),
+    "lgamma": _unary(_lgamma, lambda y, x: (special.digamma(x), _trigamma(x))),
     "stirling": _unary(_stirling, _stirling_derivatives),
     "sign": Primitive(_sign),
     "if_positive": Primitive(lambda x: np.where(x > 0, 0.0, np.nan)),
     "if_not_negative": Primitive(lambda x: np.where(x >= 0, 0.0, np.nan)),
-    "is_whole": Primitive(lambda x: 1.0 * (np.abs(x - np.rint(x)) <= 1e-9 * (1 + np.abs(x)))),
+    "is_whole": Primitive(lambda x: 1.0 * (np.abs(x - np.rint(x)) <= WHOLE * (1 + np.abs(x)))),
     **{mark: _comparison(test) for mark, test in COMPARISONS.items()},
     "if_nonzero": Primitive(lambda x: np.where(x == 0, -np.inf, 0.0)),
 }

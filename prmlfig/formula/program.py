@@ -16,7 +16,8 @@ from prmlfig.formula.values import BLOCK, HELD, Values, blocks
 from prmlfig.numerics import Array
 
 CALL = 3_000  # numbers that take as long to work on as a numpy function takes to call
-NodeValues = dict[Node, Any]  # each broadcasts to (points, rows)
+
+type NodeValues = dict[Node, Any]  # each broadcasts to (points, rows)
 
 
 class Program:
@@ -74,7 +75,7 @@ class Program:
 
     @np.errstate(all="ignore")
     def on_rows(self, points: Array) -> Array:
-        """Of a formula that is not summed: shape (points, rows)."""
+        """The values of a formula that is not summed, with shape (points, rows)."""
         return self.values(points, self.rows)
 
     @np.errstate(all="ignore")
@@ -139,7 +140,7 @@ class Program:
         return np.flatnonzero(np.isin(self.places, undefined))
 
     def _blocks(self, points: Array) -> list[Array]:
-        """Small enough for the cache, unless the calls for many variables would then take longer than the rows."""
+        """Split the points into blocks that fit the cache, or larger ones if numpy's calls would outweigh the work."""
         wanted = max(BLOCK // max(1, self.rows), CALL * len(self.steps) // self.cost)
         return [points[block] for block in blocks(max(1, len(points)), min(wanted, HELD // self.cost))]
 

@@ -17,7 +17,7 @@ class Spread:
         self.indices = indices
 
 
-Tangent = dict[int | Spread, Any]  # ∂node/∂variable, for the variables that the node depends on
+type Tangent = dict[int | Spread, Any]  # ∂node/∂variable, for the variables that the node depends on
 
 
 def gathered(levels: Sequence[Tangent], codes: Array) -> Tangent:
@@ -32,16 +32,16 @@ def add_outer(total: Array, a: Tangent, weight: Array, b: Tangent, rows: int) ->
     """Add Σ over rows of weight·a·bᵀ. A spread variable costs its rows, however many levels it has."""
     left, right, size = times(_stacked(a, rows), weight), _stacked(b, rows), len(total)
     np.copyto(right, 0.0, where=weight == 0)
-    plain_a, plain_b = ([(place, key) for place, key in enumerate(one) if isinstance(key, int)] for one in (a, b))
+    plain_a, plain_b = ([(place, key) for place, key in enumerate(side) if isinstance(key, int)] for side in (a, b))
     if plain_a and plain_b:
         (places_a, keys_a), (places_b, keys_b) = np.transpose(plain_a), np.transpose(plain_b)
         is_whole = len(plain_a) == len(a) and len(plain_b) == len(b)
         total[np.ix_(keys_a, keys_b)] += left @ right.T if is_whole else left[places_a] @ right[places_b].T
     if len(plain_a) < len(a) or len(plain_b) < len(b):
-        for (one, i), (other, j) in product(zip(left, a), zip(right, b)):
+        for (slope_a, i), (slope_b, j) in product(zip(left, a), zip(right, b)):
             if isinstance(i, Spread) or isinstance(j, Spread):
                 row, column = (key.indices if isinstance(key, Spread) else key for key in (i, j))
-                total += np.bincount(row * size + column, one * other, size * size).reshape(size, size)
+                total += np.bincount(row * size + column, slope_a * slope_b, size * size).reshape(size, size)
 
 
 def _stacked(tangent: Tangent, width: int) -> Array:

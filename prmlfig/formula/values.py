@@ -15,6 +15,7 @@ from prmlfig.numerics import Array
 
 BLOCK = 16_000  # numbers in one temporary array: small enough to stay in the cache
 HELD = 10_000_000  # numbers in all the temporary arrays together
+FEWEST_PRODUCTS = 3  # in a sum, from which one matrix product is quicker than the terms
 
 
 class Step(NamedTuple):
@@ -45,7 +46,7 @@ class Plan:
 
 
 class Values:
-    """Of `root`, at points whose coordinates are placed by `index`."""
+    """The values of `root`, at points whose coordinates are placed by `index`."""
 
     def __init__(
         self, root: Node, index: Mapping[str, int], by_row: Collection[Node], constants: Mapping[Node, Any], rows: int
@@ -73,7 +74,7 @@ class Values:
         return Step(lambda _, term: term * self.rows, here.args)
 
     def _over_rows(self, term: Node, is_summed: bool) -> Step:
-        """Its table has a column for each node below it that does not vary by row."""
+        """A step with its own plan, whose table has a column for each node below that does not vary by row."""
         inputs: dict[Node, int] = {}
         plan = Plan(term, self.constants, lambda here: self._row_step(here, inputs))
 
@@ -89,7 +90,7 @@ class Values:
 
     def _row_step(self, here: Node, inputs: dict[Node, int]) -> Step:
         def places(nodes: Sequence[Node]) -> Array:
-            return np.array([inputs.setdefault(one, len(inputs)) for one in nodes])
+            return np.array([inputs.setdefault(part, len(inputs)) for part in nodes])
 
         if here not in self.by_row:
             return _column(int(places([here])[0]))
@@ -97,7 +98,7 @@ class Values:
             by_row = places(here.args[1:])[self.constants[here.args[0]]]
             return Step(lambda table: table.take(by_row, axis=1))
         products = {term: pair for term in here.args if here.op == "add" and (pair := self._as_product(term))}
-        if len(products) < 3:
+        if len(products) < FEWEST_PRODUCTS:
             return _primitive(here)
         # A linear predictor is one matrix product, and its terms are never formed.
         factors, columns = zip(*(products[term] for term in here.args if term in products))

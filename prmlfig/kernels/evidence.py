@@ -13,6 +13,8 @@ from prmlfig.numerics.semidefinite import Factor, low_rank_cholesky, pivoted_cho
 LOW_RANK_FROM = 300  # rows, from which a smooth kernel is quicker by a few of its rows than by all
 LEFT_OVER = 1e-7  # the variance that such a factor may leave out on a row, as a share of the noise's
 STRIP = 400  # rows of a triangle that are worked out at once
+ROWS_PER_PIVOT = 5  # with fewer rows for each of its columns, a factor is no quicker than the whole matrix
+FEW_FUNCTIONS = 50  # up to here the weights are solved for directly, even if they outnumber the rows
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,16 @@ class Evidence:
         return not self.data.classes and self.noise is None
 
     @property
-    def names(self) -> list[str]:
-        return [*self.prior.names, *(["alpha"] if self.fits_alpha else []), *(["noise"] if self.fits_noise else [])]
+    def hyperparameters(self) -> list[str]:
+        return [
+            *self.prior.hyperparameters,
+            *(["alpha"] if self.fits_alpha else []),
+            *(["noise"] if self.fits_noise else []),
+        ]
 
     def split(self, logs: Array) -> tuple[Array, float, float]:
         """The prior's own values, alpha and the noise."""
-        values, count = np.exp(logs), len(self.prior.names)
+        values, count = np.exp(logs), len(self.prior.hyperparameters)
         alpha = values[count] if self.fits_alpha else self.alpha if isinstance(self.prior, Features) else 1
         return values[:count], float(alpha or 1), float(values[-1] if self.fits_noise else self.noise or 0)
 
@@ -73,15 +79,14 @@ class Evidence:
         tolerance = LEFT_OVER * (1 if self.data.classes else noise**2)
         if len(x) >= LOW_RANK_FROM and tolerance:
             program, points = prior.against(x), prior.points(x, values)
-            factor = low_rank_cholesky(
-                prior.diagonal(x, values), lambda row: program.on_rows(points[row : row + 1])[0], tolerance, len(x) // 5
-            )
+            diagonal, most = prior.diagonal(x, values), len(x) // ROWS_PER_PIVOT
+            factor = low_rank_cholesky(diagonal, lambda row: program.on_rows(points[row : row + 1])[0], tolerance, most)
             factor = factor if factor and np.isfinite(factor.matrix).all() else None
         return factor or (pivoted_cholesky(prior(x, x, values), tolerance) if self.data.classes else None)
 
     def _of_basis(self, prior: Features, values: Array, alpha: float, noise: float) -> tuple[float, Array, float]:
         design = prior(self.data.x, values) / np.sqrt(alpha)
-        if self.data.classes or (noise and design.shape[1] <= max(len(design), 50)):
+        if self.data.classes or (noise and design.shape[1] <= max(len(design), FEW_FUNCTIONS)):
             _, _, value, by_design, by_noise = self.weights(design, noise)
         else:
             dense = Dense.of(design @ design.T, self.data.residuals, noise)
@@ -115,7 +120,7 @@ class Evidence:
         return value, gradient, float(2 * noise**2 * np.trace(by_matrix))
 
     def upper_triangle(self, prior: Pairwise, values: Array) -> Array:
-        """Of K, which is all that is read of it."""
+        """The upper triangle of K, which is all that is read of it."""
         x = self.data.x
         matrix = np.zeros((len(x), len(x)))
         for start in range(0, len(x), STRIP):

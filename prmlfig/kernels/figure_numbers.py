@@ -57,9 +57,11 @@ class FigureNumbers:
         self.entry = model.entries[index]
         self.settings, evidence = self.entry.settings, self.entry.evidence
         self.logs = (
-            optima.found[0].logs if optima and optima.found else np.zeros(len(evidence.names) if evidence else 0)
+            optima.found[0].logs
+            if optima and optima.found
+            else np.zeros(len(evidence.hyperparameters) if evidence else 0)
         )
-        self.kernel = build_kernel(model, self.entry, np.exp(self.logs[: len(self.entry.prior.names)]))
+        self.kernel = build_kernel(model, self.entry, np.exp(self.logs[: len(self.entry.prior.hyperparameters)]))
         self.name = f"{self.kernel.name} {index + 1}"  # for the CSV: never the user's own label
         self.largest_gap = 0.0
         self.posterior = None
@@ -89,7 +91,7 @@ class FigureNumbers:
         if not (self.optima and self.entry.evidence):
             return {}
         ends = {name: float(word.replace("any", "nan")) for name, word in self.optima.limits.items()}
-        return dict(zip(self.entry.evidence.names, np.exp(self.logs).tolist())) | ends
+        return dict(zip(self.entry.evidence.hyperparameters, np.exp(self.logs).tolist())) | ends
 
     @property
     def log_evidence(self) -> float | None:

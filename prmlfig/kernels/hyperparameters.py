@@ -8,7 +8,7 @@ import numpy as np
 from prmlfig.kernels.evidence import Evidence
 from prmlfig.kernels.observations import Observations
 from prmlfig.kernels.starts import starts
-from prmlfig.numerics import Array
+from prmlfig.numerics import TINY, Array
 from prmlfig.numerics.bfgs import Maximum, maximize
 from prmlfig.numerics.regions import hull
 
@@ -18,6 +18,19 @@ LEVEL = 2e-3  # in ln evidence: less than this is no difference
 DEPTH = 12.0  # in ln evidence: what is further than this below the top is of no interest
 MOST_PEAKS = 3  # of one scan, that are searched from: along a period there is no end to them
 SCAN = 1.5 * np.arange(40)  # in a logarithm: far enough for the powers of a raw input
+SCAN_DEPTH = 5 * DEPTH  # a scan goes further down than that, since another peak may follow a valley
+UPTURN = 0.3  # a second difference along a scan, which suggests that a peak follows
+SPARSE_STRIDE, DENSE_STRIDE = 8, 2  # between the lesser starts that are tried, where searches are costly and cheap
+VALLEY_SHARES = (0.1, 0.3, 0.6)  # of the way to a higher optimum: a valley usually lies nearer to the lower
+SOME_NOISE = 1e-3  # of y's spread: a fit with less noise has none
+QUIETER = 0.8  # a ratio of two noise levels that a hundred rows would not give by chance
+
+MOST_RANKED, MOST_RIVALS = 4, 3  # optima of the subset that are valued on all rows, and that are then refined
+GAIN_PER_ROW = 0.03  # in ln evidence: what refining an optimum of the subset may still gain
+
+NEAR_PROBE, FAR_PROBE = 0.5, 3  # in a logarithm: where the evidence must be level for there to be no best value
+RIDGE_STEPS = 25  # of a search that starts beside a ridge, and needs few
+RIDGE_FALL = 0.1  # in ln evidence: so short a search may end this far below a level ridge
 
 
 class Optimum(NamedTuple):
@@ -28,20 +41,20 @@ class Optimum(NamedTuple):
 @dataclass(frozen=True)
 class Optima:
     found: list[Optimum]  # the best first; none if the evidence has no value anywhere
-    limits: dict[str, str]  # the names that have no best value: "0", "inf", or "any"
+    limits: dict[str, str]  # the hyperparameters that have no best value: "0", "inf", or "any"
     box: Array
     is_cut_short: bool = False  # a better optimum may lie where rounding hides it
 
 
 def find_optima(evidence: Evidence) -> Optima:
-    if not evidence.names:
+    if not evidence.hyperparameters:
         return Optima([Optimum(np.zeros(0), evidence.value(np.zeros(0)))], {}, np.zeros((2, 0)))
     few = _on_subset(evidence)
     points = starts(evidence)
     box = hull(points) + np.array([[-REACH], [REACH]])
     searches = _from_starts(few, points, box)
-    scans = _scans(few, max(searches, key=lambda one: one.value).point)
-    further = [point for scan in scans for point in scan.peaks[:MOST_PEAKS]]
+    scans = _scans(few, max(searches, key=lambda search: search.value).point)
+    further = [*scan.peaks[:MOST_PEAKS] for scan in scans]
     box = hull(np.vstack([box, *(point + side * REACH for point in further for side in (-1, 1))]))
     searches += [maximize(few, point, box) for point in further]
     found = _distinct(few, searches)
@@ -50,37 +63,41 @@ def find_optima(evidence: Evidence) -> Optima:
     if not found:
         return Optima([], {}, box)
     # A noise that runs to 0 ends at rounding too, and does no harm.
-    is_noisy = evidence.split(found[0].point)[2] > 1e-3 * evidence.data.residuals.std()
+    is_noisy = evidence.split(found[0].point)[2] > SOME_NOISE * evidence.data.residuals.std()
     is_cut_short = is_noisy and any(scan.is_cut_short for scan in (_scans(few, found[0].point) if further else scans))
-    optima = [Optimum(one.point, one.value) for one in found]
+    optima = [Optimum(peak.point, peak.value) for peak in found]
     return Optima(optima, _limits(evidence, optima[0], box), box, bool(is_cut_short))
 
 
 def _from_starts(evidence: Evidence, points: Array, box: Array) -> list[Maximum]:
     """Where rows are few, searches are cheap and optima are many, so some also start far from the usual scales."""
     if len(evidence.data) > SUBSET / 2:
-        return [maximize(evidence, point, box) for point in _promising(evidence, points, 8)]
+        return [maximize(evidence, point, box) for point in _promising(evidence, points, SPARSE_STRIDE)]
     wide = np.random.default_rng(0).uniform(box[0] + REACH / 2, box[1] - REACH / 2, (2 * len(points), box.shape[1]))
-    return [maximize(evidence, point, box) for some in (points, wide) for point in _promising(evidence, some, 2)]
+    chosen = [*_promising(evidence, some, DENSE_STRIDE) for some in (points, wide)]
+    return [maximize(evidence, point, box) for point in chosen]
 
 
 def _on_all_rows(evidence: Evidence, found: list[Maximum], rows: int, box: Array) -> list[Maximum]:
-    """Refine what was `found` on so many scattered `rows`. There a short scale passes for noise, so try neighbours."""
-    ranked = sorted(((evidence.value(one.point), one) for one in found[:4]), key=lambda pair: -pair[0])
-    rivals = [one for value, one in ranked[:3] if value > ranked[0][0] - DEPTH - 0.03 * len(evidence.data)]
-    found = [maximize(evidence, one.point, box, inverse=one.inverse * rows / len(evidence.data)) for one in rivals]
+    """Refine on all rows what was `found` on a subset of so many `rows`.
+
+    Among scattered rows a short length scale looks like noise, so a cluster of neighbours is searched as well.
+    """
+    ranked = sorted(((evidence.value(peak.point), peak) for peak in found[:MOST_RANKED]), key=lambda pair: -pair[0])
+    lowest = ranked[0][0] - DEPTH - GAIN_PER_ROW * len(evidence.data)
+    rivals = [peak for value, peak in ranked[:MOST_RIVALS] if value > lowest]
+    found = [maximize(evidence, peak.point, box, inverse=peak.inverse * rows / len(evidence.data)) for peak in rivals]
     near = replace(evidence, data=evidence.data.take(_neighbours(evidence.data, SUBSET // 2)))
-    local = [maximize(near, point, box) for point in _promising(near, starts(near), 8)]
-    best = max(found or local, key=lambda one: one.value)
-    # Where there is no noise to compare, the neighbours themselves must prefer it.
+    local = [maximize(near, point, box) for point in _promising(near, starts(near), SPARSE_STRIDE)]
+    best = max(found or local, key=lambda peak: peak.value)
+    # An optimum of the neighbours is followed up if it has less noise than the best, or if they clearly prefer it.
     bar = maximize(near, best.point, box).value + DEPTH / 3
-    closer = [one for one in _distinct(near, local) if one.value > bar or _is_quieter(evidence, one, best)]
-    return _distinct(evidence, [*found, *(maximize(evidence, one.point, box) for one in closer[:1])])
+    closer = [peak for peak in _distinct(near, local) if peak.value > bar or _is_quieter(evidence, peak, best)]
+    return _distinct(evidence, [*found, *(maximize(evidence, peak.point, box) for peak in closer[:1])])
 
 
-def _is_quieter(evidence: Evidence, one: Maximum, other: Maximum) -> bool:
-    """Whether its noise is smaller by more than a hundred rows could be out."""
-    return evidence.split(one.point)[2] < 0.8 * evidence.split(other.point)[2]
+def _is_quieter(evidence: Evidence, peak: Maximum, other: Maximum) -> bool:
+    return evidence.split(peak.point)[2] < QUIETER * evidence.split(other.point)[2]
 
 
 def _promising(evidence: Evidence, points: Array, stride: int) -> Array:
@@ -90,7 +107,7 @@ def _promising(evidence: Evidence, points: Array, stride: int) -> Array:
 
 
 class _Scan(NamedTuple):
-    """The evidence one way along one name, from an optimum. Each power of a raw input makes a peak of its own."""
+    """The evidence along a hyperparameter, one way from an optimum. Each power of a raw input makes its own peak."""
 
     points: Array
     values: Array
@@ -108,18 +125,18 @@ class _Scan(NamedTuple):
         *known, last = self.values
         if last > -np.inf or known[-1] < known[0] - DEPTH:
             return False
-        return len(known) == 1 or (len(known) > 2 and np.diff(known, 2)[-1] > 0.3)
+        return len(known) == 1 or (len(known) > 2 and np.diff(known, 2)[-1] > UPTURN)
 
 
 def _scans(evidence: Evidence, logs: Array) -> list[_Scan]:
-    """Along each name but the noise, until the evidence is level or far down."""
+    """Scan along each hyperparameter but the noise, until the evidence is level or far down."""
     top, scans = evidence.value(logs), []
     steps = np.eye(len(logs))[:-1] if evidence.fits_noise else np.eye(len(logs))
     for step in [*steps, *-steps]:
         points, values = logs + np.outer(SCAN, step), [top]
         for point in points[1:]:
             values.append(evidence.value(point))
-            if not values[-1] > top - 5 * DEPTH or (len(values) > 3 and np.ptp(values[-3:]) < LEVEL):
+            if not values[-1] > top - SCAN_DEPTH or (len(values) > 3 and np.ptp(values[-3:]) < LEVEL):
                 break
         scans.append(_Scan(points[: len(values)], np.array(values)))
     return scans
@@ -136,21 +153,21 @@ def _on_subset(evidence: Evidence) -> Evidence:
 
 def _neighbours(data: Observations, count: int) -> Array:
     """The rows nearest to the middle."""
-    x = (data.x - np.median(data.x, axis=0)) / (data.x.std(axis=0) + 1e-300)
+    x = (data.x - np.median(data.x, axis=0)) / (data.x.std(axis=0) + TINY)
     return np.argsort((x * x).sum(axis=1), kind="stable")[:count]
 
 
 def _distinct(evidence: Evidence, searches: list[Maximum]) -> list[Maximum]:
-    """Best first. Two are one if they are level, or if no valley lies between them."""
+    """The optima, best first. Two are the same if they are level, or if no valley lies between them."""
 
-    def is_apart(one: Maximum, higher: Maximum) -> bool:
-        between = (evidence.value(one.point + share * (higher.point - one.point)) for share in (0.1, 0.3, 0.6))
-        return higher.value - one.value > LEVEL and min(between) < one.value - LEVEL
+    def is_apart(peak: Maximum, higher: Maximum) -> bool:
+        between = (evidence.value(peak.point + share * (higher.point - peak.point)) for share in VALLEY_SHARES)
+        return higher.value - peak.value > LEVEL and min(between) < peak.value - LEVEL
 
     kept: list[Maximum] = []
-    for one in sorted(searches, key=lambda one: -one.value):
-        if one.value > -np.inf and all(is_apart(one, higher) for higher in kept):
-            kept.append(one)
+    for peak in sorted(searches, key=lambda peak: -peak.value):
+        if peak.value > -np.inf and all(is_apart(peak, higher) for higher in kept):
+            kept.append(peak)
     return kept
 
 
@@ -158,15 +175,16 @@ def _limits(evidence: Evidence, best: Optimum, box: Array) -> dict[str, str]:
     def is_open(i: int, side: int) -> bool:
         step, room = side * np.eye(len(best.logs))[i], abs(best.logs[i] - box[int(side > 0), i])
         if room > REACH / 4:
-            distances = (0.5, 3, max(3, room - REACH))
+            distances = (NEAR_PROBE, FAR_PROBE, max(FAR_PROBE, room - REACH))
             return all(
                 evidence.value(best.logs + distance * step) > best.log_evidence - LEVEL for distance in distances
             )
-        # It has come nearly as far as it may, perhaps along a ridge; so the others may follow it further.
-        further = best.logs + 3 * step
-        value = maximize(evidence, further, np.where(step, further, box + np.array([[-REACH], [REACH]])), 25).value
-        return not -np.inf < value < best.log_evidence - 0.1
+        # It is near the edge of the box, perhaps on a ridge. Move it further, and let the others follow.
+        further = best.logs + FAR_PROBE * step
+        held = np.where(step, further, box + np.array([[-REACH], [REACH]]))
+        value = maximize(evidence, further, held, RIDGE_STEPS).value
+        return not -np.inf < value < best.log_evidence - RIDGE_FALL
 
     words = {(True, True): "any", (True, False): "0", (False, True): "inf"}
-    found = {name: words.get((is_open(i, -1), is_open(i, 1))) for i, name in enumerate(evidence.names)}
+    found = {name: words.get((is_open(i, -1), is_open(i, 1))) for i, name in enumerate(evidence.hyperparameters)}
     return {name: word for name, word in found.items() if word}

@@ -14,7 +14,15 @@ from prmlfig.numerics import Array
 from prmlfig.numerics.semidefinite import pivoted_cholesky
 
 FEWEST_POINTS, MOST_POINTS = 201, 2001  # for the eigenvalues, whatever the grid, unless the kernel needs more
-MOST_CURVE_POINTS = 40_001
+MOST_CURVE_POINTS = 40_001  # more would not show in print
+CHORD_ERROR = 0.02  # of a curve's height: a straight segment that is off by less looks smooth
+SLICE_SIDES = (101, 401)  # points along each of two inputs: from what looks smooth to what a page can show
+FEWEST_DRAW_SIDES = 45  # for a draw in two inputs to look smooth
+MOST_QR_COLUMNS = 500  # with more functions than this and than inputs, an SVD is far quicker
+SHAKE = 4e-16  # two rounding errors, by which the design is changed to test an equivalent kernel
+SHAKEN_POINTS = 37  # at which the two kernels are compared
+SHAKEN_ERROR = 2e-3  # in correlation: a larger change would show in a figure
+VANISHING = 1e-12  # a change this small is allowed even where the kernel is zero
 
 
 @dataclass(frozen=True)
@@ -38,13 +46,13 @@ class Kernel:
         return self.function(x, self.xprimes)
 
     def refined(self) -> Kernel:
-        """This kernel on a grid fine enough that straight segments follow its curves to within 2%."""
+        """This kernel on a grid fine enough that straight segments follow its curves to within CHORD_ERROR."""
         count = min(max(len(self.x), self.points_needed), MOST_CURVE_POINTS // 8)
         fine = np.linspace(self.x[0], self.x[-1], 8 * (count - 1) + 1)
         curves = self.curves(fine)
         for stride in (8, 4, 2):
             chords = (curves[:-stride:stride] + curves[stride::stride]) / 2
-            if np.abs(curves[stride // 2 :: stride] - chords).max() <= 0.02 * np.abs(curves).max():
+            if np.abs(curves[stride // 2 :: stride] - chords).max() <= CHORD_ERROR * np.abs(curves).max():
                 return self if stride == 8 and count == len(self.x) else self.on(fine[::stride])
         return self.on(fine)
 
@@ -156,10 +164,11 @@ class BasisKernel(Kernel):
         design = self.features(np.linspace(self.x[0], self.x[-1], inputs) if isinstance(inputs, int) else inputs)
         whiten = _whitener(design, alpha / beta)
         # Rounding errors of another pattern must lead to the same kernel.
-        shaken = _whitener(design * (1 + 4e-16 * np.random.default_rng(0).uniform(-1, 1, design.shape)), alpha / beta)
-        phi = self.features(np.linspace(self.x[0], self.x[-1], 37))
-        one, other = (psi @ psi.T for psi in (whiten(phi), shaken(phi)))
-        if not (np.abs(one - other) <= 2e-3 * np.sqrt(np.outer(np.diag(one), np.diag(one))) + 1e-12).all():
+        shaken = _whitener(design * (1 + SHAKE * np.random.default_rng(0).uniform(-1, 1, design.shape)), alpha / beta)
+        phi = self.features(np.linspace(self.x[0], self.x[-1], SHAKEN_POINTS))
+        gram, shaken_gram = (psi @ psi.T for psi in (whiten(phi), shaken(phi)))
+        allowed = SHAKEN_ERROR * np.sqrt(np.outer(np.diag(gram), np.diag(gram))) + VANISHING
+        if not (np.abs(gram - shaken_gram) <= allowed).all():
             reason = f"the {self.name} basis is so nearly dependent here that rounding would decide the kernel"
             raise InputError(f"{reason}; lower n, or use a range nearer to [-1, 1]", ("equivalent",))
         return BasisKernel.of(self.name, self.x, self.xprimes, lambda points: whiten(self.features(points)))
@@ -185,7 +194,7 @@ class PlaneKernel:
 
     @cached_property
     def slices(self) -> Array:
-        sides = self.sides or int(np.clip(self.points_needed, 101, 401)) | 1
+        sides = self.sides or int(np.clip(self.points_needed, *SLICE_SIDES)) | 1
         return self.function(lattice(self.box, sides), self.xprimes).T.reshape(-1, sides, sides)
 
     def draws(self, count: int, seed: int) -> Array:
@@ -194,7 +203,7 @@ class PlaneKernel:
         limits.require(
             self.points_needed / 2, limits.RESOLVED_SIDE, "the points a side that draws of this kernel need", "range"
         )
-        sides = int(np.clip(self.points_needed, 45, limits.RESOLVED_SIDE))
+        sides = int(np.clip(self.points_needed, FEWEST_DRAW_SIDES, limits.RESOLVED_SIDE))
         factor = pivoted_cholesky(self.function(*[lattice(self.box, sides)] * 2)).matrix
         weights = np.random.default_rng(seed).standard_normal((count, factor.shape[1]))
         return np.asarray((weights @ factor.T).reshape(count, sides, sides))
@@ -214,7 +223,7 @@ def partial_sums(phi: Array, weights: Array, counts: Array) -> Array:
 def _whitener(design: Array, ridge: float) -> Callable[[Array], Array]:
     """φ → ψ such that ψᵀψ′ = φᵀ(ΦᵀΦ + ridge·I)⁻¹φ′, without forming ΦᵀΦ."""
     inputs, n = design.shape
-    if n <= max(inputs, 500):  # QR is not upset by columns of very different sizes, such as powers have
+    if n <= max(inputs, MOST_QR_COLUMNS):  # QR is not upset by columns of very different sizes, as powers have
         triangle = np.asarray(np.linalg.qr(np.vstack([design, np.sqrt(ridge) * np.eye(n)]), mode="r"))
         # Reversed, Rᵀ is upper triangular, so solving is plain substitution.
         return lambda phi: np.asarray(np.linalg.solve(triangle.T[::-1, ::-1], phi.T[::-1]).T)

@@ -3,12 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.linalg import blas, lapack
 
 from prmlfig.kernels.observations import Observations
 from prmlfig.numerics import Array
 from prmlfig.numerics.semidefinite import ROUNDING, solve_lower
 
-NEWTON_STEPS = 100
+NEWTON_STEPS = 100  # far more than a concave objective needs
+SETTLED = 1e-14  # the squared distance from the mode, in standard deviations, at which they stop
+STEP_SHARES = 0.5 ** np.arange(30)  # tried in turn until the objective does not fall
+ROUNDED_FALL = 1e-12  # a smaller fall is rounding error
 
 
 class Weights(NamedTuple):
@@ -51,12 +55,11 @@ def logistic_regression(design: Array, data: Observations) -> Weights:
         curvature, errors = probability * (1 - probability), data.y - probability
         lower = np.linalg.cholesky(np.eye(len(mean)) + design.T @ (curvature[:, None] * design))
         slope = solve_lower(lower, design.T @ errors - mean)
-        if slope @ slope < 1e-14:
+        if slope @ slope < SETTLED:
             break
         step, height = solve_lower(lower, slope, transposed=True), psi(mean)
-        mean = next(
-            (mean + share * step for share in 0.5 ** np.arange(30) if psi(mean + share * step) >= height - 1e-12), mean
-        )
+        trials = (mean + share * step for share in STEP_SHARES)
+        mean = next((trial for trial in trials if psi(trial) >= height - ROUNDED_FALL), mean)
     factor = solve_lower(lower, np.eye(len(mean))).T
     spread = design @ factor
     # ln|A| also moves with the latent values, which move both with Φ and with the mode.
@@ -76,11 +79,9 @@ class Dense(NamedTuple):
     @classmethod
     def of(cls, matrix: Array, y: Array, noise: float) -> Dense:
         """`matrix` is overwritten. Raises LinAlgError unless C is plainly positive definite."""
-        from scipy.linalg.lapack import dpotrf
-
         matrix[np.diag_indices(len(y))] += noise**2
         largest = matrix.diagonal().max(initial=0)
-        lower, failed = dpotrf(matrix.T, lower=1, clean=1, overwrite_a=1)
+        lower, failed = lapack.dpotrf(matrix.T, lower=1, clean=1, overwrite_a=1)
         if failed or not (lower.diagonal() ** 2 > ROUNDING * largest).all():
             raise np.linalg.LinAlgError
         return cls(lower, solve_lower(lower, y))
@@ -93,13 +94,9 @@ class Dense(NamedTuple):
 
     def by_matrix(self) -> Array:
         """∂ ln evidence/∂C = ½(C⁻¹yyᵀC⁻¹ − C⁻¹) (6.70), folded into its lower triangle. `lower` is overwritten."""
-        from scipy.linalg.blas import dsyr
-        from scipy.linalg.lapack import dpotri
-
         solved = solve_lower(self.lower, self.whitened, transposed=True)
-        weights = np.asarray(
-            dsyr(-1.0, solved, lower=1, a=dpotri(self.lower, lower=1, overwrite_c=1)[0], overwrite_a=1)
-        )
+        inverse, _ = lapack.dpotri(self.lower, lower=1, overwrite_c=1)
+        weights = np.asarray(blas.dsyr(-1.0, solved, lower=1, a=inverse, overwrite_a=1))
         weights *= -1
         weights[np.diag_indices(len(weights))] /= 2
         return weights

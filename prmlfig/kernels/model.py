@@ -92,15 +92,19 @@ def _evidence(prior: Prior, dataset: Dataset) -> Evidence:
         limits.require(len(data) * prior.settings.size, limits.BASIS_WORK, "rows × n")
     else:
         limits.require(len(data), limits.KERNEL_ROWS, "the number of rows, for a kernel that has no basis,")
-    if name := min(set(prior.names) & dataset.data.table.columns.keys() & set(dataset.settings.x or []), default=""):
+    if name := min(
+        set(prior.hyperparameters) & dataset.data.table.columns.keys() & set(dataset.settings.x or []), default=""
+    ):
         raise InputError(f"'{name}' is a column, but a kernel calls its inputs x and x'", ("formula",))
     if dataset.settings.noise == 0:  # a row given twice then says nothing new
         data = data.take(np.sort(np.unique(np.column_stack([data.x, data.y]), axis=0, return_index=True)[1]))
     evidence = Evidence(prior, data, dataset.settings.alpha, dataset.settings.noise)
-    if len(set(evidence.names)) < len(evidence.names):
+    if len(set(evidence.hyperparameters)) < len(evidence.hyperparameters):
         raise InputError("alpha is the weights' precision, so the formula needs another name", ("formula",))
-    if evidence.names and len(data) < 2:
-        raise InputError(f"with {counted(len(data), 'row')} nothing can be fitted; give {', '.join(evidence.names)}")
+    if evidence.hyperparameters and len(data) < 2:
+        raise InputError(
+            f"with {counted(len(data), 'row')} nothing can be fitted; give {', '.join(evidence.hyperparameters)}"
+        )
     return evidence
 
 

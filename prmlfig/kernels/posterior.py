@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.special import ndtr
 
 from prmlfig.errors import InputError, abridged
 from prmlfig.formula.primitives import sigmoid
@@ -12,9 +13,12 @@ from prmlfig.kernels.likelihoods import Dense
 from prmlfig.kernels.observations import Observations
 from prmlfig.kernels.priors import Features, Pairwise
 from prmlfig.numerics import Array
-from prmlfig.numerics.semidefinite import pivoted_cholesky, solve_lower
+from prmlfig.numerics.semidefinite import ROUNDING, pivoted_cholesky, solve_lower
 
 INTERPOLATES = 1e-5  # of y's size: with no noise, the most by which the curve may miss a row
+NAMED_ROWS = 6  # in a message
+NODES = np.linspace(-8, 8, 129)  # in standard deviations, beyond which a Gaussian's mass is lost in rounding
+WIDE = 4  # a standard deviation from which the sigmoid is too sharp for those nodes
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,7 @@ def posterior(evidence: Evidence, logs: Array) -> Posterior:
         if data.classes or noise:
             return Posterior(features, *evidence.weights(design, noise)[:2], None, values)
         left, singular, right = np.linalg.svd(design, full_matrices=len(design) < design.shape[1])
-        rank = int((singular > 1e-13 * singular.max(initial=0)).sum())
+        rank = int((singular > ROUNDING * singular.max(initial=0)).sum())
         result = Posterior(
             features,
             right[:rank].T @ (left[:, :rank].T @ data.residuals / singular[:rank]),
@@ -91,7 +95,7 @@ def _interpolating(result: Posterior, data: Observations) -> Posterior:
     twins = next(
         (same for row in rows if np.ptp(data.y[same := np.flatnonzero((data.x == data.x[row]).all(axis=1))])), None
     )
-    which = abridged([str(number) for number in data.row_numbers[rows if twins is None else twins]], 6)
+    which = abridged([str(number) for number in data.row_numbers[rows if twins is None else twins]], NAMED_ROWS)
     why = "this kernel is too smooth to pass through {}" if twins is None else "{} have the same input and different y"
     named = f"{'row' if twins is None and len(rows) == 1 else 'rows'} {which}"
     raise InputError(f"0 is impossible: {why.format(named)}. Leave it out to have it fitted", ("predict", "noise"))
@@ -99,13 +103,10 @@ def _interpolating(result: Posterior, data: Observations) -> Posterior:
 
 def probability(mean: Array, sd: Array) -> Array:
     """∫ σ(a) N(a | mean, sd²) da, by the trapezoid rule in whichever of the two is the smoother."""
-    z = np.linspace(-8, 8, 129)
-    weights = np.exp(-z * z / 2)
-    narrow = sigmoid(mean[:, None] + sd[:, None] * z) @ weights / weights.sum()
-    if (is_wide := sd > 4).any():
-        from scipy.special import ndtr
-
-        thresholds = 4 * z  # σ is the logistic distribution's cumulative function
+    weights = np.exp(-NODES * NODES / 2)
+    narrow = sigmoid(mean[:, None] + sd[:, None] * NODES) @ weights / weights.sum()
+    if (is_wide := sd > WIDE).any():
+        thresholds = WIDE * NODES  # σ is the logistic distribution's cumulative function
         weights = np.cosh(thresholds / 2) ** -2
         narrow[is_wide] = ndtr((mean[is_wide, None] - thresholds) / sd[is_wide, None]) @ weights / weights.sum()
     return np.asarray(narrow)

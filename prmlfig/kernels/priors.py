@@ -1,4 +1,4 @@
-"""A config's basis or kernel as a function of its free names: its values, and their exact gradients."""
+"""A config's basis or kernel as a function of its hyperparameters: its values, and their exact gradients."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,21 +17,23 @@ from prmlfig.numerics import Array
 
 SYNONYMS = {"μ": "mu", "xprime": "x'"}
 INPUTS = {1: ["x"], 2: ["x1", "x2"]}
+NUDGE = 1e-7  # of the inputs' size: enough to leave a single point at which a formula is undefined
+SAME_LIMIT = 1e-5  # if the values on its two sides agree so well, the gap is removable
 
 
 @dataclass(frozen=True)
 class Pairwise:
-    """A formula in `inputs`, in `others`, and in the free `names`, at every pair of points."""
+    """A formula in `inputs`, in `others`, and in its `hyperparameters`, at every pair of points."""
 
     tree: Node
     inputs: Sequence[str]
     others: Sequence[str]
-    names: Sequence[str]
+    hyperparameters: Sequence[str]
 
     def against(self, others: Array) -> Program:
         columns = dict(zip(self.others, np.ascontiguousarray(others.reshape(len(others), len(self.others)).T)))
         tree = substitute(self.tree, {name: node("column", name=name) for name in self.others})
-        return Program(tree, [*self.inputs, *self.names], columns, self.inputs)
+        return Program(tree, [*self.inputs, *self.hyperparameters], columns, self.inputs)
 
     def points(self, x: Array, values: Array) -> Array:
         return np.hstack([x.reshape(len(x), len(self.inputs)), np.broadcast_to(values, (len(x), len(values)))])
@@ -42,27 +44,27 @@ class Pairwise:
         limits.require(program.cost * len(x), limits.FORMULA_WORK, "formula operations × points")
         result = program.on_rows(points)
         if len(rows := np.flatnonzero(np.isnan(result).any(axis=1))):
-            nudge = np.eye(points.shape[1])[0] * 1e-7 * (np.abs(x).max() or 1)
+            nudge = np.eye(points.shape[1])[0] * NUDGE * (np.abs(x).max() or 1)
             left, right = program.on_rows(points[rows] - nudge), program.on_rows(points[rows] + nudge)
-            limit = np.where(np.isclose(left, right, rtol=1e-5, atol=1e-5), (left + right) / 2, np.nan)
+            limit = np.where(np.isclose(left, right, rtol=SAME_LIMIT, atol=SAME_LIMIT), (left + right) / 2, np.nan)
             result[rows] = np.where(np.isnan(result[rows]), limit, result[rows])
         return result
 
     def gradient(self, x: Array, others: Array, values: Array, weights: Array) -> Array:
-        """Of Σ weights·formula, in the logarithms of the names."""
-        if not self.names:
+        """The gradient of Σ weights·formula, in the logarithms of the hyperparameters."""
+        if not self.hyperparameters:
             return np.zeros(0)
         program, points = self.against(others), self.points(x, values)
         gradient = program.weighted_gradient(points, weights)
         if np.isnan(gradient).any():  # on a gap
-            points[:, 0] += 1e-7 * (np.abs(x).max() or 1)
+            points[:, 0] += NUDGE * (np.abs(x).max() or 1)
             gradient = program.weighted_gradient(points, weights)
         return np.asarray(gradient[len(self.inputs) :] * values)
 
     def diagonal(self, x: Array, values: Array) -> Array:
         """k(x, x)."""
         same = substitute(self.tree, {other: symbol(name) for name, other in zip(self.inputs, self.others)})
-        result = Program(same, [*self.inputs, *self.names])(self.points(x, values))
+        result = Program(same, [*self.inputs, *self.hyperparameters])(self.points(x, values))
         for row in np.flatnonzero(np.isnan(result)):
             result[row] = self(x[row : row + 1], x[row : row + 1], values)[0, 0]
         return result
@@ -70,7 +72,7 @@ class Pairwise:
 
 @dataclass(frozen=True)
 class Features:
-    """φ(x), as a function of the free names."""
+    """φ(x), as a function of the hyperparameters."""
 
     settings: Basis
     span: tuple[float, float]
@@ -78,8 +80,8 @@ class Features:
     gain: float  # √scale
 
     @property
-    def names(self) -> Sequence[str]:
-        return self.formula.names if self.formula else ()
+    def hyperparameters(self) -> Sequence[str]:
+        return self.formula.hyperparameters if self.formula else ()
 
     @property
     def layout(self) -> Array:
@@ -105,7 +107,7 @@ class Features:
         return self.formula.gradient(x, self.layout, values, own) if self.formula else np.zeros(0)
 
 
-Prior = Pairwise | Features
+type Prior = Pairwise | Features
 
 
 def count_inputs(kernel: DirectKernel) -> int:

@@ -7,11 +7,14 @@ import numpy as np
 
 from prmlfig.numerics import Array
 
-Function = Callable[[Array, Array], Array]  # the matrix of k for every pair of points
+type Function = Callable[[Array, Array], Array]  # the matrix of k for every pair of points
 
 ROUNDING = 1e-10  # relative to the largest eigenvalue, or entry
 DECORRELATED = 0.1  # the most by which the correlation may fall from one point of a grid to the next
 SIDES = {1: 201, 2: 14}  # points along each input, in a grid on which validity is tested
+SHARES = np.append(0, np.geomspace(1e-7, 0.1, 80))  # of the range: the distances at which the correlation is probed
+PLACES = np.linspace(0, 1, 7)  # along the range, since a kernel's scale may vary
+ZOOM = 5.3  # no whole number, so that a period which one grid falls on, the next does not
 
 
 def lattice(box: Array, sides: int) -> Array:
@@ -21,18 +24,17 @@ def lattice(box: Array, sides: int) -> Array:
 
 
 def points_needed(function: Function, box: Array) -> int:
-    """Along each input. Distances grow from almost none, so no period can hide between two points."""
-    shares = np.append(0, np.geomspace(1e-7, 0.1, 80))
+    """The points needed along each input. The probes start very close together, so no period can hide between them."""
     changes, variances = [], []
-    for axis, place in product(range(box.shape[1]), np.linspace(0, 1, 7)):
-        points = np.tile(box[0] + place * (box[1] - box[0]), (len(shares), 1))
-        points[:, axis] += shares * np.ptp(box[:, axis]) * (1 if place < 0.9 else -1)
+    for axis, place in product(range(box.shape[1]), PLACES):
+        points = np.tile(box[0] + place * (box[1] - box[0]), (len(SHARES), 1))
+        points[:, axis] += SHARES * np.ptp(box[:, axis]) * (1 if place < 1 else -1)
         matrix = function(*[points[:, 0] if box.shape[1] == 1 else points] * 2)
         change = matrix[0, 0] + matrix.diagonal() - matrix[0] - matrix[:, 0]
         changes.append(np.abs(change[1:] - change[1]))  # white noise changes at once, and no grid can follow it
         variances.append(np.abs(matrix.diagonal()).max())
     is_coarse = np.max(changes, axis=0) > 2 * DECORRELATED * max(variances)
-    return int(1 / shares[is_coarse.argmax()]) + 2 if is_coarse.any() else 2
+    return int(1 / SHARES[is_coarse.argmax()]) + 2 if is_coarse.any() else 2
 
 
 def find_fault(function: Function, box: Array, needed: int) -> str | None:
@@ -51,4 +53,4 @@ def find_fault(function: Function, box: Array, needed: int) -> str | None:
                 return f"it is not positive semi-definite: on {where} it has an eigenvalue of about {values[0]:.2g}"
         if share * needed <= sides:
             return None
-        share /= 5.3  # no whole number, so that a period which one grid falls on, the next does not
+        share /= ZOOM

@@ -68,7 +68,9 @@ class KernelRun(SingleRun[KernelConfig, list[Optima | None]]):
                 return "needs one input"
             if spec.needs_data and not self.data:
                 return "needs `data`"
-            if name == "evidence" and not any(entry.evidence and entry.evidence.names for entry in self.model.entries):
+            if name == "evidence" and not any(
+                entry.evidence and entry.evidence.hyperparameters for entry in self.model.entries
+            ):
                 return "needs something to be fitted"
             return "needs a basis" if spec.needs_basis and not self.config.basis else ""
 
@@ -80,7 +82,7 @@ class KernelRun(SingleRun[KernelConfig, list[Optima | None]]):
 
     def _texts(self) -> Iterator[tuple[Key, str | None]]:
         for entry in self.model.entries:
-            names = [*entry.settings.constants, *entry.prior.names]
+            names = [*entry.settings.constants, *entry.prior.hyperparameters]
             typeset = " ".join(f"${name_to_latex(name)}$" for name in names if not name.isascii())
             yield (*entry.key, "label"), typeset if entry.settings.label is None else entry.settings.label
         if dataset := self.model.dataset:

@@ -1,4 +1,4 @@
-"""Where the search for the greatest evidence starts: each name at the scale that its units and the data give it."""
+"""Starts for maximising the evidence: each hyperparameter at the scale that its units and the data give it."""
 
 import numpy as np
 
@@ -10,14 +10,33 @@ from prmlfig.kernels.priors import Features, Pairwise
 from prmlfig.numerics import Array
 
 LATENT_SD = 2.0  # for two classes: probabilities from 0.12 to 0.88
+STARTS = 12  # for each hyperparameter, and this many besides
 NOISES = (0.02, 0.7)  # of y's spread
-PERIODS = 4  # peaks of the periodogram
+AMPLITUDES = (0.2, 2)  # of y's spread and of its size: the range of what has y's unit
+BASIS_AMPLITUDES = (0.3, 30)  # the same for a sum of basis functions, whose terms may largely cancel
+PURE_NUMBERS = (0.4, 2.5)  # the range of what has no unit
+FINEST = 300  # the shortest scale is the rows' spacing, or the input's range divided by this
+VARIANCE_ROWS = 30  # enough for the typical size of the basis functions
+VARIANCES = (1e-200, 1e200)  # that size is kept in this range, so that its logarithm is finite
+
+UNIT_POINTS = 200  # at which the equations for the units are written: far more than there are unknowns
+UNIT_RANK = 1e-9  # of the largest singular value: below this, the equations do not fix a unit
+SIZE_WEIGHT = 1e-3  # small, so that a basis changes size only if no hyperparameter can absorb a stretch
+HIGHEST_POWER = 4  # of a unit: a higher one is an accident of the fit
+
+PERIODIC_SHARE = 0.8  # of the starts for a period, that come from the periodogram
+PERIODS = 4  # peaks of the periodogram that are tried
+PERIODOGRAM_ROWS, MOST_CYCLES = 3000, 500  # these bound its work
+CYCLE_STEP = 0.1  # a peak is about one cycle wide
+CYCLE_BLOCKS = 20  # worked out in turn, to bound the memory
+TREND_TERMS, ROWS_PER_TERM = 4, 8  # the trend is a cubic, if there are rows enough
+SLOW_WINDOWS = 30  # the moving average that takes out what is slow is this many times shorter than the data
 TURNS = (1, 1, 1, 1 / (2 * np.pi), 1 / np.pi, 2)  # a period in the formula may be a cycle, a radian or half a cycle
 
 
 def starts(evidence: Evidence) -> Array:
     """Logarithms, a start in each row."""
-    count = 12 + 12 * len(evidence.names)
+    count = STARTS * (1 + len(evidence.hyperparameters))
     data, prior, rng = evidence.data, evidence.prior, np.random.default_rng(0)
     size = LATENT_SD if data.classes else float(np.sqrt(np.mean(data.residuals**2))) or 1.0
     spread = size if data.classes else float(data.residuals.std()) or size
@@ -28,67 +47,66 @@ def starts(evidence: Evidence) -> Array:
         return np.asarray(np.log(low) + np.log(high / low) * (rng.permutation(count) + rng.random(count)) / count)
 
     columns = []
-    for (*of_x, of_y), name in zip(_units(formula, isinstance(prior, Features)), formula.names) if formula else []:
-        logs = of_y * between(0.2 * spread, 2 * size) + between(0.4, 2.5)
+    units = _units(formula, isinstance(prior, Features)) if formula else []
+    for (*of_x, of_y), hyperparameter in zip(units, prior.hyperparameters):
+        logs = of_y * between(AMPLITUDES[0] * spread, AMPLITUDES[1] * size) + between(*PURE_NUMBERS)
         for power, x in zip(of_x, data.x.T):
             width = float(np.ptp(x)) or 1.0
-            logs += power * between(width / min(len(x), 300), width if not of_y else max(width, np.abs(x).max()))
-        if formula and len(of_x) == 1 and abs(of_x[0]) > 0.5 and _is_in_a_sine(formula, name):
+            logs += power * between(width / min(len(x), FINEST), width if not of_y else max(width, np.abs(x).max()))
+        if formula and len(of_x) == 1 and abs(of_x[0]) >= 1 and _is_in_a_sine(formula, hyperparameter):
             periods = rng.choice(_periods(data.x[:, 0], data.residuals), count) * rng.choice(TURNS, count)
-            logs = np.where(rng.random(count) < 0.8, of_x[0] * np.log(periods), logs)
+            logs = np.where(rng.random(count) < PERIODIC_SHARE, of_x[0] * np.log(periods), logs)
         columns.append(logs)
     if isinstance(prior, Features) and evidence.fits_alpha:
-        some = data.x[:: 1 + len(data) // 30]
+        some = data.x[:: 1 + len(data) // VARIANCE_ROWS]
         variances = [
             (prior(some, np.exp([logs[row] for logs in columns])) ** 2).sum(axis=1).mean()
             for row in range(count if columns else 1)
         ]
-        columns.append(
-            np.log(np.nan_to_num(variances, nan=1).clip(1e-200, 1e200)) - 2 * between(0.3 * spread, 30 * size)
-        )
+        amplitudes = between(BASIS_AMPLITUDES[0] * spread, BASIS_AMPLITUDES[1] * size)
+        columns.append(np.log(np.nan_to_num(variances, nan=1).clip(*VARIANCES)) - 2 * amplitudes)
     if evidence.fits_noise:
         columns.append(np.log(spread) + between(*NOISES))
     return np.column_stack(columns)
 
 
 def _units(formula: Pairwise, is_basis: bool) -> Array:
-    """For each name, its powers of each input's unit and of y's.
+    """For each hyperparameter, its powers of each input's unit and of y's.
 
     They are what leaves k as it is when an input is stretched, and scales it with y²: linear equations in its slopes.
     """
     inputs, rng = len(formula.inputs), np.random.default_rng(0)
-    points = rng.uniform(0.5, 1.5, (200, inputs + len(formula.others) + len(formula.names)))
-    values, slopes, _ = Program(formula.tree, [*formula.inputs, *formula.others, *formula.names]).value_and_grad(points)
+    points = rng.uniform(0.5, 1.5, (UNIT_POINTS, inputs + len(formula.others) + len(formula.hyperparameters)))
+    values, slopes, _ = Program(
+        formula.tree, [*formula.inputs, *formula.others, *formula.hyperparameters]
+    ).value_and_grad(points)
     slopes, values = np.nan_to_num(slopes * points, posinf=0, neginf=0), np.nan_to_num(values, posinf=0, neginf=0)
-    own, by_name = slopes[:, :inputs], slopes[:, inputs + len(formula.others) :]
-    if is_basis:  # its size is alpha's affair
+    own, by_hyperparameter = slopes[:, :inputs], slopes[:, inputs + len(formula.others) :]
+    if is_basis:  # alpha sets its size, so that may change freely
         stretch = -(own[:, 0] + slopes[:, 2])
-        powers = np.column_stack(
-            [
-                np.linalg.lstsq(np.column_stack([by_name, 1e-3 * values]), stretch, 1e-9)[0][:-1],
-                np.zeros(len(formula.names)),
-            ]
-        )
+        of_x = np.linalg.lstsq(np.column_stack([by_hyperparameter, SIZE_WEIGHT * values]), stretch, UNIT_RANK)[0][:-1]
+        powers = np.column_stack([of_x, np.zeros(len(of_x))])
     else:
-        powers = np.linalg.lstsq(by_name, np.column_stack([-own - slopes[:, inputs : 2 * inputs], 2 * values]), 1e-9)[0]
-    return np.asarray(np.clip(np.round(2 * powers) / 2, -4, 4))
+        changes = np.column_stack([-own - slopes[:, inputs : 2 * inputs], 2 * values])
+        powers = np.linalg.lstsq(by_hyperparameter, changes, UNIT_RANK)[0]
+    return np.asarray(np.clip(np.round(2 * powers) / 2, -HIGHEST_POWER, HIGHEST_POWER))
 
 
-def _is_in_a_sine(formula: Pairwise, name: str) -> bool:
-    return any(here.op in ("sin", "cos") and name in here.names for here in postorder(lower(formula.tree)))
+def _is_in_a_sine(formula: Pairwise, hyperparameter: str) -> bool:
+    return any(here.op in ("sin", "cos") and hyperparameter in here.names for here in postorder(lower(formula.tree)))
 
 
 def _periods(x: Array, y: Array) -> Array:
     """The highest peaks of y's periodogram: with a cubic trend taken out, and with all that is slow."""
-    order = np.argsort(x[:3000], kind="stable")
+    order = np.argsort(x[:PERIODOGRAM_ROWS], kind="stable")
     x, y = x[order], y[order]
-    width, span = float(np.ptp(x)) or 1.0, 1 + 2 * (len(x) // 60)
-    trend = np.vander((x - x.mean()) / width, min(4, max(1, len(x) // 8)))
+    width, span = float(np.ptp(x)) or 1.0, 1 + 2 * (len(x) // (2 * SLOW_WINDOWS))
+    trend = np.vander((x - x.mean()) / width, min(TREND_TERMS, max(1, len(x) // ROWS_PER_TERM)))
     centres, means = (np.convolve(part, np.ones(span) / span, "valid") for part in (x, y))
     slow = np.interp(x, centres, means)
     residuals = np.column_stack([y - trend @ np.linalg.lstsq(trend, y)[0], y - slow])
-    cycles = np.arange(1, min(len(x), 1000) / 2 + 2, 0.1)
-    waves = (np.exp(2j * np.pi * np.outer(part, x / width)) for part in np.array_split(cycles, 20))
+    cycles = np.arange(1, min(len(x) / 2, MOST_CYCLES) + 2, CYCLE_STEP)
+    waves = (np.exp(2j * np.pi * np.outer(part, x / width)) for part in np.array_split(cycles, CYCLE_BLOCKS))
     powers = np.abs(np.concatenate([wave @ residuals for wave in waves]))
     best = _tops(cycles, powers[:, 0])[:PERIODS]
     fast = _tops(cycles, np.where(cycles * span > len(x), powers[:, 1], 0))[:1] if span > 1 else np.empty(0)
@@ -96,6 +114,6 @@ def _periods(x: Array, y: Array) -> Array:
 
 
 def _tops(cycles: Array, power: Array) -> Array:
-    """The highest first."""
+    """The cycles at which the power peaks, the highest first."""
     tops = np.flatnonzero((power >= np.roll(power, 1)) & (power >= np.roll(power, -1)))
     return cycles[tops[np.argsort(-power[tops])]]

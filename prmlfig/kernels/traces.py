@@ -10,53 +10,53 @@ from prmlfig.kernels.hyperparameters import DEPTH, SUBSET, Optima, Optimum
 from prmlfig.numerics import Array
 from prmlfig.numerics.bfgs import maximize
 
+POINTS, FEWER_POINTS = 41, 21  # along each axis; fewer where each value is costly
+MARGIN = 1.6  # times the distance at which the evidence falls, since it falls more slowly when the others follow
+DISTANCES = 0.002 * 2.0 ** np.arange(14)  # in a logarithm, at which that fall is looked for
+LEVEL_DISTANCE = 2.2  # is drawn if it never falls: a factor of about 30, with the margin
+WIDE = 4  # a distance that needs no margin
+MOST_PROFILED = 3  # optima, since each costs two searches at every point
+PROFILE_STEPS = 25  # enough for a search that starts at its neighbour's optimum
+
 
 class Traced(NamedTuple):
-    """ln evidence along each name, or on a grid over two. `is_profiled`: the others were at their best, not held."""
+    """ln evidence along each hyperparameter, or on a grid over two."""
 
     axes: list[Array]  # logarithms
     curves: list[Array]
     surface: Array | None
-    is_profiled: bool
+    is_profiled: bool  # the other hyperparameters were at their best, and not held
 
 
 def trace(evidence: Evidence, optima: Optima) -> Traced:
-    best, size, is_small = optima.found[0], len(evidence.names), len(evidence.data) <= SUBSET
-    is_whole = is_small or size == 1  # else the other names are held, and no other optimum lies on the curve
-    near = [one for one in optima.found if one.log_evidence > best.log_evidence - DEPTH] if is_whole else [best]
-    count = 41 if len(evidence.data) <= 3 * SUBSET else 21
-    axes = [np.linspace(*_span(evidence, near, i, 1.6 if is_small else 1), count) for i in range(size)]
+    best, size, is_small = optima.found[0], len(evidence.hyperparameters), len(evidence.data) <= SUBSET
+    is_whole = is_small or size == 1  # else the others are held, and no other optimum lies on the curve
+    near = [peak for peak in optima.found if peak.log_evidence > best.log_evidence - DEPTH] if is_whole else [best]
+    count = POINTS if len(evidence.data) <= 3 * SUBSET else FEWER_POINTS
+    axes = [np.linspace(*_span(evidence, near, i, MARGIN if is_small else 1), count) for i in range(size)]
     if size == 2 and is_small:
         return Traced(axes, [], np.array([[evidence.value(np.array([a, b])) for b in axes[1]] for a in axes[0]]), False)
-    axes = [np.union1d(axis, [one.logs[i] for one in near]) for i, axis in enumerate(axes)]
+    axes = [np.union1d(axis, [peak.logs[i] for peak in near]) for i, axis in enumerate(axes)]
     if not is_small or size == 1:
         curves = [
             np.array([evidence.value(np.where(np.arange(size) == i, at, best.logs)) for at in axis])
             for i, axis in enumerate(axes)
         ]
         return Traced(axes, curves, None, False)
-    return Traced(
-        axes,
-        [
-            np.max([_profile(evidence, one, i, axis, optima.box) for one in near[:3]], axis=0)
-            for i, axis in enumerate(axes)
-        ],
-        None,
-        True,
-    )
+    profiles = [
+        np.max([_profile(evidence, peak, i, axis, optima.box) for peak in near[:MOST_PROFILED]], axis=0)
+        for i, axis in enumerate(axes)
+    ]
+    return Traced(axes, profiles, None, True)
 
 
 def _span(evidence: Evidence, optima: list[Optimum], i: int, slack: float) -> tuple[float, float]:
-    """Every optimum, and as far beyond as the evidence takes to fall; or a factor of 30 or so, if it never does."""
+    """The range that holds every optimum, and goes as far beyond as the evidence takes to fall."""
     ends, step = [], np.eye(len(optima[0].logs))[i]
-    for one, side in product(optima, (-1, 1)):
-        falls = (
-            far
-            for far in 0.002 * 2.0 ** np.arange(14)
-            if evidence.value(one.logs + side * far * step) < one.log_evidence - DEPTH / 2
-        )
-        far = next(falls, 2.2)
-        ends.append(one.logs[i] + side * (slack * far if far < 4 else far))
+    for peak, side in product(optima, (-1, 1)):
+        low = peak.log_evidence - DEPTH / 2
+        far = next((far for far in DISTANCES if evidence.value(peak.logs + side * far * step) < low), LEVEL_DISTANCE)
+        ends.append(peak.logs[i] + side * (slack * far if far < WIDE else far))
     return min(ends), max(ends)
 
 
@@ -67,6 +67,6 @@ def _profile(evidence: Evidence, start: Optimum, i: int, axis: Array, box: Array
         logs = start.logs
         for k in [*way, *reversed(way)]:
             held = np.where(np.arange(len(logs)) == i, axis[k], box)
-            logs, value, _ = maximize(evidence, logs, held, steps=25)
+            logs, value, _ = maximize(evidence, logs, held, steps=PROFILE_STEPS)
             values[k] = max(values[k], value)
     return values

@@ -220,13 +220,13 @@ class _Line:
         distances = DISTANCES[np.spacing(np.abs(here.u) @ np.abs(self.direction)) <= DISTANCES]
         distances = distances if len(distances) > 1 else DISTANCES[-2:]
         offsets = np.concatenate([distances, -distances])[:, None] * self.direction
-        energy, noise = (part.reshape(2, -1) for part in here.target.energies(here.u + offsets))
-        rise, noise = energy - here.energy, noise + here.noise
-        blocked = ~(rise < LEVEL_RISE + LEVEL_ROUNDINGS * noise)
+        energy, rounding = (part.reshape(2, -1) for part in here.target.energies(here.u + offsets))
+        rise, rounding = energy - here.energy, rounding + here.rounding
+        blocked = ~(rise < LEVEL_RISE + LEVEL_ROUNDINGS * rounding)
         # Where f has stayed level until the exponential of a variable leaves the range of floats, that is no wall.
         logarithms = (here.u + offsets)[:, here.target.logarithms]
         is_out_of_range = (np.abs(logarithms) > LARGEST_LOGARITHM).any(axis=1).reshape(2, -1)
-        is_known = np.isfinite(energy) & (noise < 1)
+        is_known = np.isfinite(energy) & (rounding < 1)
         blocked &= ~(is_out_of_range & (distances > RATIO) & ~is_known)
         first = blocked.argmax(axis=1)
         self.reach = np.where(blocked.any(axis=1), distances[first], np.inf)  # how far f stays level, each way
@@ -236,7 +236,7 @@ class _Line:
         self.first_rise = float(rise[:, 0].min())
         # The sum of the two sides goes as distance^order: 1 at a corner, 2 at a mode, 4 at the top of exp(−x⁴).
         bend = rise.sum(axis=0)
-        clear = max(1, int((bend > CLEAR_BEND + CLEAR_ROUNDINGS * noise.sum(axis=0)).argmax()))
+        clear = max(1, int((bend > CLEAR_BEND + CLEAR_ROUNDINGS * rounding.sum(axis=0)).argmax()))
         self.order = float(np.log(bend[clear] / bend[clear - 1]) / np.log(RATIO))
 
 

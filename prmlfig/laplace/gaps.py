@@ -72,7 +72,7 @@ def patch_gap(found: LocalSearch) -> Target | None:
         axes = axes @ np.linalg.inv(np.linalg.cholesky(hessian)).T
     peak, energy = Gaussian.from_factor(u, axes), limit[0].mean()
     is_smooth = np.abs(limit - check).max() < AGREEMENT and np.abs(limit[1]).max() < AGREEMENT
-    is_here = peak.radius_squared(end.u) < STEP**2 and abs(end.energy - energy) < STEP + HEIGHT_ROUNDINGS * end.noise
+    is_here = peak.radius_squared(end.u) < STEP**2 and abs(end.energy - energy) < STEP + HEIGHT_ROUNDINGS * end.rounding
     return replace(target, function=Patched(target.function, peak, -float(energy))) if is_smooth and is_here else None
 
 

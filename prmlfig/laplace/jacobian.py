@@ -14,7 +14,8 @@ from prmlfig.laplace.starts import scatter
 from prmlfig.laplace.target import Function, Target
 from prmlfig.numerics import Array
 
-LAST_TRIES = 40
+LAST_TRIES = 40  # random starts, when the usual ones have found no peak
+LARGEST_LOGARITHM = 20  # of such a start: further out it would lie on the plateau
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,10 @@ class Tilted:
 def peaks_without_jacobian(target: Target, start: Array) -> list[Array]:
     plain = replace(target, function=Tilted(target.function, 1.0 * target.unbounded_logs))
     multistart = Multistart(plain, first_search(plain, start, Optimizer.max_iter))
-    if not multistart.modes:  # the high ground is all plateau, so try from anywhere
+    if not multistart.modes:  # the highest starts all lay on the plateau, so try any
         points = scatter(plain, start, 1.0)
-        points = points[np.isfinite(plain.log_f(points)) & (np.abs(points[:, plain.unbounded_logs]) < 20).all(axis=1)]
+        is_moderate = (np.abs(points[:, plain.unbounded_logs]) < LARGEST_LOGARITHM).all(axis=1)
+        points = points[np.isfinite(plain.log_f(points)) & is_moderate]
         for point in np.random.default_rng(0).permutation(points)[:LAST_TRIES]:
             if multistart.try_from(point) and multistart.modes:
                 break

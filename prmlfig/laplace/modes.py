@@ -14,18 +14,29 @@ from prmlfig.laplace.point import Point
 from prmlfig.laplace.starts import scanned, scatter
 from prmlfig.laplace.steps import cautious_newton
 from prmlfig.laplace.target import Target
-from prmlfig.numerics import Array
+from prmlfig.numerics import LOG_ZERO, Array
 from prmlfig.numerics.gaussian import Gaussian
 
 FIRST_LOOK = 12  # searches before it is known whether f has a finite integral, and so an end to its modes
-MOST_MODES = 400
+MOST_MODES = 400  # a periodic f has no end of them
 MISSES = 5  # searches in a row that must find nothing new, before the search is over
+MISSES_PER_FIND = 3  # more for each mode that a scattered start has found, since others are then likely
 SHORT = 60  # steps, for a search that is only a look
-CAUTIOUS_STEPS = 120
+CAUTIOUS_STEPS = 120  # twice as many, since each is short
 MATTERS = 12.0  # a mode with less than e⁻¹² of the heaviest's mass changes no number
-HIGHER = 1e-3  # in ln f
+HIGHER = 1e-3  # in ln f: a smaller gain does not make a summit the higher one
 EQUAL = 1e-6  # in ln f and in ln Z, beyond rounding
 GUESSED_IMAGES = 4  # of each of the first modes, under maps that are not exact symmetries
+FIRST_MODES = 3  # on which every map is tried; later modes get only the maps that still promise something
+MOST_SCANS = 4  # each new highest mode is scanned through, and a scan costs as much as many searches
+OPPOSITE_DISTANCE = 100  # standard deviations, which is well outside the first mode's own slopes
+SAME_PLACE = 0.01  # standard deviations, within which two searches have ended on the same mode
+SAME_HEIGHT = 1e-8  # in ln f: the searches settle no more finely than this
+RELATIVE_ROUNDING = 1e-13  # of E, where its own rounding error is not at hand
+SAFETY = 10  # times its rounding error, by which a height may have been overstated
+COARSE = 1e3  # times the least rounding error among equal summits, from which a summit is passed over
+LINE_SHARES = np.array([0, 1e-4, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1])  # closest at the ends, where dips hide
+LEAST_DIP, LEAST_RELATIVE_DIP = 1e-9, 1e-12  # in ln f along a line: a smaller dip is rounding error
 
 
 @dataclass(frozen=True)
@@ -43,10 +54,10 @@ class Mode:
         return -self.energy - self.gaussian.log_peak
 
     def is_at(self, u: Array) -> bool:
-        return bool(self.gaussian.radius_squared(u) < 1e-4)
+        return bool(self.gaussian.radius_squared(u) < SAME_PLACE**2)
 
     def is_as_high_as(self, other: Mode) -> bool:
-        return abs(self.energy - other.energy) < EQUAL + 1e-13 * abs(self.energy)
+        return abs(self.energy - other.energy) < EQUAL + RELATIVE_ROUNDING * abs(self.energy)
 
 
 @dataclass(frozen=True)
@@ -56,13 +67,13 @@ class LocalSearch:
 
     @cached_property
     def log_f_at_least(self) -> float:
-        """Where it ended, less all that rounding may have added."""
+        """ln f where the search ended, less all that rounding may have added."""
         end = self.trace.end
-        if not end.target.is_representable(end.u):  # then where it last could be believed
+        if not end.target.is_representable(end.u):  # then take the last point that could be believed
             points = self.trace.points[end.target.is_representable(self.trace.points)][-1:]
-            energies, noises = end.target.energies(points)
-            return float((-energies - 10 * noises).max(initial=-np.inf))
-        return -end.energy - 10 * end.noise
+            energies, roundings = end.target.energies(points)
+            return float((-energies - SAFETY * roundings).max(initial=-np.inf))
+        return -end.energy - SAFETY * end.rounding
 
 
 def local_search(target: Target, start: Array, max_iter: int = Optimizer.max_iter) -> LocalSearch:
@@ -71,7 +82,7 @@ def local_search(target: Target, start: Array, max_iter: int = Optimizer.max_ite
 
 
 def first_search(target: Target, start: Array, max_iter: int) -> LocalSearch:
-    """Newton's long steps can leave for where f levels off, past a peak that short steps reach."""
+    """Search by Newton's steps, and by short ones if those fail: a long step can jump over a peak onto a plateau."""
     found = local_search(target, start, max_iter)
     if found.diagnosis.status in ("ok", "bad_start", "boundary"):
         return found
@@ -104,20 +115,20 @@ class Multistart:
         self._add(first)
         if is_mode and target.dimensions > 2 and target.cost < budgets.COSTLY:
             # In many variables a straight line misses a second peak, but one of two opposite directions leads to it.
-            away = 100 * (end.gaussian.draw(1, np.random.default_rng(0)) - end.u)
+            away = OPPOSITE_DISTANCE * (end.gaussian.draw(1, np.random.default_rng(0)) - end.u)
             starts = np.vstack([end.u + away, end.u - away])
             self._reasoned.extend((start, None) for start in starts[np.isfinite(target.log_f(starts))])
         self.explore(FIRST_LOOK)
 
     @property
     def is_complete(self) -> bool:
-        """The more modes luck has turned up, the longer it must go without one."""
-        is_dry = self._misses >= MISSES + 3 * self._lucky_finds or not len(self._scattered)
+        """The more modes the scattered starts have found, the longer they must go without finding another."""
+        is_dry = self._misses >= MISSES + MISSES_PER_FIND * self._lucky_finds or not len(self._scattered)
         return is_dry and not self._reasoned
 
     @property
     def _is_affordable(self) -> bool:
-        steps = sum(1 + one.trace.steps for one in self.searches[FIRST_LOOK:])
+        steps = sum(1 + search.trace.steps for search in self.searches[FIRST_LOOK:])
         return steps < budgets.SEARCH_STEPS.points(self.target.cost) and len(self.modes) < MOST_MODES
 
     def explore(self, most: int | None = None) -> bool:
@@ -153,18 +164,18 @@ class Multistart:
 
     def highest(self) -> LocalSearch:
         """The search that reached the highest summit; among equals a smooth peak, and then the earliest."""
-        summits = [one for one in self.searches if one.diagnosis.is_summit]
+        summits = [search for search in self.searches if search.diagnosis.is_summit]
         if not summits:
             return self.searches[0]
-        top = max(one.log_f_at_least for one in summits) - 1e-8
-        equals = [one for one in summits if -one.trace.end.energy >= top]
-        precision = 1e3 * min(one.trace.end.noise for one in equals) + EQUAL
-        return min(equals, key=lambda one: (one.trace.end.noise > precision, one.diagnosis.status != "ok"))
+        top = max(search.log_f_at_least for search in summits) - SAME_HEIGHT
+        equals = [search for search in summits if -search.trace.end.energy >= top]
+        precision = COARSE * min(search.trace.end.rounding for search in equals) + EQUAL
+        return min(equals, key=lambda search: (search.trace.end.rounding > precision, search.diagnosis.status != "ok"))
 
     def higher_place(self, mode: Mode) -> Diagnosis | None:
         """Somewhere that f is surely higher than at `mode`, but has no Gaussian."""
-        higher = [one.diagnosis for one in self.searches if one.log_f_at_least > HIGHER - mode.energy]
-        return next((one for one in higher if one.status != "ok"), None)
+        higher = [search.diagnosis for search in self.searches if search.log_f_at_least > HIGHER - mode.energy]
+        return next((diagnosis for diagnosis in higher if diagnosis.status != "ok"), None)
 
     def try_from(self, start: Array) -> bool:
         """True if anything that matters was found."""
@@ -175,7 +186,7 @@ class Multistart:
 
     @property
     def _record(self) -> float:
-        return max((one.log_f_at_least for one in self.searches), default=-np.inf)
+        return max((search.log_f_at_least for search in self.searches), default=-np.inf)
 
     def _add(self, found: LocalSearch) -> bool:
         """True if it ended higher than any before it, or on a new mode that matters."""
@@ -191,12 +202,13 @@ class Multistart:
         is_highest = all(mode.energy < other.energy - HIGHER for other in self.modes[:-1])
         if not (is_highest or mode.log_z > max(other.log_z for other in self.modes) - MATTERS):
             return False
-        if is_highest and self._scans < 4:
+        if is_highest and self._scans < MOST_SCANS:
             self._scans += 1
             self._reasoned = deque(item for item in self._reasoned if item[1] is None and self._scans == 1)
             peaks = scanned(self.target, end.u)
             self._reasoned.extend((peak, None) for peak in peaks[mode.gaussian.radius_squared(peaks) > 1])
-        self._queue_images(mode, self.target.hints.symmetries if is_highest or len(self.modes) <= 3 else self._kept)
+        tries_all = is_highest or len(self.modes) <= FIRST_MODES
+        self._queue_images(mode, self.target.hints.symmetries if tries_all else self._kept)
         return True
 
     @property
@@ -212,7 +224,7 @@ class Multistart:
         # A sign changes u, which for a logit is the reflection w → 1 − w.
         images = np.array([signs * target.to_u(target.to_x(u)[order]) for order, signs in symmetries])
         heights = np.nan_to_num(target.log_f(images) + mode.energy, nan=-np.inf)
-        is_new = np.isfinite(heights) & (heights > -1e300)
+        is_new = np.isfinite(heights) & (heights > LOG_ZERO)
         for known in self.modes:
             is_new &= known.gaussian.radius_squared(images) > 1
         order = [i for i in np.argsort(-heights, kind="stable") if is_new[i]]
@@ -227,6 +239,6 @@ class Multistart:
 
 def _on_slopes_of(target: Target, summit: Array, points: Array) -> Array:
     """Whether f rises all the way along the straight line from each point to `summit`."""
-    shares = np.array([0, 1e-4, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1])[:, None, None]
+    shares = LINE_SHARES[:, None, None]
     heights = target.log_f((points + shares * (summit - points)).reshape(-1, len(summit))).reshape(len(shares), -1)
-    return np.asarray((np.diff(heights, axis=0) >= -1e-9 - 1e-12 * np.abs(heights[1:])).all(axis=0))
+    return np.asarray((np.diff(heights, axis=0) >= -LEAST_DIP - LEAST_RELATIVE_DIP * np.abs(heights[1:])).all(axis=0))

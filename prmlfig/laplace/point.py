@@ -65,12 +65,12 @@ class Point:
     u: Array
     energy: float
     gradient: Array
-    noise: float  # the rounding error in `energy`
+    rounding: float  # the rounding error in `energy`
 
     @classmethod
     def at(cls, target: Target, u: Array) -> Self:
-        energies, gradients, noises = target.energies_and_gradients(u[None])
-        return cls(target, u, float(energies[0]), gradients[0], float(noises[0]))
+        energies, gradients, roundings = target.energies_and_gradients(u[None])
+        return cls(target, u, float(energies[0]), gradients[0], float(roundings[0]))
 
     @cached_property
     def hessian(self) -> Array:
@@ -131,9 +131,8 @@ class Point:
 
     @property
     def stationary(self) -> bool:
-        return self.decrement < min(
-            FURTHEST_STATIONARY, max(NEGLIGIBLE_DISTANCE, STATIONARY_SPACINGS * self.resolution)
-        )
+        tolerance = max(NEGLIGIBLE_DISTANCE, STATIONARY_SPACINGS * self.resolution)
+        return self.decrement < min(FURTHEST_STATIONARY, tolerance)
 
     @property
     def is_mode(self) -> bool:

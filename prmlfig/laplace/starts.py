@@ -6,8 +6,13 @@ from prmlfig.laplace import budgets
 from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
 
-NUDGE = 1e-4
+NUDGE = 1e-4  # of a start's size: enough to leave a single point at which f is undefined
+GAP_JUMP = 0.01  # in ln f across such a point: under this, f is continuous there
 WORTH_A_SEARCH = 25  # how far below its best a scan's peak may be, in ln f
+FEWEST_PEAKS = 3  # of a scan, that are searched from however low they are
+MOST_SCANNED = 6  # variables, since each scan takes thousands of values of f
+SCAN_RANGE = 100  # a scan goes this far from zero, and this factor above and below the variable's own size
+LEAST_PEAK = 1e-9  # in ln f above its neighbours: a lower peak is rounding error
 
 
 def first_start(target: Target) -> Array:
@@ -22,7 +27,7 @@ def first_start(target: Target) -> Array:
     if np.isfinite(target.log_f(starts[:1])[0]):
         return np.asarray(starts[0])
     nudge = NUDGE * (1 + np.abs(starts[0]))
-    if np.ptp(target.log_f(starts[0] + np.outer([-1, 1], nudge))) < 0.01:  # it fell on a gap, as 0 is in sin(x)/x
+    if np.ptp(target.log_f(starts[0] + np.outer([-1, 1], nudge))) < GAP_JUMP:  # a gap, as 0 is in sin(x)/x
         return np.asarray(starts[0] + nudge)
     return np.asarray(starts[np.nan_to_num(target.log_f(starts), nan=-np.inf, posinf=-np.inf).argmax()])
 
@@ -60,17 +65,18 @@ def _patterns(target: Target, numbers: Array) -> Array:
 def scanned(target: Target, through: Array) -> Array:
     """The peaks of f along fine lines through a point, highest first: for periodic variables, or for the only one."""
     peaks = [np.empty((0, target.dimensions))]
-    for i in (target.hints.periodic if target.dimensions > 1 else [0])[:6]:
+    for i in (target.hints.periodic if target.dimensions > 1 else [0])[:MOST_SCANNED]:
         (low, high), count = target.support[:, i], budgets.SCAN.points(target.cost)
-        sizes = np.geomspace(0.01, 100, count // 2) * (abs(through[i]) or 1)
-        values = np.linspace(low, high, count) if np.isfinite(high - low) else np.linspace(-100, 100, count // 4)
-        values = np.unique([*values, *sizes, *-sizes])
+        sizes = np.geomspace(1 / SCAN_RANGE, SCAN_RANGE, count // 2) * (abs(through[i]) or 1)
+        is_bounded = np.isfinite(high - low)
+        evenly = np.linspace(low, high, count) if is_bounded else np.linspace(-SCAN_RANGE, SCAN_RANGE, count // 4)
+        values = np.unique([*evenly, *sizes, *-sizes])
         line = np.tile(through, (len(values), 1))
         line[:, i] = values
         line = line[target.contains(line)]
         heights = np.nan_to_num(target.log_f(line), nan=-np.inf)
-        tops = 1 + np.flatnonzero(np.minimum(np.diff(heights)[:-1], -np.diff(heights)[1:]) > 1e-9)
+        tops = 1 + np.flatnonzero(np.minimum(np.diff(heights)[:-1], -np.diff(heights)[1:]) > LEAST_PEAK)
         tops = tops[np.argsort(-heights[tops], kind="stable")]
         is_high = heights[tops] > heights.max(initial=-np.inf) - WORTH_A_SEARCH
-        peaks.append(line[tops[is_high | (np.arange(len(tops)) < 3)]])
+        peaks.append(line[tops[is_high | (np.arange(len(tops)) < FEWEST_PEAKS)]])
     return np.concatenate(peaks)

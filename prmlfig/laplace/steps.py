@@ -74,7 +74,7 @@ def cautious_newton(here: Point, _: float) -> Point | None:
     steps = -(slopes / (np.abs(values) + dampings)) @ vectors.T
     trials = here.u + sizes * steps[np.abs(steps).max(axis=1) <= 1]
     heights = np.nan_to_num(here.target.log_f(trials), nan=-np.inf)
-    is_lower = -heights.max(initial=-np.inf) < here.energy - SAFETY * here.noise
+    is_lower = -heights.max(initial=-np.inf) < here.energy - SAFETY * here.rounding
     return Point.at(here.target, trials[heights.argmax()]) if is_lower else None
 
 
@@ -110,22 +110,22 @@ def _full_newton(here: Point) -> Point | None:
         return None
     step = here.curvature.descent(here.gradient)
     there = Point.at(here.target, here.u + step)
-    noise = SAFETY * (here.noise + there.noise)
-    if there.energy > here.energy + noise:
+    rounding = SAFETY * (here.rounding + there.rounding)
+    if there.energy > here.energy + rounding:
         return None
-    if here.decrement**2 < SIMILAR * noise:  # E can no longer tell the two apart, but its slope can
+    if here.decrement**2 < SIMILAR * rounding:  # E can no longer tell the two apart, but its slope can
         return there if there.decrement < PROGRESS * here.decrement else None
-    if there.energy >= here.energy - noise or (here.decrement > NEAR_MODE and _crosses_ridge(here, step, noise)):
+    if there.energy >= here.energy - rounding or (here.decrement > NEAR_MODE and _crosses_ridge(here, step, rounding)):
         return None
     # On the wall of an exponential, Newton's steps are one unit long for hundreds of units.
     longer = _along(here, step) if there.decrement > FAR_FROM_MODE else None
     return longer if longer and longer.energy < there.energy else there
 
 
-def _crosses_ridge(here: Point, step: Array, noise: float) -> bool:
+def _crosses_ridge(here: Point, step: Array, rounding: float) -> bool:
     energy = -here.target.log_f(here.u + np.linspace(0, 1, RIDGE_POINTS)[:, None] * step)
     lowest_so_far, lowest_to_come = np.minimum.accumulate(energy), np.minimum.accumulate(energy[::-1])[::-1]
-    return not (energy <= np.maximum(lowest_so_far, lowest_to_come) + noise).all()
+    return not (energy <= np.maximum(lowest_so_far, lowest_to_come) + rounding).all()
 
 
 def _safeguarded(here: Point) -> Point | None:
@@ -137,7 +137,7 @@ def _safeguarded(here: Point) -> Point | None:
         direction = Curvature(matrix, gradient).descent(gradient)
         gain = -gradient @ direction
         # The nearest of a few short steps at which the slope turns far faster than the matrix allows marks a kink.
-        probes = np.outer(np.minimum(1.0, np.maximum(KINK_PROBES, VISIBLE * here.noise) / gain), direction)
+        probes = np.outer(np.minimum(1.0, np.maximum(KINK_PROBES, VISIBLE * here.rounding) / gain), direction)
         jumps = -here.target.function.value_and_grad(here.u + probes)[1] - gradient
         turns = np.einsum("ij,ij->i", jumps, probes)
         is_kink = turns > -KINK_TURN * probes @ gradient + np.einsum("ij,ij->i", probes @ matrix, probes)
@@ -145,7 +145,7 @@ def _safeguarded(here: Point) -> Point | None:
             break
         nearest = is_kink.argmax()
         matrix = matrix + np.outer(jumps[nearest], jumps[nearest]) / turns[nearest]
-    return _along(here, direction * min(1.0, max(1.0, AMPLE * here.noise) / gain))
+    return _along(here, direction * min(1.0, max(1.0, AMPLE * here.rounding) / gain))
 
 
 def _escape(here: Point) -> Point | None:
@@ -154,7 +154,7 @@ def _escape(here: Point) -> Point | None:
     # Most directions are ruled out by values of E alone, which cost far less than a line search.
     points = np.clip(here.u + LADDER[:, None, None] * ways, *here.target.support)
     energies = -here.target.log_f(points.reshape(-1, len(here.u))).reshape(len(LADDER), len(ways))
-    return _along(here, *ways[(energies < here.energy - here.noise).any(axis=0)])
+    return _along(here, *ways[(energies < here.energy - here.rounding).any(axis=0)])
 
 
 def doubtful_directions(here: Point) -> list[Array]:
@@ -175,18 +175,18 @@ def _along(here: Point, *directions: Array) -> Point | None:
         return None
 
     def as_if_rounded_like_here(points: Array) -> tuple[Array, Array]:
-        return -here.target.log_f_in(here.target.support, points), np.full(len(points), here.noise)
+        return -here.target.log_f_in(here.target.support, points), np.full(len(points), here.rounding)
 
     # Values alone take a quarter of the time, and their rounding errors seldom change the answer.
     there = _line_search(here, directions, as_if_rounded_like_here)
-    if there and there.noise < SIMILAR * here.noise and _is_below(there.energy, there.noise, here):
+    if there and there.rounding < SIMILAR * here.rounding and _is_below(there.energy, there.rounding, here):
         return there
     return _line_search(here, directions, here.target.energies)
 
 
-def _is_below(energy: float, noise: float, here: Point) -> bool:
+def _is_below(energy: float, rounding: float, here: Point) -> bool:
     """Whether `energy` is lower than E here by more than rounding could explain."""
-    return energy + SAFETY * noise < here.energy - SAFETY * here.noise
+    return energy + SAFETY * rounding < here.energy - SAFETY * here.rounding
 
 
 def _line_search(
@@ -197,20 +197,20 @@ def _line_search(
     for _ in range(LINE_ROUNDS):
         rays = [np.clip(here.u + np.outer(along, way), *here.target.support) for along, way in zip(lengths, directions)]
         splits = np.cumsum([len(ray) for ray in rays])[:-1]
-        energies, noises = (np.split(part, splits) for part in measure(np.concatenate(rays)))
-        bests = list(map(_first_minimum, energies, noises))
+        energies, roundings = (np.split(part, splits) for part in measure(np.concatenate(rays)))
+        bests = list(map(_first_minimum, energies, roundings))
         lengths = list(map(_closer, lengths, bests))
     found = [
         (energy[best], ray[best])
-        for ray, energy, noise, best in zip(rays, energies, noises, bests)
-        if _is_below(energy[best], noise[best], here)
+        for ray, energy, rounding, best in zip(rays, energies, roundings, bests)
+        if _is_below(energy[best], rounding[best], here)
     ]
     return Point.at(here.target, min(found, key=lambda pair: pair[0])[1]) if found else None
 
 
-def _first_minimum(energy: Array, noise: Array) -> int:
-    rising = energy - SAFETY * noise > np.minimum.accumulate(energy + SAFETY * noise)
-    return int(np.argmin((energy + SAFETY * noise)[: rising.argmax() if rising.any() else None]))
+def _first_minimum(energy: Array, rounding: Array) -> int:
+    rising = energy - SAFETY * rounding > np.minimum.accumulate(energy + SAFETY * rounding)
+    return int(np.argmin((energy + SAFETY * rounding)[: rising.argmax() if rising.any() else None]))
 
 
 def _closer(lengths: Array, best: int) -> Array:

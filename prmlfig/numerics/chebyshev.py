@@ -26,9 +26,8 @@ class Interpolant:
         for block in np.array_split(points, 1 + len(points) // BLOCK):
             first, second = self._terms(block[:, 0], 0), self._terms(block[:, 1], 1)
             parts.append(np.einsum("ij,ij->i", first @ self.series, second))
-        is_outside = (np.abs(points - self.box.mean(axis=0)) > (0.5 + EDGE_SLACK) * (self.box[1] - self.box[0])).any(
-            axis=1
-        )
+        reach = (0.5 + EDGE_SLACK) * (self.box[1] - self.box[0])
+        is_outside = (np.abs(points - self.box.mean(axis=0)) > reach).any(axis=1)
         return np.where(is_outside, -np.inf, np.concatenate(parts))
 
     def on_grid(self, x: Array, y: Array) -> Array:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import legendre
 
-from prmlfig.numerics import Array
+from prmlfig.numerics import LOG_ZERO, Array
 from prmlfig.numerics.gaussian import Gaussian
 
 TOLERANCE = 1e-6  # on an estimate that is far above the true error wherever the integrand is smooth
@@ -16,7 +16,6 @@ NEGLIGIBLE = np.log(1e-13)  # integrands are scaled so that their integral is ab
 PEAK_REACH = 4  # standard deviations each side of another peak, which its own panel covers
 AXIS_EDGES = np.array([-9, -2, 2, 9])  # panel edges about a variable's own axis, in its standard deviations
 BLOCK = 24_000  # points at once, which bounds the memory of a nested integral
-LOWEST_SCALE = -1e300  # stands in for ln 0, since −∞ − (−∞) is undefined
 MOST_HALVINGS = 50  # by then a panel is as narrow as floats allow
 NARROWEST = 1e-13  # of a panel's position: its nodes would coincide in a narrower one
 SHARP_DROP = 3  # in the logarithm from one node to the next, beyond which a peak is not resolved
@@ -112,7 +111,7 @@ def _measure(evaluate: Callable[[Array, Array], Integral], row: Array, low: Arra
     blocks = [evaluate(rows[start : start + BLOCK], t[start : start + BLOCK]) for start in range(0, len(t), BLOCK)]
     logs, values = map(np.concatenate, zip(*blocks))
     logs = logs.reshape(len(row), -1)
-    scale = np.maximum(logs.max(axis=1), LOWEST_SCALE)
+    scale = np.maximum(logs.max(axis=1), LOG_ZERO)
     values = values.reshape(*logs.shape, -1) * np.exp(logs - scale[:, None])[..., None]
     roughness = np.abs(_TO_LEGENDRE[-2:] @ values[..., :2]).sum(axis=1) * half
     return _Panels(row, low, high, logs, scale, _WEIGHTS @ values * half, roughness, values[..., 0] @ _TO_ENDS.T)

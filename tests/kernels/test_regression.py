@@ -91,7 +91,7 @@ def test_gradients_of_the_evidence_are_exact(settings, likelihood, rows):
         [((key,), value) for key, value in (settings | {"data": data, "predict": {"likelihood": likelihood}}).items()],
     ).tree
     evidence = build_model(validate(KernelConfig, tree)).entries[0].evidence
-    at = np.linspace(-0.3, -1.2, len(evidence.names))
+    at = np.linspace(-0.3, -1.2, len(evidence.hyperparameters))
     differences = [(evidence.value(at + step) - evidence.value(at - step)) / 2e-4 for step in 1e-4 * np.eye(len(at))]
     assert evidence(at)[1] == approx(differences, rel=1e-3, abs=2e-3)
 

@@ -118,7 +118,7 @@ def _stop(target: Target, pivot: int, t: float, guess: Array) -> Stop | None:
     u = np.insert(guess, pivot, t)
     for _ in range(NEWTON_STEPS):
         here = Point.at(target, u)
-        if not (here.energy < np.inf and here.noise < 0.01):
+        if not (here.energy < np.inf and here.rounding < 0.01):
             return None
         curvature = Curvature(here.hessian[np.ix_(free, free)], here.gradient[free])
         step = curvature.descent(here.gradient[free])

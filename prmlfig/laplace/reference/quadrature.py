@@ -70,7 +70,7 @@ class QuadratureReference(Reference):
 
     @cached_property
     def _error(self) -> float:
-        return float(self._moments.error + self._moments.beyond[0] + Point.at(self.target, self.frame.mean).noise)
+        return float(self._moments.error + self._moments.beyond[0] + Point.at(self.target, self.frame.mean).rounding)
 
     @property
     def has_unseen_tails(self) -> bool:

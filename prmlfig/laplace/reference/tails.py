@@ -14,6 +14,25 @@ from prmlfig.numerics import Array
 DISTANCES = np.array([10, 30, 100, 300, 1e3, 3e3, 1e4, 1e5, 1e7, 1e9, 1e12, 1e20, 1e40, 1e80])  # standard deviations
 FAR = 1e5  # from here on, f is taken to go on as it does, even if floating point can follow it no further
 FAR_IN_LOGARITHMS = 25  # beyond 10¹⁰ times the mode
+LOGARITHM_DISTANCES = np.array([30, 60, 150, 300])  # also probed along a logarithm, before its exponential overflows
+RAYS, RAY_SCATTER = 3, 0.3  # rays along each variable, and the standard deviations by which their starts differ
+VANISHED = -1e30  # ln f at the last distance, below which no power law could have fallen
+SURE = 0.01  # the rounding error in ln f up to which a value is believed
+SAFETY = 10  # times its rounding error, by which a value that is not believed may be too low
+PLUNGE = 1e3  # a fall in ln f from one distance to the next, which ends a plateau
+HORIZON = 1e12  # standard deviations, as far as p is ever integrated
+LEVEL = 0.02  # a fall in ln(f × distance) from one distance to the next, which counts as none
+
+DECAY_DISTANCE = 1e11  # standard deviations: the power at which f falls is measured from FAR to here
+RANDOM_RAYS = 16  # enough for the median of their powers
+POWER_MARGIN = 0.01  # a power this close to the critical one counts as too slow
+NEGLIGIBLE_MASS = -30  # ln of the mass out there, relative to the mode's
+NEGLIGIBLE_HEIGHT = -60  # ln f on a single ray, relative to the mode's
+BESIDE = 0.1  # standard deviations from a ray to the one beside it
+OFF_THE_RIDGE = -1e4  # ln f on that ray, which shows that the first followed a narrow ridge
+
+BEYOND_WALL = [1e-9, 1e-3, 0.3, 2.5, 70.3, 0.05]  # no whole numbers, at which a negative base has a power
+WALL_MODES, WALL_DRAWS = 4, 5  # a wall is probed from so many modes, at so many draws from each
 
 
 class Plateau(NamedTuple):
@@ -28,9 +47,9 @@ class Plateau(NamedTuple):
 
 
 def plateau(target: Target, mode: Mode) -> Plateau | None:
-    """The highest. Rays start from scattered points, since f must have no integral along a whole bundle of them."""
+    """Find the highest plateau. Rays start from several points, since f must have no integral along all of them."""
     q, found = mode.gaussian, []
-    starts = q.to_u(0.3 * np.random.default_rng(0).standard_normal((3, target.dimensions)))
+    starts = q.to_u(RAY_SCATTER * np.random.default_rng(0).standard_normal((RAYS, target.dimensions)))
     ways = [
         (i, side) for i in range(target.dimensions) for side in (-1, 1) if np.isinf(target.support[(side + 1) // 2, i])
     ]
@@ -38,11 +57,11 @@ def plateau(target: Target, mode: Mode) -> Plateau | None:
     # Most rays show at once that f is gone for good.
     glance = target.log_f(starts[0] + DISTANCES[-1] * steps)
     for (i, side), step, log_f in zip(ways, steps, glance):
-        if log_f + mode.energy < -1e30 and (log_f > -np.inf or i not in target.logarithms):
+        if log_f + mode.energy < VANISHED and (log_f > -np.inf or i not in target.logarithms):
             continue
         variable = target.variables[i]
         is_logarithm = i in target.logarithms
-        distances = np.union1d(DISTANCES, np.array([30, 60, 150, 300]) / q.sd[i]) if is_logarithm else DISTANCES
+        distances = np.union1d(DISTANCES, LOGARITHM_DISTANCES / q.sd[i]) if is_logarithm else DISTANCES
         far = FAR_IN_LOGARITHMS / q.sd[i] if is_logarithm else None
         heights: list[float] = []
         for start in starts:
@@ -51,55 +70,56 @@ def plateau(target: Target, mode: Mode) -> Plateau | None:
             heights.append(height + mode.energy)
         else:
             found.append(Plateau(variable.name, side > 0, max(heights)))
-    return max(found, key=lambda one: one.height, default=None)
+    return max(found, key=lambda plateau: plateau.height, default=None)
 
 
 def _endless(target: Target, ray: Array, distances: Array, far: float | None) -> float | None:
     """ln(f × distance) where it was last seen, if by then it had stopped falling."""
     values, _, rounding = target.function.value_and_grad(ray)
-    is_sure = np.isfinite(values) & (rounding < 0.01)
+    is_sure = np.isfinite(values) & (rounding < SURE)
     last = int(np.append(is_sure, False).argmin()) - 1
     if last < 1 or distances[last] < (far or FAR):
         return None
     for value, error in zip(values[last + 1 : last + 2], rounding[last + 1 :]):
-        is_plainly_lower = np.isfinite(value) and value + 10 * error < values[last] - 1e3
-        is_at_a_wall = not np.isfinite(value) and far is None and distances[last] < 1e12
+        is_plainly_lower = np.isfinite(value) and value + SAFETY * error < values[last] - PLUNGE
+        is_at_a_wall = not np.isfinite(value) and far is None and distances[last] < HORIZON
         if is_plainly_lower or is_at_a_wall:
             return None
     mass = values + np.log(distances)
-    return float(min(mass[last], values[last] + np.log(1e12))) if mass[last] > mass[last - 1] - 0.02 else None
+    return float(min(mass[last], values[last] + np.log(HORIZON))) if mass[last] > mass[last - 1] - LEVEL else None
 
 
 def falls_too_slowly(target: Target, mode: Mode) -> bool:
     """Whether f, at a height that matters, falls no faster than 1/r along some ray, or than 1/r^M along most."""
     q, rng = mode.gaussian, np.random.default_rng(0)
-    rays = np.concatenate([np.diag(q.sd), -np.diag(q.sd), q.draw(16, rng) - q.mean])
+    rays = np.concatenate([np.diag(q.sd), -np.diag(q.sd), q.draw(RANDOM_RAYS, rng) - q.mean])
     # The highest of several points, so that a periodic f is not caught in a trough.
     spread = 1 + rng.random((budgets.TAIL_PROBES.points(target.cost * len(rays)), 1, 1))
+    log_volume = len(q.mean) * np.log(DECAY_DISTANCE)
 
     def highest(distance: float) -> Array:
         points = (q.mean + distance * spread * rays).reshape(-1, len(q.mean))
         logs = np.nan_to_num(target.log_f(points), nan=-np.inf) + mode.energy
-        matters = logs > -60 - len(q.mean) * np.log(1e11)
+        matters = logs > NEGLIGIBLE_HEIGHT - log_volume
         logs[matters] = target.sure_log_f(points[matters]) + mode.energy
         return np.asarray(logs.reshape(-1, len(rays)).max(axis=0))
 
-    far = highest(1e11)
-    if not (is_alive := far > -30 - len(q.mean) * np.log(1e11)).any():
+    far = highest(DECAY_DISTANCE)
+    if not (is_alive := far > NEGLIGIBLE_MASS - log_volume).any():
         return False
-    decay = np.where(is_alive, (highest(1e5) - far) / np.log(1e6), np.inf)
+    decay = np.where(is_alive, (highest(FAR) - far) / np.log(DECAY_DISTANCE / FAR), np.inf)
     # One ray may follow a ridge that narrows as fast as it lengthens, so a ray beside it must agree.
-    beside = target.sure_log_f(q.to_u(np.full(len(q.mean), 0.1)) + 1e11 * spread[0] * rays) + mode.energy
-    is_open = (decay < 1.01) & (far > -60) & (beside > -1e4)
-    return bool(is_open.any() or np.median(decay[-16:]) < len(q.mean) + 0.01)
+    beside = target.sure_log_f(q.to_u(np.full(len(q.mean), BESIDE)) + DECAY_DISTANCE * spread[0] * rays) + mode.energy
+    is_open = (decay < 1 + POWER_MARGIN) & (far > NEGLIGIBLE_HEIGHT) & (beside > OFF_THE_RIDGE)
+    return bool(is_open.any() or np.median(decay[-RANDOM_RAYS:]) < len(q.mean) + POWER_MARGIN)
 
 
 def walls(target: Target, modes: Sequence[Mode], box: Array) -> Array:
     """`box`, drawn in to 0 or ±1 where the formula is undefined beyond that, as it is for a negative width."""
     rng, bounds = np.random.default_rng(0), box.copy()
     centres = np.array([mode.gaussian.mean for mode in modes])
-    around = np.concatenate([centres[:1], *(mode.gaussian.draw(5, rng) for mode in modes[:4])])
-    beyond = np.resize([1e-9, 1e-3, 0.3, 2.5, 70.3, 0.05], len(around))
+    around = np.concatenate([centres[:1], *(mode.gaussian.draw(WALL_DRAWS, rng) for mode in modes[:WALL_MODES])])
+    beyond = np.resize(BEYOND_WALL, len(around))
     for i, (row, side), edge in product(range(target.dimensions), enumerate((-1, 1)), (1, 0, -1)):
         wall, probes = side * edge, around.copy()
         probes[:, i] = wall + side * beyond
