@@ -1,4 +1,7 @@
-"""A quasi-Newton search within a box. scipy.optimize takes longer to import than a kernel takes to fit."""
+"""A quasi-Newton search within a box.
+
+scipy's L-BFGS-B would slow a kernel fit by about a fifth, and cannot start from a known Hessian.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple

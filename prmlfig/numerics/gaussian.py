@@ -30,7 +30,7 @@ class Gaussian:
 
     @cached_property
     def covariance(self) -> Array:
-        return self.cholesky @ self.cholesky.T
+        return np.asarray(self.cholesky @ self.cholesky.T)
 
     @cached_property
     def sd(self) -> Array:
@@ -89,7 +89,10 @@ class Gaussian:
 
 @cache
 def enclosing_radius(mass: float, dimensions: int) -> float:
-    """The radius in z of the ball that holds `mass` of a Gaussian: its shells weigh r^(M−1) exp(−r²/2)."""
+    """The radius in z of the ball that holds `mass` of a Gaussian: its shells weigh r^(M−1) exp(−r²/2).
+
+    scipy.special has this quantile, but a simple run would otherwise never import it.
+    """
     edges = np.linspace(0, math.sqrt(dimensions) + (REACH + 1), SHELLS + 1)
     r = (edges[1:] + edges[:-1]) / 2
     totals = np.cumsum(np.exp((dimensions - 1) * np.log(r) - r * r / 2))
