@@ -10,6 +10,9 @@ from prmlfig.numerics import Array
 from prmlfig.numerics.gaussian import Gaussian
 
 DEGREE = 4  # of a bend's polynomial
+REACH = 1.3  # in half-widths of the points that it was fitted to: beyond this a polynomial is not to be trusted
+LARGEST_LOG_SCALE = 300  # the square of such a scale is still a float
+WIDEST_UNBOUND = 2  # a greater standard deviation of a logarithm would let heavy-tailed draws overflow
 
 
 class Layer(ABC):
@@ -89,9 +92,9 @@ class Unbound(Layer):
         return x
 
     def carry(self, gaussian: Gaussian) -> Gaussian:
-        """To first order, but never so wide that it would leave the range of floats."""
+        """The Gaussian that y has, to first order, if x has this one."""
         low, high = self.box
-        slopes = np.minimum(1 / (gaussian.mean - low) + 1 / (high - gaussian.mean), 2 / gaussian.sd)
+        slopes = np.minimum(1 / (gaussian.mean - low) + 1 / (high - gaussian.mean), WIDEST_UNBOUND / gaussian.sd)
         slopes = np.where(np.isfinite(self.box).any(axis=0), slopes, 1)
         return Gaussian(self.forward(gaussian.mean[None])[0][0], slopes[:, None] * gaussian.cholesky)
 
@@ -128,7 +131,9 @@ class Bend(Layer):
 
     def _at(self, x: Array) -> tuple[Array, Array]:
         powers = continued_powers(x[:, self.pivot], self.span)
-        return powers @ self.shift, np.clip(powers[:, : len(self.log_scale)] @ self.log_scale, -300, 300)
+        return powers @ self.shift, np.clip(
+            powers[:, : len(self.log_scale)] @ self.log_scale, -LARGEST_LOG_SCALE, LARGEST_LOG_SCALE
+        )
 
     def forward(self, x: Array) -> tuple[Array, Array]:
         shift, log_scale = self._at(x)
@@ -142,7 +147,7 @@ class Bend(Layer):
 def continued_powers(x: Array, span: tuple[float, float]) -> Array:
     """1, t, t², … for t = −1 to 1 across `span`, going on as straight lines a little beyond it."""
     t = (2 * x - span[0] - span[1]) / (span[1] - span[0])
-    held = np.clip(t, -1.3, 1.3)
+    held = np.clip(t, -REACH, REACH)
     powers = np.vander(held, DEGREE + 1, increasing=True)
     powers[:, 1:] += (t - held)[:, None] * powers[:, :-1] * np.arange(1, DEGREE + 1)
     return powers

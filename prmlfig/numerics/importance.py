@@ -5,11 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from prmlfig.numerics import Array
+from prmlfig.numerics import TINY, Array
 
 TRUSTED_K = 0.7  # above it, weighted averages converge too slowly to be of use
 COMFORTABLE_K = 0.5  # below it the weights have a variance, and so an honest standard error
 SLIGHT = 1e-3  # a largest weight below this share is harmless, whatever shape the tail of the weights has
+DOMINANT = 0.01  # a mean in which a single term has this share is not believed, whatever shape the tail has
+FLAT = 3  # if the largest weights lie within this factor they have no tail, and a fit would see only chance
+FEWEST_CAPPED, CAPPED_SHARE = 30, 0.005  # of the weights, for a lower bound: enough to make their mean nearly normal
+SURE = 3  # standard errors
+LOWEST = -1e300  # stands in for ln 0 where −∞ would give NaN
+CELLS = 100  # of equal mass, in which two samples are compared
 
 
 @dataclass(frozen=True)
@@ -42,11 +48,11 @@ class Sample:
     @property
     def log_z_at_least(self) -> float:
         """A bound that holds whatever the weights' tail: with the largest cut down, their mean is low but precise."""
-        ceiling = np.sort(self.log_weights)[-max(30, len(self.points) // 200)]
+        ceiling = np.sort(self.log_weights)[-max(FEWEST_CAPPED, int(CAPPED_SHARE * len(self.points)))]
         if ceiling == -np.inf:
             return -np.inf
         capped = np.exp(np.minimum(self.log_weights - ceiling, 0))
-        return float(ceiling + np.log(capped.mean() - 3 * capped.std() / np.sqrt(len(capped))))
+        return float(ceiling + np.log(capped.mean() - SURE * capped.std() / np.sqrt(len(capped))))
 
     def moments(self, weights: Array) -> tuple[Array, Array]:
         points, weights = self.points[weights > 0], weights[weights > 0]
@@ -60,8 +66,8 @@ def log_mean_exp(logs: Array) -> float:
 
 
 def log_sum_exp(terms: Array) -> Array:
-    """Along the first axis."""
-    top = np.maximum(terms.max(axis=0), -1e300)
+    """ln Σ exp along the first axis."""
+    top = np.maximum(terms.max(axis=0), LOWEST)
     return np.asarray(top + np.log(np.exp(terms - top).sum(axis=0)))
 
 
@@ -78,7 +84,7 @@ def resample(weights: Array, count: int, rng: np.random.Generator) -> Array:
 
 def tempered(log_weights: Array, effective: float) -> Array:
     """The weights to the highest power, at most 1, that leaves so many effective points."""
-    logs = np.maximum(log_weights - log_weights.max(), -1e300)
+    logs = np.maximum(log_weights - log_weights.max(), LOWEST)
     low, high = -30.0, 0.0  # ln of the power
     if effective_size(weights := np.exp(logs)) >= effective:
         return np.asarray(weights)
@@ -89,11 +95,14 @@ def tempered(log_weights: Array, effective: float) -> Array:
 
 
 def pareto_k(weights: Array) -> float:
-    """The shape of a generalised Pareto fit to the largest weights (Zhang and Stephens, 2009). k ≥ 1: no mean."""
+    """The shape of a generalised Pareto fit to the largest weights (Zhang and Stephens, 2009).
+
+    From k = 1 on, the weights have no mean.
+    """
     largest = np.sort(weights)[-int(3 * np.sqrt(len(weights))) :]
-    if largest[-1] <= 3 * largest[0]:  # no tail to speak of, and a fit would only see noise
+    if largest[-1] <= FLAT * largest[0]:
         return 0.0
-    excess = (largest[1:] - largest[0]) / largest[-1] + 1e-300
+    excess = (largest[1:] - largest[0]) / largest[-1] + TINY
     grid = 30 + int(np.sqrt(len(excess)))
     thetas = 1 / excess[-1] + (1 - np.sqrt(grid / (np.arange(grid) + 0.5))) / (3 * excess[len(excess) // 4])
     shapes = np.log1p(-thetas[:, None] * excess).mean(axis=1)
@@ -108,7 +117,7 @@ def has_mean(weights: Array, values: Array) -> bool:
     if not np.isfinite(terms.sum()):
         return False
     share = terms.max() / (terms.sum() or 1)
-    return bool(share < SLIGHT or (share < 0.01 and pareto_k(terms) < COMFORTABLE_K))
+    return bool(share < SLIGHT or (share < DOMINANT and pareto_k(terms) < COMFORTABLE_K))
 
 
 def sample_distance(a: Array, a_weights: Array, b: Array, b_weights: Array) -> float:
@@ -120,14 +129,14 @@ def sample_distance(a: Array, a_weights: Array, b: Array, b_weights: Array) -> f
     pooled = np.concatenate(
         [values[resample(weights, 1000, rng)] for values, weights in ((a, a_weights), (b, b_weights))]
     )
-    edges = np.unique(np.sort(pooled)[::20])
-    is_discrete = len(edges) < 50
+    edges = np.unique(np.sort(pooled)[:: len(pooled) // CELLS])
+    is_discrete = len(edges) < CELLS / 2
     gaps = np.zeros((2, len(edges) + 1))
     for sign, values, weights in ((1, a, a_weights), (-1, b, b_weights)):
         cells = np.searchsorted(edges, values, "right")
         gaps += sign * np.array([np.bincount(cells[half::2], weights[half::2], len(edges) + 1) for half in (0, 1)])
     places = np.arange(len(edges) + 1)
     count = min(effective_size(a_weights), effective_size(b_weights))
-    width = 1e-3 if is_discrete else 25 * count**-0.25
+    width = 1e-3 if is_discrete else 25 * count**-0.25  # in cells: the fewer the points, the more is smoothed
     smoothed = gaps @ np.exp(-0.5 * ((places - places[:, None]) / width) ** 2)
     return float(np.clip((np.sign(smoothed[::-1]) * gaps).sum() / 2, 0, 1))

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prmlfig.laplace.modes import Mode
 from prmlfig.laplace.point import Curvature, Point
 from prmlfig.laplace.reference.tails import FAR, FAR_IN_LOGARITHMS
 from prmlfig.laplace.target import Target
@@ -21,32 +20,44 @@ from prmlfig.numerics.gaussian import Gaussian
 
 DEPTH = 11.0  # the walk ends where the marginal's mass is below e⁻¹¹ of its greatest
 MOST_STOPS = 45  # on each side, and as many again in between
+GROWTH, SHRINKAGE = 1.6, 3  # of the step, after a stop is found and after none is
+SHORTEST_STEP = 1e-4  # as a share of the first: the ridge is taken to end here
+REFINED_DEPTH = 7.0  # gaps with less than e⁻⁷ of the greatest mass are not halved
 NEWTON_STEPS = 12
+CONVERGED = 0.02  # in nats: a proposal needs its stops no nearer to the ridge than this
+MOST_ROUNDING = 0.01  # in nats: where E has a greater rounding error, the ridge cannot be followed
+WIDEST = 1e140  # the square of a much greater width would overflow
+KNOTS_PER_GAP = 8  # at which the pivot's marginal is tabulated
+FEWEST_KNOTS = 6  # with fewer, the mass lies in less than one gap, and the tube knows nothing of its shape
+TAIL_SHARE, CELL_SHARE = 1e-7, 1e-9  # tails and cells with less mass are dropped, so that the table can be inverted
 FAITHFUL = 0.35  # in standard deviations and in nats: how well two stops must predict the one between them
 NOTABLE = 0.5  # the change in the whitened Hessian, over a standard deviation, that makes a profile worth following
+NUDGE = 1e-3  # in standard deviations: the step over which the gradient's change gives the curvature
 
 
 class Stop(NamedTuple):
     t: float  # the pivot's value
     others: Gaussian  # the other variables, given that
-    slope: Array  # of their mean
+    slope: Array  # of their mean against the pivot
     log_marginal: float
 
 
-def pivot_of(target: Target, mode: Mode) -> int | None:
+def pivot_of(target: Target, q: Gaussian) -> int | None:
     """The variable along which the curvature in the others changes most; None if it changes little along any."""
-    q, rng = mode.gaussian, np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     along = q.covariance / q.sd[:, None]  # each row moves one variable by a standard deviation, and the rest with it
     changes = np.zeros(target.dimensions)
     for side in (0.5, -0.5, 0.5, -0.5):
-        z = rng.choice([-1.0, 1.0], target.dimensions)
-        here, beside = (target.energies_and_gradients(q.mean + side * along + h * q.cholesky @ z)[1] for h in (0, 1e-3))
-        changes += np.log1p(np.nan_to_num(np.abs((beside - here) @ q.cholesky / 1e-3 - z), posinf=0)).sum(axis=1) / 2
+        points = np.vstack([q.mean, q.mean + side * along])
+        nudge = NUDGE * q.cholesky @ rng.choice([-1.0, 1.0], target.dimensions)
+        here, beside = (target.energies_and_gradients(at)[1] for at in (points, points + nudge))
+        products = (beside - here) @ q.cholesky / NUDGE  # of the whitened Hessian at each point with the same vector
+        changes += np.log1p(np.nan_to_num(np.abs(products[1:] - products[0]), posinf=0)).sum(axis=1) / 2
     return int(changes.argmax()) if target.dimensions > 1 and changes.max() > NOTABLE else None
 
 
 def profile(target: Target, start: Array, pivot: int, width: float) -> Tube | None:
-    """Both ways from `start`, in steps that begin at `width` and grow."""
+    """Walk both ways from `start`, in steps that begin at `width` and grow."""
     first = _stop(target, pivot, start[pivot], np.delete(start, pivot))
     if first is None:
         return None
@@ -56,29 +67,29 @@ def profile(target: Target, start: Array, pivot: int, width: float) -> Tube | No
         for _ in range(MOST_STOPS):
             there = _stop(target, pivot, last.t + step, last.others.mean + step * last.slope)
             if there is None:
-                step /= 3
-                if abs(step) < 1e-4 * width:
+                step /= SHRINKAGE
+                if abs(step) < SHORTEST_STEP * width:
                     break
                 continue
             stops.append(last := there)
             masses = [stop.log_marginal + np.log(width + abs(stop.t - first.t)) for stop in stops]
             if masses[-1] < max(masses) - DEPTH:
                 break
-            step *= 1.6
+            step *= GROWTH
         is_far = abs(last.t - first.t) > (FAR_IN_LOGARITHMS if pivot in target.logarithms else FAR * width)
         if is_far and np.isinf(target.support[(side + 1) // 2, pivot]) and masses[-1] > max(masses) - DEPTH / 2:
             endless = f"f does not die away along its ridge as {target.variables[pivot].name} {way}"
     if len(stops) < 3:
         return None
     tube = Tube(pivot, _refined(target, pivot, sorted(stops, key=lambda stop: stop.t)), endless)
-    return tube if len(tube.quantiles[0]) > 5 else None
+    return tube if len(tube.quantiles[0]) >= FEWEST_KNOTS else None
 
 
 def profile_through(target: Target, point: Array, spread: Array) -> Tube | None:
-    """Along the variable that is freest at `point`, for the `spread` that each has under p."""
-    freedom = np.linalg.norm(Point.at(target, point).curvature.axes, axis=1)
-    pivot = int((freedom / spread).argmax())
-    return profile(target, point, pivot, min(freedom[pivot], spread[pivot] / 4))
+    """The profile through a point that is not a mode. `spread` is each variable's width under p."""
+    local = Point.at(target, point).gaussian
+    pivot = pivot_of(target, local)
+    return None if pivot is None else profile(target, point, pivot, min(local.sd[pivot], spread[pivot] / 4))
 
 
 def _refined(target: Target, pivot: int, stops: list[Stop]) -> list[Stop]:
@@ -93,7 +104,7 @@ def _refined(target: Target, pivot: int, stops: list[Stop]) -> list[Stop]:
             break
         waiting.sort(key=mass)
         left, right = gap = waiting.pop()
-        if mass(gap) < (heaviest := max(heaviest, mass(gap))) - DEPTH + 4:
+        if mass(gap) < (heaviest := max(heaviest, mass(gap))) - REFINED_DEPTH:
             break
         t = np.array([(left.t + right.t) / 2])
         mean, scale, _ = Tube(pivot, [left, right]).section(t)
@@ -113,20 +124,20 @@ def _refined(target: Target, pivot: int, stops: list[Stop]) -> list[Stop]:
 
 
 def _stop(target: Target, pivot: int, t: float, guess: Array) -> Stop | None:
-    """By Newton's method in the other variables; None if that finds no smooth minimum of E nearby."""
+    """The ridge where the pivot is `t`, by Newton's method; None if that finds no smooth minimum of E nearby."""
     free = np.arange(target.dimensions) != pivot
     u = np.insert(guess, pivot, t)
     for _ in range(NEWTON_STEPS):
         here = Point.at(target, u)
-        if not (here.energy < np.inf and here.rounding < 0.01):
+        if not (here.energy < np.inf and here.rounding < MOST_ROUNDING):
             return None
         curvature = Curvature(here.hessian[np.ix_(free, free)], here.gradient[free])
         step = curvature.descent(here.gradient[free])
         gain = -step @ here.gradient[free] / 2
         if not curvature.finite:
             return None
-        if gain < 0.02:
-            if not (curvature.definite and np.abs(curvature.axes).max() < 1e140):
+        if gain < CONVERGED:
+            if not (curvature.definite and np.abs(curvature.axes).max() < WIDEST):
                 return None
             others = Gaussian.from_factor(u[free] + step, curvature.axes)
             return Stop(t, others, curvature.descent(here.hessian[free, pivot]), gain - here.energy + others.log_volume)
@@ -141,7 +152,7 @@ class Tube(Layer):
 
     pivot: int
     stops: list[Stop]
-    endless: str = ""  # if the ridge was still heavy as far as it could be followed, which way
+    endless: str = ""  # says which way the ridge was still heavy where it could be followed no further
 
     @cached_property
     def _table(self) -> tuple[Array, Array, Array, Array]:
@@ -153,10 +164,10 @@ class Tube(Layer):
     def quantiles(self) -> tuple[Array, Array]:
         """Values of the pivot, and the normal scores that they go to."""
         knots, logs = self._table[0], np.array([stop.log_marginal for stop in self.stops])
-        t = np.interp(np.arange(0, len(knots) - 0.9, 0.125), np.arange(len(knots)), knots)
+        t = np.interp(np.arange((len(knots) - 1) * KNOTS_PER_GAP + 1) / KNOTS_PER_GAP, np.arange(len(knots)), knots)
         masses = np.exp(np.interp((t[1:] + t[:-1]) / 2, knots, logs - logs.max())) * np.diff(t)
         shares = np.append(0, np.cumsum(masses)) / masses.sum()
-        kept = (shares > 1e-7) & (shares < 1 - 1e-7) & (np.diff(shares, prepend=0) > 1e-9)
+        kept = (np.minimum(shares, 1 - shares) > TAIL_SHARE) & (np.diff(shares, prepend=0) > CELL_SHARE)
         t, z = t[kept], np.array([NormalDist().inv_cdf(share) for share in shares[kept]])
         return t, z
 

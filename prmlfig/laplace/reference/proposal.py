@@ -15,13 +15,21 @@ from prmlfig.numerics.flows import Affine, Flow, Layer, Unbound
 from prmlfig.numerics.importance import Sample, effective_size, log_sum_exp, resample, tempered
 from prmlfig.numerics.student import student_log_pdf
 
-KEPT = 0.25  # the share that stays with what was built from f itself, so that no fit can lose sight of that
+KEPT = 0.25  # the components built from f itself keep this share, so that a bad fit cannot lose what they cover
 NEGLIGIBLE = 1e-4  # a mode with less of the mass than this gets no draws of its own
-MOST_FLOWS, MOST_TUBES = 8, 4
+FIRST_MODE_MASS = 0.2  # the first mode is sampled as if it had at least this much of the heaviest one's mass
+MOST_FLOWS, MOST_TUBES = 8, 4  # every draw is evaluated under each of them
+TUBE_ODDS = 6  # a tube knows more of f than a mode's Gaussians do, so it gets this many times the draws of each
+LEAST_FITTED_MASS = 0.01  # a lighter mode is not worth a flow
+FEWEST_EFFECTIVE, EFFECTIVE_SHARE = 300, 0.1  # weights are tempered until so many draws, and such a share, count
+FEWEST_TO_FIT, FEWEST_PER_VARIABLE = 30, 3  # fewer effective draws than these add up to cannot fix a covariance
+FIT_POINTS, FIT_POINTS_PER_VARIABLE = 2_000, 80  # more points would slow a fit and hardly improve it
+ROUND_TRIP = 1.0  # in standard deviations: a draw that its flow takes back to further off than this is lost to rounding
+BLOCK = 40_000  # so many numbers at a time stay in the processor's cache
 
 
 class Base(NamedTuple):
-    """A standard t: one for all variables together, or else one for each, which reaches far along single axes."""
+    """A standard Student t. Unless `is_joint`, each variable has its own, which reaches far along single axes."""
 
     share: float
     df: float
@@ -32,13 +40,11 @@ class Base(NamedTuple):
             return student_log_pdf(np.einsum("ij,ij->i", z, z), self.df, z.shape[1])
         return np.asarray(student_log_pdf(z * z, self.df, 1).sum(axis=1))
 
-    def scales(self, z: Array, rng: np.random.Generator, given: bool) -> Array:
-        """A t is a Gaussian of random scale. Draws of that scale for each row of z: afresh, or `given` the row."""
-        if self.df == np.inf:
-            return np.ones(1)
-        squares = (z * z).sum(axis=1, keepdims=True) if self.is_joint else z * z
-        seen = (z.shape[1] if self.is_joint else 1) if given else 0
-        return np.asarray(np.sqrt((self.df + squares) / rng.chisquare(self.df + seen, squares.shape)))
+    def draw(self, count: int, dimensions: int, rng: np.random.Generator) -> Array:
+        """A t is a Gaussian of random scale."""
+        shape = (count, 1 if self.is_joint else dimensions)
+        scales = 1.0 if self.df == np.inf else np.sqrt(self.df / rng.chisquare(self.df, shape))
+        return scales * rng.standard_normal((count, dimensions))
 
 
 @dataclass(frozen=True)
@@ -76,9 +82,9 @@ class Proposal:
             if index < MOST_FLOWS:
                 flow = Flow((unbound, Affine.of(unbound.carry(mode.gaussian))))
                 parts.append(Component(share, flow, [Base(0.6, 30.0), Base(0.2, 4.0, False), Base(0.2, 1.0, False)]))
-                pivot = pivot_of(target, mode) if index < MOST_TUBES else None
+                pivot = pivot_of(target, mode.gaussian) if index < MOST_TUBES else None
                 if pivot is not None and (tube := profile(target, mode.gaussian.mean, pivot, mode.gaussian.sd[pivot])):
-                    parts.append(self._along(tube, 6 * share))
+                    parts.append(self._along(tube, TUBE_ODDS * share))
             built += _rescaled(parts, share)
             anchors.append(built[-1])
         return Proposal(built, [], anchors, self.dimensions)
@@ -101,55 +107,51 @@ class Proposal:
     def components(self) -> list[Component]:
         return [*self.built, *self.fitted]
 
-    def log_terms(self, points: Array) -> Array:
-        return np.concatenate([component.log_terms(points) for component in self.components])
-
     def log_pdf(self, points: Array) -> Array:
-        blocks = np.array_split(points, 1 + points.size // 40_000)  # each stays in the cache
-        return np.concatenate([log_sum_exp(self.log_terms(block)) for block in blocks])
+        return np.concatenate(
+            [
+                log_sum_exp(np.concatenate([component.log_terms(block) for component in self.components]))
+                for block in np.array_split(points, 1 + points.size // BLOCK)
+            ]
+        )
 
-    def draw(self, count: int, rng: np.random.Generator) -> Array:
+    def draw(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Points, and the log density that they were drawn with.
+
+        A flow can squeeze draws closer together than floats can tell apart. They cannot then be traced back, and
+        `log_pdf` misses their density, which is in effect infinite. It is given as that, so they get no weight.
+        """
         pairs = [(component, base) for component in self.components for base in component.bases]
         chosen = resample(np.array([component.share * base.share for component, base in pairs]), count, rng)
-        parts = []
+        parts, is_traced = [], []
         for (component, base), size in zip(pairs, np.bincount(chosen, minlength=len(pairs))):
-            origin = np.zeros((size, self.dimensions))
-            parts.append(
-                component.flow.inverse(base.scales(origin, rng, given=False) * rng.standard_normal(origin.shape))
-            )
-        return np.concatenate(parts)
-
-    def jitter(self, points: Array, terms: Array, steps: Array, rng: np.random.Generator) -> Array:
-        """A Crank–Nicolson move, reversible under this proposal, whose `terms` are given. A step of 1 draws afresh."""
-        totals = np.cumsum(np.exp(terms - terms.max(axis=0)), axis=0)
-        chosen = (totals < rng.random(len(points)) * totals[-1]).sum(axis=0)
-        moved = points.copy()
-        pairs = [(component, base) for component in self.components for base in component.bases]
-        for index in np.unique(chosen):
-            (component, base), rows = pairs[index], np.flatnonzero(chosen == index)
-            z, step = component.flow.forward(points[rows])[0], steps[rows, None]
-            noise = base.scales(z, rng, given=True) * rng.standard_normal(z.shape)
-            moved[rows] = component.flow.inverse(np.sqrt(1 - step * step) * z + step * noise)
-        return moved
+            z = base.draw(size, self.dimensions, rng)
+            parts.append(component.flow.inverse(z))
+            is_traced.append(np.abs(component.flow.forward(parts[-1])[0] - z).max(axis=1) < ROUND_TRIP)
+        points = np.concatenate(parts)
+        return points, np.where(np.concatenate(is_traced), self.log_pdf(points), np.inf)
 
     def refitted(self, sample: Sample, bounds: Array, rng: np.random.Generator) -> Proposal:
         """With a flow fitted to the points about each heavy mode, under weights tempered until enough of them count."""
         is_live = np.isfinite(sample.log_weights)
-        weights = tempered(sample.log_weights, min(is_live.sum() / 3, max(300, len(is_live) / 10)))
+        wanted = max(FEWEST_EFFECTIVE, EFFECTIVE_SHARE * len(is_live))
+        weights = tempered(sample.log_weights, min(wanted, is_live.sum() / 3))  # asking for all would erase the weights
         weights /= weights.sum()
-        owners = self.anchors
-        owner = np.argmax([log_sum_exp(component.log_terms(sample.points)) for component in owners], axis=0)
-        masses = np.bincount(owner, weights, len(owners))
+        owner = np.argmax([log_sum_exp(component.log_terms(sample.points)) for component in self.anchors], axis=0)
+        masses = np.bincount(owner, weights, len(self.anchors))
         unbound, size = Unbound(bounds), self.dimensions
         fitted = []
         for index in np.argsort(-masses, kind="stable")[:MOST_FLOWS]:
             own = weights * (owner == index)
-            if (effective := effective_size(own)) < 30 + 3 * size or masses[index] < 0.01:
+            if (effective := effective_size(own)) < FEWEST_TO_FIT + FEWEST_PER_VARIABLE * size or masses[
+                index
+            ] < LEAST_FITTED_MASS:
                 continue
-            count = int(min(2 * effective, max(2000, 80 * size)))
+            count = int(min(2 * effective, max(FIT_POINTS, FIT_POINTS_PER_VARIABLE * size)))
             points = unbound.forward(sample.points[rng.permutation(resample(own, count, rng))])[0]
+            effective = 1 / (1 / effective + 0.5 / count)  # resampling adds a variance of its own
             try:
-                flow, df = fit_flow(points[np.isfinite(points).all(axis=1)], 1 / (1 / effective + 0.5 / count))
+                flow, df = fit_flow(points[np.isfinite(points).all(axis=1)], effective)
             except np.linalg.LinAlgError:  # the points lie in a plane, as far as rounding can tell
                 continue
             bases = [Base(0.6, df), *_defensive(df, size, 0.4)]
@@ -159,9 +161,9 @@ class Proposal:
 
 
 def _shares(modes: Sequence[Mode]) -> list[tuple[float, Mode]]:
-    """By Laplace's masses. The first mode, which is the one approximated, is always well covered."""
+    """Each mode's share of the draws, by its Laplace mass. The first, which is approximated, is always well covered."""
     masses = np.exp(np.array([mode.log_z for mode in modes]) - max(mode.log_z for mode in modes))
-    masses[0] = max(masses[0], 0.2)
+    masses[0] = max(masses[0], FIRST_MODE_MASS)
     masses[masses < NEGLIGIBLE] = 0
     return [(masses[i] / masses.sum(), modes[i]) for i in np.argsort(-masses, kind="stable") if masses[i]]
 

@@ -1,9 +1,9 @@
 """Weighted draws from f that do not depend on q being good.
 
-1. Draw from the Gaussians on the modes. If they fit p, that is all.
+1. Draw from the Gaussians on the modes. If they fit p, nothing more is needed.
 2. Otherwise add a tube along f's profile, which follows a ridge or a funnel.
 3. Then fit a flow to the draws, draw from that, and so on for as long as the fit improves.
-4. If the weights are still too uneven, carry each draw from the flow to p by annealing (Neal, 2001).
+4. If a final draw weighs far more than the rest, add a tube through it, and draw again.
 """
 
 from functools import cached_property
@@ -25,31 +25,38 @@ from prmlfig.numerics.importance import (
     Sample,
     has_mean,
     log_mean_exp,
-    log_sum_exp,
     resample,
 )
 
 TRUSTED_ERROR = 0.05  # in ln Z
-AMPLE = 0.5  # the share of draws that are effective, from which a better proposal would gain little
-ENOUGH = 4_000  # effective draws, for the ends of a 95% interval
+ERROR_MARGIN = 1.2  # a standard error that is estimated from uneven weights tends to be too small
+AMPLE = 0.5  # once this share of the draws is effective, a better proposal would gain little
+ENOUGH = 4_000  # so many effective draws fix the ends of a 95% interval
 CLOSE = 0.1  # the total variation below which q's own sampling error is taken off p's
 PROGRESS = 0.08  # in nats: less of a gain from a round is put down to chance
-PATIENCE, MOST_ROUNDS, MOST_REDRAWS = 2, 40, 4
-FEW = 12  # variables
-ANNEALING_STEPS = (12, 40, 130, 400)
+PATIENCE = 2  # rounds without progress
+MOST_ROUNDS, MOST_REDRAWS = 40, 4
+ROUND_DRAWS_PER_VARIABLE, ROUND_DRAWS = 300, (4_000, 24_000)  # enough to fit a flow to, and the limits on that
+REFIT_COST = 30_000  # fitting a flow takes about as long as so many draws
+MORE_DRAWS = 4  # a last try takes this many times the draws, which halves the error
+FEW = 12  # with more variables, weights are uneven even where no ridge has been missed
+OUTLYING = 75  # times the mean weight: a draw that weighs more lies where the proposal lacks something
+VERY_SLIGHT = SLIGHT / 3  # redrawing is cheaper than withholding, so less is let pass
+LARGEST_LOGARITHM = 300  # a little beyond it, the variable's square overflows or underflows
+NOTICEABLE = 0.01  # as a share of the mass
 
 
 class Sampled(NamedTuple):
     sample: Sample
-    log_proposal: Array | None  # at its points; None after annealing, which moves them
+    log_proposal: Array  # at its points
     error: float  # of ln Z
-    log_z_at_least: float
+    log_z_at_least: float  # the best lower bound from any round
     highest: Array  # the point at which f was highest, in any round
     doubt: str = ""  # a sign that Z is infinite
 
     @property
     def is_trusted(self) -> bool:
-        return not self.doubt and self.error <= TRUSTED_ERROR and _has_light_tail(self.sample, TRUSTED_K)
+        return not self.doubt and self.error <= TRUSTED_ERROR and _has_light_tail(self.sample, TRUSTED_K, SLIGHT)
 
 
 class Sampler:
@@ -61,11 +68,13 @@ class Sampler:
         self.allowance = budgets.SAMPLING
         self.count = (budgets.DRAWS if size <= FEW else budgets.DRAWS_IN_MANY_VARIABLES).points(target.cost)
         self.doubt = ""
-        self.log_z_at_least, self.highest = -np.inf, (-np.inf, modes[0].gaussian.mean)
+        self.log_z_at_least = -np.inf
+        self.highest_log_f, self.highest = -np.inf, modes[0].gaussian.mean
 
     def run(self) -> Sampled:
         proposal = Proposal.around(self.modes)
-        pilot = self._importance(proposal, max(1000, min(self.count // 10, budgets.PILOT.points(self.target.cost))))
+        count = min(max(self.count // 10, budgets.PILOT.fewest), budgets.PILOT.points(self.target.cost))
+        pilot = self._importance(proposal, count)
         if not _is_ample(pilot.sample):
             return self._settled(self._adapted(proposal.widened(self.target, self.modes, self.bounds)))
         is_enough = self.count <= 2 * len(pilot.sample.points) or self._suffices(pilot)
@@ -81,11 +90,12 @@ class Sampler:
         return walls(self.target, self.modes, self.target.support)
 
     def _refitted(self, proposal: Proposal, sample: Sample) -> Proposal:
-        self.allowance -= 3e4 * self.cost
+        self.allowance -= REFIT_COST * self.cost
         return proposal.refitted(sample, self.bounds, self.rng)
 
     def _adapted(self, proposal: Proposal) -> Proposal:
-        count = min(self.count, int(np.clip(300 * self.target.dimensions, 4000, 24_000)))
+        """The best of a series of proposals, each fitted to the draws from the one before."""
+        count = min(self.count, int(np.clip(ROUND_DRAWS_PER_VARIABLE * self.target.dimensions, *ROUND_DRAWS)))
         sample = self._importance(proposal, count).sample
         if _is_ample(sample) or sample.log_z == -np.inf:
             return proposal
@@ -103,7 +113,7 @@ class Sampler:
         return best
 
     def _settled(self, proposal: Proposal) -> Sampled:
-        """The final draws. Those that show a tail that the proposal lacks teach it that tail, and are drawn again."""
+        """The final draws. If they show a tail that the proposal lacks, it is given that tail and they are redrawn."""
         result = self._importance(proposal, self.count)
         for _ in range(MOST_REDRAWS):
             if self.allowance < 0:
@@ -119,99 +129,61 @@ class Sampler:
             if self._has_settled(again.sample) or _merit(again.sample) > _merit(sample) - PROGRESS:
                 proposal, result = better, again
         self.doubt = next((tube.endless for tube in proposal.tubes if tube.endless), self.doubt)
-        is_nearly_trusted = TRUSTED_ERROR < result.error < 2 * TRUSTED_ERROR
+        is_nearly_trusted = TRUSTED_ERROR < result.error < MORE_DRAWS**0.5 * TRUSTED_ERROR
         is_rough = result.is_trusted and result.sample.effective < ENOUGH and not _is_ample(result.sample)
-        if (is_nearly_trusted or is_rough) and self.allowance > 4 * self.count * self.cost:
-            result = self._importance(proposal, 4 * self.count)
-        return self._finished(result if result.is_trusted or self.doubt else self._annealed(proposal) or result)
+        if (is_nearly_trusted or is_rough) and self.allowance > MORE_DRAWS * self.count * self.cost:
+            result = self._importance(proposal, MORE_DRAWS * self.count)
+        return self._judged(result.sample, result.log_proposal)
 
     def _missing_branch(self, sample: Sample) -> Tube | None:
         """In few variables, a draw that weighs far more than the rest may be where a ridge turns out of sight."""
-        if not (1 < self.target.dimensions <= FEW and sample.weights.max() > max(1.5e-3, 50 / len(sample.points))):
+        if not (1 < self.target.dimensions <= FEW and sample.weights.max() > OUTLYING / len(sample.points)):
             return None
         spread = np.ptp(np.quantile(sample.points[resample(sample.weights, 200, self.rng)], [0.1, 0.9], axis=0), axis=0)
         return profile_through(self.target, sample.points[sample.weights.argmax()], spread) if spread.all() else None
 
     def _has_settled(self, sample: Sample) -> bool:
-        """For Z, and for the second moments, which the far tails count for more in."""
+        """Whether the draws give both Z and the second moments, which depend more on the far tails."""
         if sample.log_z == -np.inf:
             return True
         radii = self.modes[0].gaussian.radius_squared(sample.points)
-        return _has_light_tail(sample, COMFORTABLE_K) and has_mean(sample.weights, radii)
-
-    def _annealed(self, proposal: Proposal) -> Sampled | None:
-        """Moves can all miss the same region, so a result counts only if a run from a refitted proposal agrees."""
-        count, level, before = min(self.count, 3000), 0, None
-        while level < len(ANNEALING_STEPS) and self.allowance > ANNEALING_STEPS[level] * count * self.cost / 2:
-            result = self._anneal(proposal, count, ANNEALING_STEPS[level])
-            if result.is_trusted and before:
-                gap = abs(result.sample.log_z - before.sample.log_z)
-                if gap < 2.5 * np.hypot(result.error, before.error):
-                    return result._replace(error=max(result.error, gap / 2))
-            before = result if result.error < 2 * TRUSTED_ERROR else None
-            if not result.is_trusted:
-                level += 1
-            if result.sample.effective > 50 * self.target.dimensions:
-                proposal = self._refitted(proposal, result.sample)
-        return None
+        return _has_light_tail(sample, COMFORTABLE_K, VERY_SLIGHT) and has_mean(sample.weights, radii)
 
     def _importance(self, proposal: Proposal, count: int) -> Sampled:
-        points = proposal.draw(count, self.rng)
-        log_f, log_proposal = self._log_f(points), proposal.log_pdf(points)
-        return self._noted(Sample(points, log_f, _log_ratio(log_f, log_proposal)), log_proposal)
-
-    def _anneal(self, proposal: Proposal, count: int, steps: int) -> Sampled:
-        """Through proposal^(1 − β)·f^β, with a Metropolis move at each β."""
-        points = proposal.draw(count, self.rng)
-        log_f, terms = self._log_f(points), proposal.log_terms(points)
-        ratios = _log_ratio(log_f, log_sum_exp(terms))
-        log_weights, stride, betas = np.zeros(count), 0.5, np.linspace(0, 1, steps + 1) ** 1.5
-        for beta, rise in zip(betas[1:], np.diff(betas)):
-            log_weights += rise * ratios
-            strides = np.minimum(stride * np.exp(0.7 * self.rng.standard_normal(count)), 1)
-            moved = proposal.jitter(points, terms, strides, self.rng)
-            new_f, new_terms = self._log_f(moved), proposal.log_terms(moved)
-            new_ratios = _log_ratio(new_f, log_sum_exp(new_terms))
-            taken = np.log(self.rng.random(count)) < beta * (new_ratios - ratios)
-            points[taken], log_f[taken], ratios[taken] = moved[taken], new_f[taken], new_ratios[taken]
-            terms[:, taken] = new_terms[:, taken]
-            stride = min(2.0, stride * np.exp(2 * (taken.mean() - 0.35)))
-        return self._noted(Sample(points, log_f, log_weights), None)
-
-    def _log_f(self, points: Array) -> Array:
-        self.allowance -= len(points) * self.cost
-        return self.target.log_f_in(self.target.support, points)
-
-    def _noted(self, sample: Sample, log_proposal: Array | None) -> Sampled:
-        """Far out, rounding can make f up; so the points that weigh most are looked at again with care."""
-        top = np.argsort(-sample.log_weights, kind="stable")[: budgets.TAIL_PROBES.points(self.target.cost)]
-        false = top[self.target.sure_log_f(sample.points[top]) == -np.inf]
-        sample.log_f[false] = sample.log_weights[false] = -np.inf
-        if sample.weights @ (np.abs(sample.points[:, self.target.logarithms]) > 300).any(axis=1) > 0.01:
+        """One round of weighted draws, with a note kept of what it shows about f."""
+        self.allowance -= count * self.cost
+        points, log_proposal = proposal.draw(count, self.rng)
+        sample = self._weighed(points, log_proposal)
+        is_extreme = (np.abs(points[:, self.target.logarithms]) > LARGEST_LOGARITHM).any(axis=1)
+        if sample.weights @ is_extreme > NOTICEABLE:
             self.doubt = "f's mass goes on as far as floating point can follow it"
         self.log_z_at_least = max(self.log_z_at_least, sample.log_z_at_least)
-        if sample.log_f.max() > self.highest[0]:
-            self.highest = sample.log_f.max(), sample.points[sample.log_f.argmax()]
-        return self._finished(Sampled(sample, log_proposal, standard_error(sample.weights), 0.0, sample.points[0]))
+        if sample.log_f.max() > self.highest_log_f:
+            self.highest_log_f, self.highest = sample.log_f.max(), points[sample.log_f.argmax()]
+        return self._judged(sample, log_proposal)
 
-    def _finished(self, result: Sampled) -> Sampled:
-        """With all that the rounds so far have shown. Mass that an earlier one proved to be there counts as error."""
-        error = max(result.error, self.log_z_at_least - result.sample.log_z)
-        return result._replace(
-            error=error, log_z_at_least=self.log_z_at_least, highest=self.highest[1], doubt=self.doubt
-        )
+    def _weighed(self, points: Array, log_proposal: Array) -> Sample:
+        """Far out, rounding can give f a false value, so the points that weigh most are evaluated again with care."""
+        log_f = self.target.log_f_in(self.target.support, points)
+        order = np.argsort(-_log_ratio(log_f, log_proposal), kind="stable")
+        heaviest = order[: budgets.TAIL_PROBES.points(self.target.cost)]
+        log_f[heaviest[self.target.sure_log_f(points[heaviest]) == -np.inf]] = -np.inf
+        return Sample(points, log_f, _log_ratio(log_f, log_proposal))
+
+    def _judged(self, sample: Sample, log_proposal: Array) -> Sampled:
+        """Mass that any round has proved to be there, and that this sample misses, counts as its error."""
+        error = max(standard_error(sample.weights), self.log_z_at_least - sample.log_z)
+        return Sampled(sample, log_proposal, error, self.log_z_at_least, self.highest, self.doubt)
 
 
 def standard_error(weights: Array, control: Array | None = None) -> float:
-    """Of ln Z. The largest weights are the least well sampled, so a few more like the largest are allowed for."""
+    """The error of ln Z. The largest weights are the least well sampled, so the largest is added to it."""
     deviations = weights - (1 / len(weights) if control is None else control)
-    return float(1.2 * np.linalg.norm(deviations) + np.abs(deviations).max())
+    return float(ERROR_MARGIN * np.linalg.norm(deviations) + np.abs(deviations).max())
 
 
 def control_weights(result: Sampled, mode: Mode) -> Sample | None:
     """The same points weighted for the mode's Gaussian, if that is so near to p that they miss both in the same way."""
-    if result.log_proposal is None:
-        return None
     log_q = mode.gaussian.log_pdf(result.sample.points)
     control = Sample(result.sample.points, log_q, _log_ratio(log_q, result.log_proposal))
     return control if np.abs(result.sample.weights - control.weights).sum() / 2 < CLOSE else None
@@ -221,10 +193,8 @@ def _log_ratio(log_f: Array, log_proposal: Array) -> Array:
     return np.where(np.isfinite(log_f) & np.isfinite(log_proposal), log_f - log_proposal, -np.inf)
 
 
-def _has_light_tail(sample: Sample, most_k: float) -> bool:
-    return sample.log_z > -np.inf and (
-        sample.pareto_k <= most_k or sample.weights.max() < SLIGHT * (most_k / TRUSTED_K) ** 3
-    )
+def _has_light_tail(sample: Sample, most_k: float, harmless_weight: float) -> bool:
+    return sample.log_z > -np.inf and (sample.pareto_k <= most_k or sample.weights.max() < harmless_weight)
 
 
 def _is_ample(sample: Sample) -> bool:

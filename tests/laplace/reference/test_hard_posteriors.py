@@ -45,9 +45,17 @@ def test_a_normalised_density_far_from_its_q_has_z_1(formula):
     assert check.grade == "poor"
 
 
-def test_a_ridge_is_followed_where_it_turns_out_of_sight():
+@pytest.mark.parametrize(
+    ("formula", "seed"),
+    [
+        ("-(sqrt(x^2 + y^2) - 3)^2/0.1 + 0.3*x - z^2", 0),
+        ("-(sqrt(z^2 + x^2) - 3)^2/0.1 - 0.3*z - y^2", 1),
+        ("-a^2 - (sqrt(b^2 + c^2) - 3)^2/0.1 + 0.18*b + 0.24*c", 5),
+    ],
+)
+def test_a_ridge_is_followed_where_it_turns_out_of_sight(formula, seed):
     ring = integrate.quad(lambda r: 2 * np.pi * r * np.exp(-((r - 3) ** 2) / 0.1) * special.i0(0.3 * r), 0, 6)[0]
-    assert covers(fit("-(sqrt(x^2 + y^2) - 3)^2/0.1 + 0.3*x - z^2").check, np.log(ring * np.sqrt(np.pi)))
+    assert covers(fit(formula, seed=seed).check, np.log(ring * np.sqrt(np.pi)))
 
 
 def test_a_hierarchy_has_the_marginal_that_its_closed_form_gives():
@@ -59,15 +67,6 @@ def test_a_hierarchy_has_the_marginal_that_its_closed_form_gives():
     assert check.mean[0] == approx(special.softmax(logs) @ t, abs=0.02)
 
 
-def test_annealing_alone_reaches_p(monkeypatch):
-    monkeypatch.setattr(
-        sampler.Sampler, "run", lambda self: self._finished(self._annealed(sampler.Proposal.around(self.modes)))
-    )
-    check = fit(total("2*x# - exp(x#)", 6)).check
-    assert covers(check, 0)
-    assert check.mean == approx([special.digamma(2)] * 6, abs=0.06)
-
-
 @pytest.mark.parametrize("family", range(4))
 def test_stated_errors_cover_the_truth(family):
     in_errors, kl = np.array([CALIBRATION["errors"](family, seed) for seed in range(1000, 1008)]).T
@@ -76,14 +75,13 @@ def test_stated_errors_cover_the_truth(family):
 
 
 def test_the_seed_changes_the_draws_and_nothing_else():
-    one, same, other = (fit(total("3*x# - exp(x#)", 3), seed=seed) for seed in (1, 1, 2))
-    assert one.check.log_z == same.check.log_z != other.check.log_z
-    assert (one.mode == other.mode).all()
+    first, same, other = (fit(total("3*x# - exp(x#)", 3), seed=seed) for seed in (1, 1, 2))
+    assert first.check.log_z == same.check.log_z != other.check.log_z
+    assert (first.mode == other.mode).all()
 
 
 def test_a_bound_proves_poor_where_ln_z_is_unknown(monkeypatch):
     monkeypatch.setattr(sampler, "TRUSTED_ERROR", 0)
-    monkeypatch.setattr(sampler, "ANNEALING_STEPS", ())
     run = fit("normal_lpdf(a, 0, 1) + normal_lpdf(b, a^2, 0.3) - c^2")
     exact = fit("normal_lpdf(a, 0, 1) + normal_lpdf(b, a^2, 0.3)").check.total_variation
     assert (run.check.log_z, run.check.total_variation, run.check.grade) == (None, None, "poor")
@@ -132,7 +130,7 @@ def test_a_ridge_that_narrows_as_it_lengthens_is_proper():
 def test_each_variable_gets_its_own_verdict():
     formula = total("(-x#^2/2)", 7) + " + 1.5*y - exp(y) + student_t_lpdf(z, 3, 0, 1)"
     run = prmlfig.laplace(log_density=formula, style={"dpi": 40})
-    distances = {name: one["total_variation"] for name, one in run.result["marginals"].items()}
+    distances = {name: marginal["total_variation"] for name, marginal in run.result["marginals"].items()}
     exact = [fit(part).check.total_variation for part in ("1.5*y - exp(y)", "student_t_lpdf(z, 3, 0, 1)")]
     assert [distances["y"], distances["z"]] == approx(exact, abs=0.012)
     assert max(distances[f"x{i}"] for i in range(7)) < 0.015
