@@ -61,7 +61,7 @@ def centre_and_width(x: Array) -> tuple[Array, Array]:
 def student_log_pdf(radii_squared: Array, df: float, dimensions: int) -> Array:
     """The log density of a standard multivariate t, which with infinite `df` is a standard normal."""
     if df == np.inf:
-        return -(radii_squared + dimensions * math.log(2 * math.pi)) / 2
+        return np.asarray(-(radii_squared + dimensions * math.log(2 * math.pi)) / 2)
     power = (df + dimensions) / 2
     constant = math.lgamma(power) - math.lgamma(df / 2) - dimensions / 2 * math.log(df * math.pi)
     return np.asarray(constant - power * np.log1p(radii_squared / df))
