@@ -7,6 +7,11 @@ import pytest
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the tests already run one to a core
 
 
+def pytest_collection_modifyitems(items):
+    """The manual's tests are by far the longest. Started last, they would leave the other cores idle."""
+    items.sort(key=lambda item: item.path.name != "test_docs.py")
+
+
 @pytest.fixture
 def cli(tmp_path):
     """Run the command in an empty folder. No run may end in a traceback."""
