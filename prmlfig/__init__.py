@@ -1,18 +1,19 @@
 """Figures of the Laplace approximation and of kernels made from basis functions."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from prmlfig.errors import InputError, NoApproximation, PrmlfigError
+from prmlfig.version import __version__
 
-if TYPE_CHECKING:
-    from prmlfig.api import kernel, laplace
-    from prmlfig.kernels.run import KernelRun
-    from prmlfig.laplace.run import LaplaceRun
-    from prmlfig.output.animation import Animation
-    from prmlfig.series.run import SeriesRun
+# Python binds a subpackage's name as it first loads it. Doing that now leaves `prmlfig.laplace` to the function.
+import_module("prmlfig.laplace")
 
-__version__ = "0.2.0"
+lazy from prmlfig.api.functions import kernel, laplace  # noqa: E402
+lazy from prmlfig.api.kernel import KernelRun  # noqa: E402
+lazy from prmlfig.api.laplace import LaplaceRun  # noqa: E402
+lazy from prmlfig.api.series import SeriesRun  # noqa: E402
+lazy from prmlfig.output.animation import Animation  # noqa: E402
+
 __all__ = [
     "Animation",
     "InputError",
@@ -21,24 +22,7 @@ __all__ = [
     "NoApproximation",
     "PrmlfigError",
     "SeriesRun",
+    "__version__",
     "kernel",
     "laplace",
 ]
-
-
-def __getattr__(name: str) -> object:
-    # The API loads on first use, so that `--help` and an up-to-date `build` do not pay for it.
-    if name in __all__:
-        module = {
-            "Animation": "output.animation",
-            "KernelRun": "kernels.run",
-            "LaplaceRun": "laplace.run",
-            "SeriesRun": "series.run",
-        }.get(name, "api")
-        return getattr(import_module(f"prmlfig.{module}"), name)
-    raise AttributeError(f"module 'prmlfig' has no attribute {name!r}")
-
-
-# `prmlfig.laplace` is the function. Python binds a subpackage's name only as it first loads it, so that is done here.
-import_module("prmlfig.laplace")
-del globals()["laplace"]

@@ -7,6 +7,7 @@ import sys
 from contextlib import suppress
 
 from prmlfig.errors import PrmlfigError
+lazy from prmlfig.cli import app  # numpy must load after its threads are set
 
 
 def main() -> None:
@@ -24,10 +25,8 @@ def main() -> None:
 
 
 def _run() -> int:
-    from prmlfig.cli import app
-
     try:
-        app(prog_name="prmlfig")
+        app(prog_name="prmlfig", windows_expand_args=False)  # a * is a product, not a pattern of file names
     except SystemExit as stop:
         return int(stop.code or 0)
     except (PrmlfigError, MemoryError, OSError) as error:

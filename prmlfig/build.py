@@ -14,6 +14,11 @@ from typing import Any
 from prmlfig import parallel
 from prmlfig.errors import InputError, PrmlfigError
 from prmlfig.output.files import write_all, write_run
+lazy from prmlfig.api.compute import compute
+lazy from prmlfig.api.drawing import warm_up
+lazy from prmlfig.api.series import SeriesRun
+lazy from prmlfig.config.flags import assignment
+lazy from prmlfig.config.load import load
 
 STAMPS = ".prmlfig-build.json"
 Digests = dict[str, str]
@@ -134,19 +139,11 @@ def _unchanged(digests: Digests) -> bool:
 
 
 def _load_for_workers() -> None:
-    import prmlfig.api
-    import prmlfig.kernels.run
-    import prmlfig.laplace.run  # noqa: F401
-    from prmlfig.run import warm_up
-
+    _ = compute, assignment, SeriesRun  # the last brings both subjects with it
     warm_up()
 
 
 def _build(path: Path, jobs: int, overrides: Overrides) -> Outcome:
-    from prmlfig.api import compute
-    from prmlfig.config.flags import assignment
-    from prmlfig.config.load import load
-
     outcome = Outcome({os.path.abspath(path): _digest_file(str(path))})
     try:
         settings = load(path)

@@ -4,20 +4,23 @@ import json
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
-from prmlfig import __version__, parallel
+from prmlfig import parallel
 from prmlfig.config import examples as bundled
 from prmlfig.config.figures import KERNEL_FIGURES, LAPLACE_FIGURES
 from prmlfig.config.formats import ANIMATION_FORMATS, STILL_FORMATS
 from prmlfig.config.presets import PRESETS
 from prmlfig.errors import InputError, NoApproximation
-
-if TYPE_CHECKING:
-    from prmlfig.config.schema import KernelConfig, LaplaceConfig
+from prmlfig.version import __version__
+lazy from prmlfig.api.compute import compute
+lazy from prmlfig.build import Builder, find_configs
+lazy from prmlfig.config.flags import assignment, settings_from
+lazy from prmlfig.config.schema import KernelConfig, LaplaceConfig, json_schema
+lazy from prmlfig.output.files import write_run
 
 app = typer.Typer(
     add_completion=False,
@@ -167,17 +170,13 @@ def kernel(
 
 
 def _run(kind: str, flags: dict[str, Any]) -> None:
-    from prmlfig.api import compute
-    from prmlfig.config.flags import assignment, settings_from
-    from prmlfig.output.files import write_run
-
     settings = settings_from(kind, flags, [assignment(text) for text in flags["set_"] or []])
     jobs = flags["jobs"] or parallel.cores()
     run = compute(settings, flags.get("start"), jobs)
     with settings.locating():
         files = run.files(jobs, parallel.silently if flags["quiet"] else _with_bar)
     folder = Path(flags["out"] or Path("figures", _folder_name(run.config, flags)))
-    note = write_run(folder, files, run.inputs)
+    note = write_run(folder, files, run.computed.model.files_read)
     if not flags["quiet"]:
         names = list(files) if len(files) <= 40 else [*list(files)[:12], f"… ({len(files)} files)"]
         if not run.failure:
@@ -219,8 +218,6 @@ def build(
     quiet: Quiet = False,
 ) -> None:
     """Make the figures of many configs, redoing only what is stale."""
-    from prmlfig.build import Builder, find_configs
-
     paths = paths or [Path("configs")]
     overrides = [(text, "--set") for text in set_ or []]
     if style is not None:
@@ -268,6 +265,4 @@ def examples(name: Annotated[Text, typer.Argument(metavar="[NAME]")] = None) -> 
 @app.command()
 def schema() -> None:
     """Print the configs' JSON Schema, for editors."""
-    from prmlfig.config.schema import json_schema
-
     print(json.dumps(json_schema(), indent=2))

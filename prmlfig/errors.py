@@ -3,10 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from prmlfig.laplace.run import LaplaceRun
+from typing import Any
 
 Key = tuple[str | int, ...]
 
@@ -39,7 +36,7 @@ class NoApproximation(PrmlfigError):
 
     exit_code = 3
 
-    def __init__(self, message: str, status: str = "", run: LaplaceRun | None = None) -> None:
+    def __init__(self, message: str, status: str = "", run: Any = None) -> None:
         super().__init__(message)
         self.status, self.run = status, run
 

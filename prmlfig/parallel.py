@@ -5,18 +5,18 @@ import os
 import pickle
 import signal
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
+lazy import multiprocessing
+lazy from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, as_completed
 
 from prmlfig.errors import PrmlfigError
 
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
+MOST_CORES = 8  # more workers than this spend longer on starting than they save
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 Progress = Callable[[Iterable[Any], int], Iterable[Any]]  # passes items through, knowing how many to expect
 
 _work: Callable[[Any], Any]
@@ -27,14 +27,15 @@ def silently(items: Iterable[Any], _: int) -> Iterable[Any]:
 
 
 def cores() -> int:
-    return min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+    return min(MOST_CORES, os.process_cpu_count() or 1)
 
 
 def forks() -> bool:
-    """Whether a worker starts with everything that this process has loaded. Forking is safe only on Linux."""
-    import multiprocessing
+    """Whether a worker starts with everything that this process has loaded, or must start afresh.
 
-    return multiprocessing.get_start_method(allow_none=True) in (None, "fork") and sys.platform == "linux"
+    Forking is safe only on Linux, and only while no other thread, such as Jupyter's, could be holding a lock.
+    """
+    return sys.platform == "linux" and len(sys._current_frames()) == 1
 
 
 def each[Task, Result](
@@ -44,10 +45,9 @@ def each[Task, Result](
     if min(jobs, len(tasks)) <= 1:
         yield from ((task, work(task)) for task in tasks)
         return
-    from concurrent.futures import as_completed
-
     with _pool(work, min(jobs, len(tasks))) as pool:
-        waiting = {pool.submit(_do, task): task for task in tasks}
+        with _main_hidden():  # the workers start as the tasks are submitted
+            waiting = {pool.submit(_do, task): task for task in tasks}
         for future in as_completed(waiting):
             yield waiting.pop(future), future.result()
 
@@ -83,25 +83,29 @@ def forked[Task, Result](
 
 @contextmanager
 def _pool(work: Callable[[Any], Any], jobs: int) -> Iterator[Executor]:
-    import multiprocessing
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-
-    others = set(multiprocessing.active_children())
     context = multiprocessing.get_context("fork" if forks() else "spawn")
     with ProcessPoolExecutor(jobs, context, _adopt, (work,)) as pool:
         try:
             yield pool
         except BrokenExecutor:
             raise PrmlfigError("a worker process was killed, perhaps for want of memory; try --jobs 1") from None
-        finally:
-            for worker in set(multiprocessing.active_children()) - others:
-                worker.kill()
+        except BaseException:
+            pool.kill_workers()
+            raise
+
+
+@contextmanager
+def _main_hidden() -> Iterator[None]:
+    """A spawned worker runs the user's script again, which it has no need of, unless it cannot tell what that is."""
+    main = sys.modules["__main__"]
+    sys.modules["__main__"] = type(main)("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
 
 
 def _adopt(work: Callable[[Any], Any]) -> None:
-    import multiprocessing
-    import threading
-
     def follow_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()

@@ -76,7 +76,7 @@ def test_plots_evaluate_no_formula(function, config, monkeypatch):
     run = function(config, figures="all", frames=3, style={"dpi": 20})
     for name in run.figures:
         with monkeypatch.context() as patch:
-            run.prepare(name)
+            run.computed.prepare(name)
             for method in ("__call__", "value_and_grad", "hessian", "on_rows"):
                 patch.setattr(Program, method, lambda *_, name=name: pytest.fail(f"{name} evaluated a formula"))
             assert run.figure(name).axes

@@ -10,9 +10,9 @@ from prmlfig import limits
 from prmlfig.config import examples
 from prmlfig.config.settings import Settings
 from prmlfig.config.yaml_file import read_yaml
-from prmlfig.data.text import read_text
 from prmlfig.errors import InputError, Key, quoted, suggestion
 from prmlfig.formula.parse import normalize_text
+from prmlfig.text import read_text
 
 KINDS = ("laplace", "kernel")
 RESULT_FORMAT = 1

@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from prmlfig import limits as most
+from prmlfig.config.bases import BASES
 from prmlfig.config.fields import (
     NUMERIC,
     FormulaText,
@@ -38,13 +39,12 @@ from prmlfig.config.formats import ANIMATION_FORMATS, STILL_FORMATS
 from prmlfig.config.presets import PRESETS
 from prmlfig.config.settings import LISTS, SHORTHANDS
 from prmlfig.errors import InputError, quoted
-from prmlfig.kernels.bases import BASES
-from prmlfig.laplace.optimize import Optimizer
-from prmlfig.laplace.steps import METHODS
 from prmlfig.transforms import TRANSFORMS
 
 BASIS_TYPES = [*BASES, "formula"]
 APPROXIMATION_NAMES = ["laplace", "variational", "factorized", "moments", "skew", "mixture"]
+METHOD_NAMES = ["newton", "gd", "plain-newton"]
+USUAL_ITERATIONS = 1000
 USUAL_STEPS = 12
 VIEWS = ["surface", "contour"]
 
@@ -176,10 +176,10 @@ class Variable(Section):
     label: Text | None = None
 
 
-class OptimizerSettings(Section):
-    method: Annotated[str, one_of(METHODS)] = Optimizer.method
-    max_iter: Annotated[int, Field(ge=1, le=most.ITERATIONS), NUMERIC] = Optimizer.max_iter
-    learning_rate: Positive = Field(default=Optimizer.learning_rate, description="η, for gd.")
+class Optimizer(Section):
+    method: Annotated[str, one_of(METHOD_NAMES)] = "newton"
+    max_iter: Annotated[int, Field(ge=1, le=most.ITERATIONS), NUMERIC] = USUAL_ITERATIONS
+    learning_rate: Positive = Field(default=0.5, description="η, for gd.")
 
 
 Inputs = Annotated[list[Name], Field(min_length=1, max_length=2), listed(str)]
@@ -216,7 +216,7 @@ class LaplaceConfig(Config):
     predict: Predict | None = None
     approximations: Annotated[list[ApproximationName], Field(min_length=1), listed(ApproximationName)] = ["laplace"]
     seed: int = Field(default=0, ge=0, description="Of all sampling.")
-    optimizer: OptimizerSettings = Field(default_factory=OptimizerSettings)
+    optimizer: Optimizer = Field(default_factory=Optimizer)
     grid: Annotated[int, Field(ge=5, le=most.GRID), NUMERIC] | None = Field(default=None, description="Points an axis.")
     figures: Annotated[list[LaplaceFigure], listed(LaplaceFigure)] | None = None
     pairs: Annotated[list[Name], Field(min_length=2, max_length=10), listed(str)] | None = Field(

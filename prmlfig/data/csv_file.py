@@ -13,8 +13,8 @@ from prmlfig import limits
 from prmlfig.data.csv_numbers import cell_error, read_numbers
 from prmlfig.data.headings import choose_columns, match_names
 from prmlfig.data.table import Table
-from prmlfig.data.text import read_text
 from prmlfig.errors import InputError, quoted
+from prmlfig.text import read_text
 
 DELIMITERS = ";\t, "  # in a file of one column the first wins, which keeps a decimal comma in its cell
 HEADER_WITHIN = 100

@@ -1,9 +1,8 @@
 """Expressions as a graph in which equal subexpressions are one object."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from weakref import WeakValueDictionary
 
 
@@ -16,6 +15,10 @@ class Node:
     name: str
     number: float
     names: frozenset[str]  # the free names at or below this node
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """In another process too, equal nodes must be one object."""
+        return partial(node, name=self.name, number=self.number), (self.op, *self.args)
 
     def __add__(self, other: Node) -> Node:
         return add(self, other)

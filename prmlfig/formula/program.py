@@ -55,6 +55,10 @@ class Program:
         self.cost = 1 + sum(self.rows if here in self.by_row else 1 for here in self.steps)
         self._compute_constants(order)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """`values` holds closures, which do not pickle, and is made again when it is needed."""
+        return {name: value for name, value in vars(self).items() if name != "values"}
+
     @cached_property
     def values(self) -> Values:
         return Values(self.root, self.index, self.by_row, self.constants, self.rows)

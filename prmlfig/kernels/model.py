@@ -1,19 +1,23 @@
 """From a kernel config to its kernels, fitted to its data if it has any."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from prmlfig import limits
+from prmlfig.config.bases import BASES
+from prmlfig.config.figures import KERNEL_FIGURES, FigureSpec
 from prmlfig.config.schema import Basis, DirectKernel, KernelConfig
+from prmlfig.data.columns import Data
 from prmlfig.errors import InputError, Key, blaming, counted
-from prmlfig.kernels.bases import BASES
+from prmlfig.formula.latex import name_to_latex
 from prmlfig.kernels.evidence import Evidence
 from prmlfig.kernels.kernels import FEWEST_POINTS, BasisKernel, Kernel, PlaneKernel
 from prmlfig.kernels.observations import Dataset, load_dataset
 from prmlfig.kernels.priors import Features, Pairwise, Prior, basis_prior, count_inputs, direct_prior
 from prmlfig.numerics import Array
+from prmlfig.subject import Checked
 
 LARGEST = 1e100  # so that sums of products cannot overflow
 USUAL_KERNELS = {1: "a^2*rbf(x - x', l)", 2: "a^2*rbf(x1 - x1', l1)*rbf(x2 - x2', l2)"}  # for data alone
@@ -30,9 +34,10 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Model:
+class Model(Checked[KernelConfig]):
     config: KernelConfig  # with its range, its columns and any usual kernel filled in
     box: Array
+    data: Data | None
     dataset: Dataset | None
     entries: list[Entry]
 
@@ -43,6 +48,39 @@ class Model:
     @property
     def x(self) -> Array:
         return np.linspace(self.box[0, 0], self.box[1, 0], self.config.grid or FEWEST_POINTS)
+
+    @property
+    def usual_figures(self) -> list[str]:
+        usual = [name for name, spec in KERNEL_FIGURES.items() if spec.is_default]
+        return ["predictive"] if self.data else ["kernel"] if self.config.overlay else usual
+
+    @property
+    def usual_repeated(self) -> str:
+        """The figure that a series repeats, unless it is told another."""
+        return "predictive" if self.data else "kernel"
+
+    @property
+    def obstacles(self) -> dict[str, str]:
+        def obstacle(name: str, spec: FigureSpec) -> str:
+            if self.inputs > spec.variables[1]:
+                return "needs one input"
+            if spec.needs_data and not self.data:
+                return "needs `data`"
+            if name == "evidence" and not any(entry.evidence and entry.evidence.hyperparameters for entry in self.entries):
+                return "needs something to be fitted"
+            return "needs a basis" if spec.needs_basis and not self.config.basis else ""
+
+        return {name: obstacle(name, spec) for name, spec in KERNEL_FIGURES.items()}
+
+    def texts(self) -> Iterator[tuple[Key, str | None]]:
+        yield from super().texts()
+        for entry in self.entries:
+            names = [*entry.settings.constants, *entry.prior.hyperparameters]
+            typeset = " ".join(f"${name_to_latex(name)}$" for name in names if not name.isascii())
+            yield (*entry.key, "label"), typeset if entry.settings.label is None else entry.settings.label
+        if dataset := self.dataset:
+            words = " ".join([*dataset.headings, *(dataset.observations.classes or ())])
+            yield ("data",), None if words.isascii() else words.replace("$", "")
 
 
 def build_model(config: KernelConfig) -> Model:
@@ -73,7 +111,7 @@ def build_model(config: KernelConfig) -> Model:
                 else direct_prior(settings, inputs, bool(dataset))
             )
             entries.append(Entry(key, settings, prior, _evidence(prior, dataset) if dataset else None))
-    return Model(config, np.array((spans * 2)[:inputs]).T, dataset, entries)
+    return Model(config, np.array((spans * 2)[:inputs]).T, dataset.data if dataset else None, dataset, entries)
 
 
 def _count_inputs(config: KernelConfig) -> int:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from prmlfig import limits
+from prmlfig.config.bases import BASES
 from prmlfig.config.schema import Basis, DirectKernel
 from prmlfig.data.binding import with_pi
 from prmlfig.errors import InputError, blaming, suggestion
 from prmlfig.formula.graph import Node, node, number, postorder, substitute, symbol
 from prmlfig.formula.parse import Formula, parse
 from prmlfig.formula.program import Program
-from prmlfig.kernels.bases import BASES
 from prmlfig.numerics import Array
 
 SYNONYMS = {"μ": "mu", "xprime": "x'"}

@@ -43,7 +43,7 @@ def _moments(_: Reference, check: Check) -> Built | str:
 def _variational(p: Reference, check: Check, is_diagonal: bool) -> Built | str:
     target = p.target
     if len(bounded := np.flatnonzero(np.isfinite(walls(target, p.modes, p.box)).any(axis=0))):
-        if p.domain == "window":
+        if p.domain.is_window:
             return "p lives on a window, so KL(q‖p) is infinite for every Gaussian"
         name = target.variables[bounded[0]].name
         return f"{name} is bounded, so KL(q‖p) is infinite for every Gaussian; give it a `transform`"

@@ -5,14 +5,19 @@ from functools import cached_property
 import numpy as np
 
 from prmlfig.laplace import budgets
-from prmlfig.laplace.fit import Approximation, Fit, SearchResult
+from prmlfig.laplace.domain import Domain
+from prmlfig.laplace.fit import Approximation, Fit
+from prmlfig.laplace.reference.base import Reference
 from prmlfig.laplace.reference.quadrature import QuadratureReference
+from prmlfig.laplace.search import SearchResult
 from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
 from prmlfig.numerics.chebyshev import Interpolant, interpolant
 from prmlfig.numerics.gaussian import Gaussian
 from prmlfig.numerics.regions import inside
 from prmlfig.transforms import Scales
+
+NEARLY_ALL = 0.92  # of p: a picture that shows this much need not say what it leaves out
 
 
 class DensityGrid:
@@ -129,7 +134,7 @@ class DensityGrid:
     @property
     def is_windowed(self) -> bool:
         """Whether p and q are normalised on the window, for want of a known integral over the support."""
-        return not self.fit or self.fit.reference.domain == "window" or self._known_log_z is None
+        return not self.fit or self.fit.reference.domain.is_window or self._known_log_z is None
 
     @property
     def _known_log_z(self) -> float | None:
@@ -180,19 +185,17 @@ class DensityGrid:
         )
 
     @cached_property
-    def quadrature(self) -> QuadratureReference:
-        """Over the domain that p and q are normalised on."""
-        if self.fit and isinstance(self.fit.reference, QuadratureReference) and self._known_log_z is not None:
+    def reference(self) -> Reference:
+        """p, on the domain that the picture normalises it on."""
+        if self.fit and self._known_log_z is not None:
             return self.fit.reference
-        if self.is_windowed:
-            return QuadratureReference(self.target, self.modes, self.target.box_in_u(self.window), "window")
-        return QuadratureReference(self.target, self.modes, self.target.support, "support")
+        return QuadratureReference(self.target, self.modes, Domain(self.target.box_in_u(self.window), is_window=True))
 
     def _share_outside(self) -> float:
         """Of p. The grid shows when it is too small to matter, and it is then 0."""
-        if self.is_windowed or self._summed(np.nan_to_num(self.p, posinf=0)) > 0.92 or not self.quadrature.is_feasible:
+        if self.is_windowed or self._summed(np.nan_to_num(self.p, posinf=0)) > NEARLY_ALL:
             return 0.0
-        return 1 - self.quadrature.share_in(self.target.box_in_u(self.window))
+        return 1 - self.reference.share_in(self.target.box_in_u(self.window))
 
     def _summed(self, values: Array) -> float:
         """The integral over the window, by the trapezoid rule."""

@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from prmlfig.laplace.density_grid import DensityGrid
-from prmlfig.laplace.fit import Fit, SearchResult
+from prmlfig.laplace.fit import Fit
 from prmlfig.laplace.iterates import Iterate, MethodTrace, iterate, method_traces, thinned
 from prmlfig.laplace.marginals import Curves, Marginals, Pairs
 from prmlfig.laplace.model import Model
 from prmlfig.laplace.predictive import Prediction, predict
+from prmlfig.laplace.search import SearchResult
 from prmlfig.laplace.summaries import Quantity, summarise
 from prmlfig.laplace.window import around_path
 from prmlfig.numerics import Array
@@ -122,10 +123,10 @@ class FigureNumbers:
         shares = SHARES if len(approximations) == 1 else SHARES[1:2]  # more would be a tangle
         is_in_u = bool(self.scales)
         stretch = 0 if is_in_u else self.model.target.log_jacobian(self.model.target.to_x(grid.u))
-        levels = grid.quadrature.levels(shares, None, is_in_u)
+        levels = grid.reference.levels(shares, None, is_in_u)
         contours = {"p": (np.fmax(-grid.energy - stretch, levels.min() - 50), levels)}
         for one in approximations:
-            contours[one.name] = one.q.log_pdf(grid.u) - stretch, grid.quadrature.levels(shares, one.q, is_in_u)
+            contours[one.name] = one.q.log_pdf(grid.u) - stretch, grid.reference.levels(shares, one.q, is_in_u)
         marginals = Marginals(self.fit, self.scales)
         return Regions(shares, contours, [marginals.single(i, grid.window[:, i]) for i in range(2)])
 
@@ -137,7 +138,7 @@ class FigureNumbers:
     @cached_property
     def convergence(self) -> Convergence:
         target, search = self.model.target, self.search
-        methods = method_traces(search.trace, self.model.optimizer, self.fit.mode.gaussian)
+        methods = method_traces(search.trace, self.model.config.optimizer, self.fit.mode.gaussian)
         arrived = np.concatenate([method.trace.points for method in methods if method.outcome == "arrived"])
         window = around_path(target, arrived, search.window, self.scales)
         return Convergence(methods, window, self._energy_over(window, 0) if target.dimensions == 2 else None)

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prmlfig.laplace.optimize import Optimizer, Trace, minimize
+from prmlfig.config.schema import Optimizer
+from prmlfig.laplace.optimize import Trace, minimize
 from prmlfig.laplace.point import Point
 from prmlfig.laplace.steps import METHODS
 from prmlfig.numerics import Array

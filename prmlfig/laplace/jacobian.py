@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from prmlfig.laplace.modes import LocalSearch, Mode, Multistart, first_search
-from prmlfig.laplace.optimize import Optimizer
+from prmlfig.config.schema import USUAL_ITERATIONS
 from prmlfig.laplace.starts import scatter
 from prmlfig.laplace.target import Function, Target
 from prmlfig.numerics import Array
@@ -45,7 +45,7 @@ class Tilted:
 
 def peaks_without_jacobian(target: Target, start: Array) -> list[Array]:
     plain = replace(target, function=Tilted(target.function, 1.0 * target.unbounded_logs))
-    multistart = Multistart(plain, first_search(plain, start, Optimizer.max_iter))
+    multistart = Multistart(plain, first_search(plain, start, USUAL_ITERATIONS))
     if not multistart.modes:  # the highest starts all lay on the plateau, so try any
         points = scatter(plain, start, 1.0)
         is_moderate = (np.abs(points[:, plain.unbounded_logs]) < LARGEST_LOGARITHM).all(axis=1)

@@ -9,7 +9,6 @@ import numpy as np
 
 from prmlfig.formula.program import Program
 from prmlfig.laplace.fit import Fit
-from prmlfig.laplace.reference.quadrature import QuadratureReference
 from prmlfig.laplace.reference.tails import walls
 from prmlfig.numerics import Array, density
 from prmlfig.numerics.gaussian import Gaussian
@@ -54,17 +53,12 @@ class Marginals:
         tops = [mode.gaussian.mean[i] + np.linspace(-4, 4, 41) * mode.gaussian.sd[i] for mode in reference.modes[:24]]
         x = np.unique(np.clip([*even, *transform.to_x(np.ravel(tops))], span[0] + inset, span[1] - inset))
         u, curves = transform.to_u(x), {}
-        is_exact = isinstance(reference, QuadratureReference)
-        for name in ["p", *(one.name for one in self.fit.approximations)] if is_exact else self.fit.known:
-            if name == "p" and isinstance(reference, QuadratureReference):
-                values = np.exp(reference.log_marginal(i, u) - (reference.log_z or 0)) * inside(
-                    u[:, None], reference.box[:, [i]]
-                )
-            elif gaussian := self._whole_gaussian(name):
-                values = np.exp(gaussian.marginal(i).log_pdf(u[:, None]))
-            elif isinstance(reference, QuadratureReference) and reference.domain == "support":
-                values = np.exp(reference.log_marginal(i, u, self.fit.approximation(name).q))
+        for name in self.fit.measured:
+            if gaussian := self._whole_gaussian(name):
+                values: Array | None = np.exp(gaussian.marginal(i).log_pdf(u[:, None]))
             else:
+                values = reference.exact_marginal(i, u, None if name == "p" else self.fit.approximation(name).q)
+            if values is None:
                 values = density.curve(self._estimates(name, [i]), u)
             curves[name] = (
                 x,
@@ -77,7 +71,7 @@ class Marginals:
         gaussian = self._whole_gaussian(name)
         estimates = [density.Estimate.of(gaussian.marginal(i, j))] if gaussian else self._estimates(name, [i, j])
         grid, values, areas = density.joined(estimates)
-        within = inside(grid, self._bounds[:, [i, j]]) | (name != "p" and self.reference.domain == "support")
+        within = inside(grid, self._bounds[:, [i, j]]) | (name != "p" and not self.reference.domain.is_window)
         transforms = Scales((self.target.transforms.of(i), self.target.transforms.of(j)))
         x = transforms.to_x(grid)
         heights = values if self.scales else np.nan_to_num(values / np.exp(transforms.log_jacobian(x)))
@@ -97,13 +91,13 @@ class Marginals:
 
     def _whole_gaussian(self, name: str) -> Gaussian | None:
         """The approximation, if its marginals have a closed form."""
-        q = None if name == "p" or self.reference.domain == "window" else self.fit.approximation(name).q
+        q = None if name == "p" or self.reference.domain.is_window else self.fit.approximation(name).q
         return q if isinstance(q, Gaussian) else None
 
     def _estimates(self, name: str, indices: list[int]) -> list[density.Estimate]:
         sample, box = self.fit.sample(name), self._bounds[:, indices]
         points = sample.points[:, indices]
-        if name != "p" and self.reference.domain == "support":
+        if name != "p" and not self.reference.domain.is_window:
             box = np.outer([-1, 1], np.full(len(indices), np.inf))
         if name == "p" and self._control:
             return [
@@ -132,5 +126,5 @@ class Marginals:
 
     @cached_property
     def _control(self) -> Sample | None:
-        is_whole = self.reference.domain == "support" and (self.fit.laplace.check.q_mass_outside or 0) < 1e-3
+        is_whole = not self.reference.domain.is_window and (self.fit.laplace.check.q_mass_outside or 0) < 1e-3
         return self.reference.control if is_whole else None

@@ -8,24 +8,25 @@ import numpy as np
 
 from prmlfig import limits
 from prmlfig.config import schema
+from prmlfig.config.figures import LAPLACE_FIGURES
 from prmlfig.config.schema import LaplaceConfig
 from prmlfig.data.binding import Binder, element, with_pi
 from prmlfig.data.columns import Data, load_data
-from prmlfig.errors import InputError, abridged, blaming, suggestion
+from prmlfig.errors import InputError, Key, abridged, blaming, counted, require_among, suggestion
 from prmlfig.formula.graph import Node, add, node, substitute, symbol
 from prmlfig.formula.latex import level_label, name_to_latex
 from prmlfig.formula.parse import Formula, parse
 from prmlfig.formula.program import Program
 from prmlfig.laplace.hints import read_hints
-from prmlfig.laplace.optimize import Optimizer
 from prmlfig.laplace.predictor import Predictor, build_predictor, parse_predict
 from prmlfig.laplace.slips import catch_slips
 from prmlfig.laplace.target import Target, Variable
+from prmlfig.subject import Checked
 from prmlfig.transforms import TRANSFORMS, Transform
 
 
 @dataclass(frozen=True)
-class Model:
+class Model(Checked[LaplaceConfig]):
     config: LaplaceConfig  # with every variable listed in order
     formula: Formula
     target: Target
@@ -35,12 +36,42 @@ class Model:
     predictor: Predictor | None
 
     @property
-    def optimizer(self) -> Optimizer:
-        return Optimizer(**self.config.optimizer.model_dump())
-
-    @property
     def names(self) -> list[str]:
         return [variable.name for variable in self.target.variables]
+
+    @property
+    def shared(self) -> list[object]:
+        return [self, self.target, self.target.function]
+
+    @property
+    def usual_figures(self) -> list[str]:
+        usual = [name for name, spec in LAPLACE_FIGURES.items() if spec.is_default]
+        return usual if len(self.names) <= 2 else ["pairs", "predictive"]
+
+    @property
+    def usual_repeated(self) -> str:
+        """The figure that a series repeats, unless it is told another."""
+        return "predictive" if self.config.predict else "approximation" if len(self.names) <= 2 else "marginals"
+
+    @property
+    def obstacles(self) -> dict[str, str]:
+        count = len(self.names)
+        obstacle = f"cannot show {counted(count, 'variable')} ({abridged(self.names, 8)})"
+        obstacles = {
+            name: "" if spec.variables[0] <= count <= spec.variables[1] else obstacle
+            for name, spec in LAPLACE_FIGURES.items()
+        }
+        return obstacles | {"predictive": "" if self.config.predict else "needs `predict`"}
+
+    def texts(self) -> Iterator[tuple[Key, str | None]]:
+        yield from super().texts()
+        for name, label in self.labels.items():
+            entries = [self.config.variables.get(key) for key in (name, name.partition("[")[0])]
+            if not name.isascii() or any(entry and entry.label for entry in entries):
+                yield ("variables", name, "label"), label
+        if predictor := self.predictor:
+            words = " ".join([*predictor.headings.values(), *(curve.level for curve in predictor.curves)])
+            yield ("predict",), None if words.isascii() else words.replace("$", "")
 
 
 def build_model(config: LaplaceConfig, start: Sequence[float] | None = None) -> Model:
@@ -95,7 +126,23 @@ def build_model(config: LaplaceConfig, start: Sequence[float] | None = None) -> 
     derived = dict(_derived(binder, names))
     labels = {name: _label(listed, name, [*names, *derived]) for name in [*names, *derived]}
     predictor = build_predictor(config.predict, predicting, binder, names) if config.predict else None
-    return Model(config.model_copy(update={"variables": listed}), formula, target, derived, labels, data, predictor)
+    model = Model(config.model_copy(update={"variables": listed}), formula, target, derived, labels, data, predictor)
+    _require_feasible(model)
+    return model
+
+
+def _require_feasible(model: Model) -> None:
+    config = model.config
+    require_among(config.pairs or [], model.names, "a variable", "pairs")
+    reported = dict.fromkeys(part for name in model.labels for part in (name.partition("[")[0], name))
+    require_among(config.marginals or [], reported, "a variable or a reported definition", "marginals")
+    if len(set(config.pairs or [])) < len(config.pairs or []):
+        raise InputError("names a variable twice", ("pairs",))
+    if config.grid and len(model.names) == 2:
+        limits.require(config.grid, limits.GRID_2D, "the grid in two variables", "grid")
+    if config.grid and len(model.names) <= 2 and model.figures:
+        work = config.grid ** len(model.names) * model.target.cost
+        limits.require(work, limits.GRID_WORK, "grid points × the formula's operations on all rows", "grid")
 
 
 def _parsed(text: str, *key: str) -> Formula:

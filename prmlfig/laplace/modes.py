@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from prmlfig.config.schema import USUAL_ITERATIONS, Optimizer
 from prmlfig.laplace import budgets
 from prmlfig.laplace.diagnosis import Diagnosis, diagnose
 from prmlfig.laplace.hints import Symmetry
-from prmlfig.laplace.optimize import Optimizer, Trace, minimize
+from prmlfig.laplace.optimize import Trace, minimize
 from prmlfig.laplace.point import Point
 from prmlfig.laplace.starts import scanned, scatter
 from prmlfig.laplace.steps import cautious_newton
@@ -76,7 +77,7 @@ class LocalSearch:
         return -end.energy - SAFETY * end.rounding
 
 
-def local_search(target: Target, start: Array, max_iter: int = Optimizer.max_iter) -> LocalSearch:
+def local_search(target: Target, start: Array, max_iter: int = USUAL_ITERATIONS) -> LocalSearch:
     trace = minimize(target, start, Optimizer(max_iter=max_iter))
     return LocalSearch(trace, diagnose(trace))
 

@@ -4,19 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from prmlfig.config.schema import Optimizer
 from prmlfig.laplace.point import Point
 from prmlfig.laplace.steps import METHODS, Step
 from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
 
 DIVERGED = 100  # a rise in E above its lowest, which is too large for an overshoot that will settle
-
-
-@dataclass(frozen=True)
-class Optimizer:
-    method: str = "newton"
-    max_iter: int = 1000
-    learning_rate: float = 0.5
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from prmlfig.errors import abridged, counted
-from prmlfig.laplace.fit import Fit, SearchResult
-from prmlfig.laplace.reference.sampling import SamplingReference
+from prmlfig.laplace.fit import Fit
+from prmlfig.laplace.reference.summary import Summary
 from prmlfig.laplace.scores import grade_of
-from prmlfig.laplace.summaries import Quantity, Summary
+from prmlfig.laplace.search import SearchResult
+from prmlfig.laplace.summaries import Quantity
 from prmlfig.table import table
 
 MOST_PEAKS = 3
@@ -31,7 +32,7 @@ def report(outcome: Fit | SearchResult, quantities: Sequence[Quantity]) -> str:
     check = outcome.laplace.check
     heading = f"Laplace approximation ({searched}), checked by {check.method.replace('_', ' ')}"
     notes = [f"n/a: {reason}." for reason in dict.fromkeys(check.reasons.values())]
-    if check.domain == "window":
+    if check.is_on_window:
         window = abridged([f"[{low:.6g}, {high:.6g}]" for low, high in search.window.T], 4, " × ")
         notes.append(f"f has no finite integral over its support, so p and q are both normalised on {window}.")
     notes += [f"There is no {name} approximation: {reason}." for name, reason in outcome.impossible.items()]
@@ -52,11 +53,11 @@ def summary(fit: Fit) -> str:
             sentences.append(
                 f"The best is {best.name}, which is {grade_of(distance)} (total variation {distance:.3f})."
             )
-    elif isinstance(fit.reference, SamplingReference) and fit.reference.sampled.doubt:
+    elif fit.reference.may_diverge:
         sentences.append("f may have no finite integral; a prior or a `support` would give it one.")
     elif fit.laplace.check.grade == "poor" and not fit.impossible:
         sentences.append("For better ones, try --approximations all.")
-    if fit.plateau and fit.laplace.check.total_variation is not None:
+    if fit.reference.plateau and fit.laplace.check.total_variation is not None:
         sentences.insert(0, "f has no finite integral, so p is taken to be the mass around its peak.")
     if place := fit.higher_place:
         sentences.insert(0, f"This peak is only a local one: {HIGHER[place.status]} ({abridged(place.variables, 6)}).")
@@ -134,7 +135,7 @@ def _scores(fit: Fit) -> str:
         ["ln Occam factor", _logarithm(-fit.mode.gaussian.log_peak)],
         ["ln Z by Laplace", _logarithm(fit.mode.log_z)],
         [
-            "ln Z on the window" if check.domain == "window" else "true ln Z",
+            "ln Z on the window" if check.is_on_window else "true ln Z",
             _logarithm(check.log_z),
             "" if check.log_z_error is None else f"± {_rounded_up(check.log_z_error)}",
         ],

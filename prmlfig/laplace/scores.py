@@ -38,6 +38,10 @@ class Check:
         return replace(self, **withdrawn, reasons=dict.fromkeys(scores, reason) | self.reasons)  # type: ignore[arg-type]
 
     @property
+    def is_on_window(self) -> bool:
+        return self.domain == "window"
+
+    @property
     def grade(self) -> str | None:
         """A lower bound is enough to prove the worst grade."""
         if self.total_variation is not None:
@@ -46,7 +50,7 @@ class Check:
 
     @property
     def summary(self) -> str:
-        scope = " on the window" if self.domain == "window" else ""
+        scope = " on the window" if self.is_on_window else ""
         if self.total_variation is not None:
             grade, gap = self.grade, f"up to {max(0.1, 100 * self.total_variation):.1f}"
         elif (least := self.total_variation_at_least or 0) >= 0.001:

@@ -74,7 +74,7 @@ def test_a_level_may_override_its_variables_settings_and_both_are_stored(tmp_pat
     variables = {"a": {"transform": "log", "label": r"$\rho$"}, "a[c]": {"start": 9}}
     run = fit("sum(poisson_lpmf(y, a[g]))", variables=variables)
     assert (np.exp(run.mode), run.trace[0, 2]) == (approx([8 / 3, 5, 8]), np.log(9))
-    assert run.model.labels["a[c]"] == r"${\rho}_{\mathrm{c}}$"
+    assert run.computed.model.labels["a[c]"] == r"${\rho}_{\mathrm{c}}$"
     assert prmlfig.laplace(run.save(tmp_path)[-1]).result == run.result
 
 

@@ -45,14 +45,14 @@ def test_the_best_of_several_optima_is_found(seed):
         for length in (0.2, 0.6, 3)
         for noise in (0.05, 0.5)
     ]
-    assert fit(data).numbers[0].log_evidence > -min(search.fun for search in searches) - 1e-3
+    assert fit(data).computed.numbers[0].log_evidence > -min(search.fun for search in searches) - 1e-3
 
 
 def test_a_period_is_found():
     rng = np.random.default_rng(0)
     x = rng.uniform(1990, 2020, 120)
     data = {"x": x, "y": np.exp(np.sin(2 * np.pi * x / 1.37)) + 0.1 * rng.normal(size=120)}
-    assert fit(data, "a^2*periodic(x - x', l, p)").numbers[0].fitted["p"] == approx(1.37, abs=0.002)
+    assert fit(data, "a^2*periodic(x - x', l, p)").computed.numbers[0].fitted["p"] == approx(1.37, abs=0.002)
 
 
 def test_a_value_that_runs_off_is_reported_as_that():
@@ -99,14 +99,14 @@ def test_of_two_close_optima_on_few_rows_the_higher_is_found():
     grid = [
         log_evidence(data, a, length, 1e-4) for a in np.linspace(0.4, 1.2, 9) for length in np.geomspace(0.01, 0.1, 40)
     ]
-    assert fit(data).numbers[0].log_evidence >= max(grid)
+    assert fit(data).computed.numbers[0].log_evidence >= max(grid)
 
 
 def test_a_fast_wave_that_no_part_of_the_rows_can_prove_is_found():
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 32, 900)
     data = {"x": x, "y": np.sin(x / 5) + 0.5 * np.sin(29 * x) + rng.normal(0, 0.2, 900)}
-    assert fit(data).numbers[0].log_evidence >= log_evidence(data, 0.8, 0.075, 0.2)
+    assert fit(data).computed.numbers[0].log_evidence >= log_evidence(data, 0.8, 0.075, 0.2)
 
 
 def test_a_small_period_is_found_under_a_large_trend():

@@ -101,7 +101,9 @@ def test_gradients_of_the_evidence_are_exact(settings, likelihood, rows):
 def test_the_fit_does_not_depend_on_the_units(formula, x_unit, x_origin, y_unit):
     data = sine(30)
     plain, scaled = fit(data), fit({"x": x_origin + x_unit * data["x"], "y": y_unit * data["y"]}, formula)
-    assert scaled.numbers[0].log_evidence == approx(plain.numbers[0].log_evidence - 30 * np.log(y_unit), abs=1e-4)
+    assert scaled.computed.numbers[0].log_evidence == approx(
+        plain.computed.numbers[0].log_evidence - 30 * np.log(y_unit), abs=1e-4
+    )
 
 
 def test_no_noise_interpolates_or_names_the_rows():
@@ -181,7 +183,7 @@ def test_a_file_and_a_formula_are_all_that_it_takes(cli, tmp_path):
     printed = cli("kernel", "--data", "mine.csv", "--kernel", RBF, "--out", "o").stdout
     assert "Regression of CO2 level on Year (AD), from 30 rows" in printed and "predictive.png" in printed
     assert (
-        f"{fit(sine(30)).numbers[0].log_evidence:.4f}"
+        f"{fit(sine(30)).computed.numbers[0].log_evidence:.4f}"
         in cli("kernel", "--config", "o/result.json", "--figures", "none").stdout
     )
 

@@ -40,9 +40,9 @@ def test_the_articles_gradient_descent():
     assert len(run.trace) == 161
     assert run.trace[0].tolist() == [-1, -0.5]
     assert run.trace[50] == approx([1.5694646072, -3.1320541271], abs=1e-9)
-    assert np.linalg.eigvalsh(iterate(run.search.trace, 0).hessian) == approx([-1.65, 0.38], abs=0.005)
-    assert [iterate(run.search.trace, step).q is not None for step in range(5)] == [False] * 4 + [True]
-    steps = thinned(run.trace, run.search.window, 60)
+    assert np.linalg.eigvalsh(iterate(run.computed.search.trace, 0).hessian) == approx([-1.65, 0.38], abs=0.005)
+    assert [iterate(run.computed.search.trace, step).q is not None for step in range(5)] == [False] * 4 + [True]
+    steps = thinned(run.trace, run.computed.search.window, 60)
     assert len(set(steps)) == 60
     assert steps[:20] == list(range(20))
     assert steps[-1] == 160

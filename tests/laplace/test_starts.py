@@ -22,7 +22,7 @@ def doses():
 def test_flat_priors_on_logarithms_do_not_cost_a_curve_its_peak():
     """With the Jacobian, f grows for ever where the likelihood levels off."""
     run = prmlfig.laplace(**doses())
-    found = dict(zip(run.variables, run.target.to_x(run.mode)))
+    found = dict(zip(run.variables, run.computed.target.to_x(run.mode)))
     assert [found[name] for name in ("middle", "h", "top")] == approx([3e-8, 1.2, 100], rel=0.1)
     assert run.check.domain == "window" and "no finite integral" in run.report()
     (ax, _) = run.figure("predictive").axes
@@ -48,7 +48,7 @@ def test_a_logarithm_that_rises_for_ever_is_no_boundary():
     variables = {"nu": {"transform": "log"}, "s": {"transform": "log"}}
     with pytest.raises(prmlfig.NoApproximation, match=r"no maximum.*nu rises") as refusal:
         prmlfig.laplace(log_density="sum(student_t_lpdf(y, nu, m, s))", data=data, variables=variables)
-    assert refusal.value.run.search.trace.steps < 50
+    assert refusal.value.run.computed.search.trace.steps < 50
 
 
 def test_an_f_without_a_maximum_names_its_local_peak():
@@ -78,5 +78,5 @@ def test_a_growth_curve_needs_no_start():
         variables={name: {"transform": "log"} for name in "Krs"},
         figures="none",
     )
-    assert run.target.to_x(run.mode)[[0, 1, 3]] == approx([5000, 0.023, 120], rel=0.1)
+    assert run.computed.target.to_x(run.mode)[[0, 1, 3]] == approx([5000, 0.023, 120], rel=0.1)
     assert run.check.log_z is not None and run.check.domain == "window"

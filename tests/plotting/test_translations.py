@@ -2,7 +2,7 @@ import ast
 from pathlib import Path
 
 import prmlfig
-from prmlfig.kernels.bases import BASES
+from prmlfig.config.bases import BASES
 from prmlfig.laplace.steps import METHODS
 from prmlfig.plotting.translations import JAPANESE
 

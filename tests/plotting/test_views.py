@@ -144,14 +144,14 @@ def test_strips_leave_no_seams(monkeypatch):
 
 def test_narrow_peaks_stand_clear_of_the_frame():
     wells = "log(exp(normal_lpdf(x, -1, 0.004)) + exp(normal_lpdf(x, 1, 0.004))) - y^2 - z^2"
-    assert prmlfig.laplace(log_density=wells).search.window[:, 0] == approx([-1.16, 1.16], abs=0.01)
+    assert prmlfig.laplace(log_density=wells).computed.search.window[:, 0] == approx([-1.16, 1.16], abs=0.01)
 
 
 @pytest.mark.parametrize("azimuth", [30, 120, 300])
 def test_the_higher_surface_hides_the_lower(azimuth):
     """From above: q is higher at the peak that it fits, and p at the other."""
     run = prmlfig.laplace("mixture", view={"elevation": 89, "azimuth": azimuth}, style={"dpi": 50})
-    figure, (low, high) = run.figure("approximation"), run.search.window
+    figure, (low, high) = run.figure("approximation"), run.computed.search.window
     figure.canvas.draw()
     pixels, camera = np.array(figure.canvas.buffer_rgba())[::-1].astype(int), Camera(*np.radians([89, azimuth]))
 

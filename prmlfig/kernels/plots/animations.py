@@ -22,7 +22,7 @@ from prmlfig.kernels.plots.common import (
     invalid,
     paired,
 )
-from prmlfig.kernels.run import KernelRun
+from prmlfig.kernels.result import KernelResult
 from prmlfig.numerics import Array
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import DASHED, counter_box
@@ -32,20 +32,20 @@ from prmlfig.plotting.ticks import beside
 Show = Callable[[int], None]
 
 
-def sweep(run: KernelRun, page: Page) -> None:
+def sweep(result: KernelResult, page: Page) -> None:
     """x′ travels across the range."""
-    if bases(run):
-        pairs = paired(page, len(run.numbers))
+    if bases(result):
+        pairs = paired(page, len(result.numbers))
         title, note = SUM, page.translate(r"Each $\phi_i$ is lit by the size of $\phi_i(x')$.")
     else:
-        pairs = [(ax, ax) for ax in page.flowing(len(run.numbers))]
+        pairs = [(ax, ax) for ax in page.flowing(len(result.numbers))]
         title, note = page.translate("The kernel $k(x,x')$"), ""
     moving: list[Artist] = []
-    shows = [_sweeping(page, *pair, one, moving) for pair, one in zip(pairs, run.numbers)]
-    xprimes = run.numbers[0].sweep.xprimes
+    shows = [_sweeping(page, *pair, one, moving) for pair, one in zip(pairs, result.numbers)]
+    xprimes = result.numbers[0].sweep.xprimes
     words = [f"x′ = {beside(xprime, np.ptp(xprimes))}" for xprime in xprimes]
     legend = [(handle(cross_style(page)), "$x'$")]
-    _finish(page, shows, moving, words, title, legend, f"{note} {invalid(run, page)}".strip())
+    _finish(page, shows, moving, words, title, legend, f"{note} {invalid(result, page)}".strip())
 
 
 def _sweeping(page: Page, above: Axes, below: Axes, one: FigureNumbers, moving: list[Artist]) -> Show:
@@ -73,13 +73,13 @@ def _sweeping(page: Page, above: Axes, below: Axes, one: FigureNumbers, moving: 
     return show
 
 
-def buildup(run: KernelRun, page: Page) -> None:
+def buildup(result: KernelResult, page: Page) -> None:
     """The sum gains its terms, one a frame if there are frames enough."""
-    pairs, translate = paired(page, len(bases(run))), page.translate
-    most = max(one.curves.phi.shape[1] for one in bases(run))
-    counts = np.unique(np.linspace(1, most, run.config.animation.frames).round().astype(int))
+    pairs, translate = paired(page, len(bases(result))), page.translate
+    most = max(one.curves.phi.shape[1] for one in bases(result))
+    counts = np.unique(np.linspace(1, most, result.config.animation.frames).round().astype(int))
     moving: list[Artist] = []
-    shows = [_building(page, *pair, one, counts, moving) for pair, one in zip(pairs, bases(run))]
+    shows = [_building(page, *pair, one, counts, moving) for pair, one in zip(pairs, bases(result))]
     legend = [
         (Line2D([], [], color=page.colours.p), translate("the sum so far")),
         (Line2D([], [], color=page.colours.q, linestyle=DASHED), translate("just added")),

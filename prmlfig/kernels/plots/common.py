@@ -8,15 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
+from prmlfig.config.bases import BASES
 from prmlfig.config.schema import Basis
 from prmlfig.formula.latex import as_text, column_label, name_to_latex, to_latex
 from prmlfig.formula.parse import parse
-from prmlfig.kernels.bases import BASES
 from prmlfig.kernels.figure_numbers import Curves, FigureNumbers
 from prmlfig.kernels.model import Model
 from prmlfig.kernels.priors import INPUTS
 from prmlfig.kernels.report import fitted_value
-from prmlfig.kernels.run import KernelRun
+from prmlfig.kernels.result import KernelResult
 from prmlfig.numerics import Array
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import Style
@@ -36,8 +36,8 @@ SYMBOLS = {"sigma": "σ", "slope": "a", "period": "T"}
 DASHES = ["-", (0, (4, 1.6)), (0, (1, 1.2)), (0, (5, 1.4, 1, 1.4))]
 
 
-def bases(run: KernelRun) -> list[FigureNumbers]:
-    return [one for one in run.numbers if one.has_basis]
+def bases(result: KernelResult) -> list[FigureNumbers]:
+    return [one for one in result.numbers if one.has_basis]
 
 
 def heading(page: Page, one: FigureNumbers) -> str:
@@ -84,7 +84,7 @@ def input_labels(model: Model) -> list[str]:
     return [model.config.labels.get(name, column_label(heading)) for name, heading in zip(names, headings)]
 
 
-def invalid(run: KernelRun, page: Page) -> str:
+def invalid(result: KernelResult, page: Page) -> str:
     """A caption for the kernels that are none."""
     return " ".join(
         page.translate(
@@ -93,7 +93,7 @@ def invalid(run: KernelRun, page: Page) -> str:
             else "{heading} is no valid kernel: it is not symmetric.",
             heading=heading(page, one),
         )
-        for one in run.numbers
+        for one in result.numbers
         if one.kernel.fault
     )
 

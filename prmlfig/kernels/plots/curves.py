@@ -24,7 +24,7 @@ from prmlfig.kernels.plots.common import (
     paired,
     xprime_legend,
 )
-from prmlfig.kernels.run import KernelRun
+from prmlfig.kernels.result import KernelResult
 from prmlfig.numerics import Array
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import Style
@@ -36,38 +36,38 @@ from prmlfig.plotting.views.contour import Box
 MOST_SURFACES = 4
 
 
-def basis(run: KernelRun, page: Page) -> None:
-    for ax, one in zip(page.flowing(len(bases(run))), bases(run)):
+def basis(result: KernelResult, page: Page) -> None:
+    for ax, one in zip(page.flowing(len(bases(result))), bases(result)):
         draw_basis(page, ax, one)
     page.finish(page.translate("Basis functions"))
 
 
-def kernel(run: KernelRun, page: Page) -> None:
-    title = page.translate("The kernel $k(x,x')$") if run.config.kernel else SUM
-    if run.model.inputs == 2:
-        _planes(run, page, [(one, one.curves.slices[0]) for one in run.numbers], "kernel")
-        places = "; ".join(dict.fromkeys(f"({', '.join(map(short, one.curves.xprimes[0]))})" for one in run.numbers))
-        page.finish(title, caption=f"$x'$ = {places}. {invalid(run, page)}".strip())
-    elif run.config.overlay and len(run.numbers) > 1:
-        page.finish(title, _overlaid(run, page), invalid(run, page), aside=page.is_wide)
+def kernel(result: KernelResult, page: Page) -> None:
+    title = page.translate("The kernel $k(x,x')$") if result.config.kernel else SUM
+    if result.model.inputs == 2:
+        _planes(result, page, [(one, one.curves.slices[0]) for one in result.numbers], "kernel")
+        places = "; ".join(dict.fromkeys(f"({', '.join(map(short, one.curves.xprimes[0]))})" for one in result.numbers))
+        page.finish(title, caption=f"$x'$ = {places}. {invalid(result, page)}".strip())
+    elif result.config.overlay and len(result.numbers) > 1:
+        page.finish(title, _overlaid(result, page), invalid(result, page), aside=page.is_wide)
     else:
-        for ax, one in zip(page.flowing(len(run.numbers)), run.numbers):
+        for ax, one in zip(page.flowing(len(result.numbers)), result.numbers):
             draw_slices(page, ax, one, one.curves, "kernel")
             ax.set_title(heading(page, one))
-        page.finish(title, xprime_legend(page, run.numbers), invalid(run, page))
+        page.finish(title, xprime_legend(page, result.numbers), invalid(result, page))
 
 
-def _overlaid(run: KernelRun, page: Page) -> LegendKey:
+def _overlaid(result: KernelResult, page: Page) -> LegendKey:
     """The last is what the others are measured against, so it lies beneath them as a broad pale line."""
-    (ax,), (*others, last) = page.panels((7, 6.5) if page.theme.is_narrow else (10.5, 5)), run.numbers
-    frame_curves(page, ax, last, "kernel", np.concatenate([one.curves.slices.ravel() for one in run.numbers]))
+    (ax,), (*others, last) = page.panels((7, 6.5) if page.theme.is_narrow else (10.5, 5)), result.numbers
+    frame_curves(page, ax, last, "kernel", np.concatenate([one.curves.slices.ravel() for one in result.numbers]))
     styles: list[Style] = [
         {"color": colour, "linestyle": dashes, "linewidth": 1.5 * page.stroke}
         for colour, dashes in zip(page.theme.palette(len(others)), cycle([*DASHES[1:], "-"][-len(others) :]))
     ]
     styles.append({"color": (page.colours.faint, 0.35), "linewidth": 5 * page.stroke, "zorder": 1.5})
     legend: list[tuple[Artist, str]] = []
-    for one, style, gap in zip(run.numbers, styles, [one.largest_gap for one in run.numbers]):
+    for one, style, gap in zip(result.numbers, styles, [one.largest_gap for one in result.numbers]):
         for xprime, values in zip(one.curves.xprimes, one.curves.slices):
             page.plot(ax, f"{one.name} k at {xprime:g}", one.curves.x, values, **style)
             cross(page, ax, xprime)
@@ -76,35 +76,38 @@ def _overlaid(run: KernelRun, page: Page) -> LegendKey:
     return [*legend, (handle(cross_style(page)), "$x'$")]
 
 
-def _planes(run: KernelRun, page: Page, fields: Sequence[tuple[FigureNumbers, Array]], axis: str) -> None:
+def _planes(result: KernelResult, page: Page, fields: Sequence[tuple[FigureNumbers, Array]], axis: str) -> None:
     """Functions of two inputs, one to a panel."""
-    names = [*input_labels(run.model), run.config.labels.get(axis, AXIS_LABELS[axis])]
+    names = [*input_labels(result.model), result.config.labels.get(axis, AXIS_LABELS[axis])]
     for index, (ax, (one, values)) in enumerate(zip(page.flowing(len(fields), (4.6, 4.2)), fields)):
-        axes = [np.linspace(low, high, len(values)) for low, high in run.model.box.T]
+        axes = [np.linspace(low, high, len(values)) for low, high in result.model.box.T]
         low, high = min(0.0, values.min()), max(0.0, values.max())
-        span = one.settings.limits.get(axis) or run.config.limits.get(axis) or (low, high if high > low else 1)
+        span = one.settings.limits.get(axis) or result.config.limits.get(axis) or (low, high if high > low else 1)
         make_view(page, ax, Box(axes, names, span=span)).field(values)
         page.record(f"{one.name} {axis} {index + 1}", *axes, values)
         ax.set_title(heading(page, one))
 
 
-def overview(run: KernelRun, page: Page) -> None:
+def overview(result: KernelResult, page: Page) -> None:
     """PRML figure 6.1."""
-    for (above, below), one in zip(paired(page, len(bases(run))), bases(run)):
+    for (above, below), one in zip(paired(page, len(bases(result))), bases(result)):
         draw_basis(page, above, one)
         draw_slices(page, below, one, one.curves, "kernel")
-    page.finish(page.translate("Basis functions and their kernel {sum}", sum=SUM), xprime_legend(page, bases(run)))
+    page.finish(page.translate("Basis functions and their kernel {sum}", sum=SUM), xprime_legend(page, bases(result)))
 
 
-def samples(run: KernelRun, page: Page) -> None:
-    if run.model.inputs == 2:
-        each = 1 if len(run.numbers) > 1 else MOST_SURFACES
+def samples(result: KernelResult, page: Page) -> None:
+    if result.model.inputs == 2:
+        each = 1 if len(result.numbers) > 1 else MOST_SURFACES
         _planes(
-            run, page, [(one, values) for one in run.numbers if one.draws for values in one.draws[1][:each]], "samples"
+            result,
+            page,
+            [(one, values) for one in result.numbers if one.draws for values in one.draws[1][:each]],
+            "samples",
         )
-        page.finish(page.translate("Draws from the Gaussian process"), caption=invalid(run, page))
+        page.finish(page.translate("Draws from the Gaussian process"), caption=invalid(result, page))
         return
-    for ax, one in zip(page.flowing(len(run.numbers), (4.2, 3.2)), run.numbers):
+    for ax, one in zip(page.flowing(len(result.numbers), (4.2, 3.2)), result.numbers):
         ax.set_title(heading(page, one))
         if one.draws:
             frame_curves(page, ax, one, "samples", one.draws[1])

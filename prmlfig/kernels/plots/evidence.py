@@ -4,7 +4,7 @@ import numpy as np
 
 from prmlfig.kernels.hyperparameters import DEPTH
 from prmlfig.kernels.plots.common import heading, symbol_of
-from prmlfig.kernels.run import KernelRun
+from prmlfig.kernels.result import KernelResult
 from prmlfig.numerics.regions import inside
 from prmlfig.plotting.marks import dot, p_line
 from prmlfig.plotting.page import Page, handle
@@ -14,9 +14,9 @@ from prmlfig.plotting.views.contour import Box, ContourView
 MOST_PANELS = 12
 
 
-def evidence(run: KernelRun, page: Page) -> None:
+def evidence(result: KernelResult, page: Page) -> None:
     shown = [
-        (one, one.evidence, i) for one in run.numbers if one.evidence for i in range(len(one.evidence.curves) or 1)
+        (one, one.evidence, i) for one in result.numbers if one.evidence for i in range(len(one.evidence.curves) or 1)
     ][:MOST_PANELS]
     label, notes, has_others = page.translate("ln evidence"), [], False
     panels = page.flowing(len(shown), (4, 3.4))
@@ -48,13 +48,13 @@ def evidence(run: KernelRun, page: Page) -> None:
         ax.plot(*marks[:1].T, **best, gid="best")
         ax.plot(*marks[1:].T, **other, gid="other optima")
         has_others |= len(marks) > 1
-        if len(run.numbers) > 1 or len(shown) == 1:
+        if len(result.numbers) > 1 or len(shown) == 1:
             ax.set_title(heading(page, one))
     legend = [
         (handle(best), page.translate("greatest")),
         *([(handle(other), page.translate("another optimum"))] if has_others else []),
     ]
-    caption = [heading(page, run.numbers[0]) + "."] if len(run.numbers) == 1 < len(shown) else []
+    caption = [heading(page, result.numbers[0]) + "."] if len(result.numbers) == 1 < len(shown) else []
     page.finish(
         page.translate("The evidence"), legend, " ".join([*caption, *map(page.translate, dict.fromkeys(notes))])
     )

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from prmlfig.kernels.figure_numbers import FigureNumbers, Gram
 from prmlfig.kernels.plots.common import bases, draw_slices, heading, input_labels, invalid, paired, xprime_legend
-from prmlfig.kernels.run import KernelRun
+from prmlfig.kernels.result import KernelResult
 from prmlfig.plotting.page import Cell, Page
 from prmlfig.plotting.ticks import short
 
@@ -13,16 +13,16 @@ SIGNED = 0.02  # a negative value under this share of the largest would not show
 SLICE = (0, (4, 2))
 
 
-def gram(run: KernelRun, page: Page) -> None:
-    for ax, one in zip(page.flowing(len(run.numbers), (4.5, 3.9), is_square=True), run.numbers):
+def gram(result: KernelResult, page: Page) -> None:
+    for ax, one in zip(page.flowing(len(result.numbers), (4.5, 3.9), is_square=True), result.numbers):
         _heat_map(page, ax, one, one.gram, slack=2)
         ax.set_box_aspect(1)
-    page.finish(page.translate("The kernel $k(x,x')$"), caption=invalid(run, page))
+    page.finish(page.translate("The kernel $k(x,x')$"), caption=invalid(result, page))
 
 
-def equivalent(run: KernelRun, page: Page) -> None:
+def equivalent(result: KernelResult, page: Page) -> None:
     """PRML figures 3.10 and 3.11."""
-    shown = [(one, *one.equivalent[:2]) for one in run.numbers if one.equivalent]
+    shown = [(one, *one.equivalent[:2]) for one in result.numbers if one.equivalent]
     first, curves, matrix = shown[0]
     count = len(curves.xprimes)
     is_stacked = matrix is not None and len(shown) == 1 and count <= 4
@@ -45,21 +45,21 @@ def equivalent(run: KernelRun, page: Page) -> None:
         for ax, (one, curves, _) in zip(page.flowing(len(shown)), shown):
             draw_slices(page, ax, one, curves, "equivalent")
             ax.set_title(heading(page, one))
-    found = [one.equivalent for one in run.numbers if one.equivalent]
+    found = [one.equivalent for one in result.numbers if one.equivalent]
     values = {key: "; ".join(dict.fromkeys(short(getattr(one, key)) for one in found)) for key in ("alpha", "beta")}
-    if run.model.dataset:
+    if result.model.dataset:
         caption = page.translate(
             r"$\alpha$ = {alpha}, $\beta$ = {beta}, and the data's {inputs} inputs.",
             **values,
-            inputs=len(run.model.dataset.observations),
+            inputs=len(result.model.dataset.observations),
         )
     else:
         caption = page.translate(
             r"$\alpha$ = {alpha}, $\beta$ = {beta}, and {inputs} evenly spaced inputs.",
             **values,
-            inputs=run.config.equivalent.inputs,
+            inputs=result.config.equivalent.inputs,
         )
-    page.finish(page.translate("The equivalent kernel"), xprime_legend(page, bases(run), alone=is_stacked), caption)
+    page.finish(page.translate("The equivalent kernel"), xprime_legend(page, bases(result), alone=is_stacked), caption)
 
 
 def _sliced_map(page: Page, ax: Axes, one: FigureNumbers, matrix: Gram) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from prmlfig.formula.latex import as_text, column_label
 from prmlfig.kernels.plots.common import heading, input_labels
-from prmlfig.kernels.run import KernelRun
+from prmlfig.kernels.result import KernelResult
 from prmlfig.numerics.prediction import Band, Points
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import p_line
@@ -13,25 +13,25 @@ from prmlfig.plotting.predictive import colour_span, draw_band, draw_map, draw_p
 from prmlfig.plotting.ticks import to_place
 
 
-def predictive(run: KernelRun, page: Page) -> None:
-    dataset, names = run.model.dataset, input_labels(run.model)
+def predictive(result: KernelResult, page: Page) -> None:
+    dataset, names = result.model.dataset, input_labels(result.model)
     assert dataset
     data, output = dataset.observations, column_label(dataset.headings[-1])
     classes = [f"{output} = {as_text(name)}" for name in data.classes or ()]
-    label = run.config.labels.get(
+    label = result.config.labels.get(
         "predictive", page.translate("probability of {name}", name=classes[1]) if classes else output
     )
-    bands = [shown for _, shown in (one.prediction for one in run.numbers) if isinstance(shown, Band)]
+    bands = [shown for _, shown in (one.prediction for one in result.numbers) if isinstance(shown, Band)]
     legend: LegendKey = []
-    for ax, one in zip(page.flowing(len(run.numbers), (5.2, 3.7) if bands else (4.9, 4.3)), run.numbers):
+    for ax, one in zip(page.flowing(len(result.numbers), (5.2, 3.7) if bands else (4.9, 4.3)), result.numbers):
         axes, shown = one.prediction
-        limits = one.settings.limits.get("predictive") or run.config.limits.get("predictive")
+        limits = one.settings.limits.get("predictive") or result.config.limits.get("predictive")
         if isinstance(shown, Band):
             key = [(draw_points(page, ax, data.x[:, 0], data.y), page.translate("data"))]
             key += draw_band(page, ax, one.name, axes[0], shown, p_line(page))
             legend = max(legend, key, key=len)
             ax.set(
-                xlim=run.model.box[:, 0],
+                xlim=result.model.box[:, 0],
                 ylim=limits or ((-0.05, 1.05) if classes else vertical_span(bands, data.y)),
                 xlabel=names[0],
                 ylabel=label,
@@ -42,6 +42,6 @@ def predictive(run: KernelRun, page: Page) -> None:
             legend = draw_map(page, ax, one.name, axes, shown, Points(data.x, data.y), span, label, classes)
             ax.set(xlabel=names[0], ylabel=names[1])
         ax.set_title(heading(page, one))
-    scores = "; ".join("?" if one.log_evidence is None else to_place(one.log_evidence, -2) for one in run.numbers)
+    scores = "; ".join("?" if one.log_evidence is None else to_place(one.log_evidence, -2) for one in result.numbers)
     title = "Two classes, by Laplace's approximation" if classes else "The prediction"
     page.finish(page.translate(title), legend, f"{page.translate('ln evidence')} = {scores}")

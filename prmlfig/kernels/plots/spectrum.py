@@ -5,20 +5,20 @@ from matplotlib.axes import Axes
 
 from prmlfig.kernels.figure_numbers import FigureNumbers
 from prmlfig.kernels.plots.common import frame_curves, heading, invalid, paired
-from prmlfig.kernels.run import KernelRun
+from prmlfig.kernels.result import KernelResult
 from prmlfig.plotting.page import Page, handle
 from prmlfig.plotting.scales import log_axis
 
 EIGENVALUES, EIGENFUNCTIONS = 30, 4
 
 
-def spectrum(run: KernelRun, page: Page) -> None:
-    pairs, most = paired(page, len(run.numbers)), 0
+def spectrum(result: KernelResult, page: Page) -> None:
+    pairs, most = paired(page, len(result.numbers)), 0
     styles = [
         {"color": colour, "linewidth": (2.2 - 0.35 * index) * page.stroke}
         for index, colour in enumerate(page.theme.palette(EIGENFUNCTIONS))
     ]
-    for (above, below), one in zip(pairs, run.numbers):
+    for (above, below), one in zip(pairs, result.numbers):
         x, _, functions = one.spectrum
         _draw_eigenvalues(page, above, one)
         leading = functions[:EIGENFUNCTIONS]
@@ -27,11 +27,11 @@ def spectrum(run: KernelRun, page: Page) -> None:
             page.plot(below, f"{one.name} eigenfunction {index + 1}", x, row, **style)
         most = max(most, len(leading))
     legend = [(handle(style), rf"$\psi_{index + 1}$") for index, style in enumerate(styles[:most])]
-    if any((one.spectrum[1] < 0).any() for one in run.numbers):
+    if any((one.spectrum[1] < 0).any() for one in result.numbers):
         legend.append(
             (handle({"marker": "v", "linestyle": "none", "color": page.colours.cross}), page.translate("negative"))
         )
-    page.finish(page.translate("Eigenvalues and eigenfunctions"), legend, invalid(run, page))
+    page.finish(page.translate("Eigenvalues and eigenfunctions"), legend, invalid(result, page))
 
 
 def _draw_eigenvalues(page: Page, ax: Axes, one: FigureNumbers) -> None:

@@ -12,7 +12,7 @@ from prmlfig.laplace.iterates import Iterate
 from prmlfig.laplace.plots.captions import domain_caption, transformed_names, verdict
 from prmlfig.laplace.plots.common import ENERGY_REACH, axis_label, frame_curves, key_of, line_of, one_panel, view_of
 from prmlfig.laplace.plots.readout import Readout
-from prmlfig.laplace.run import LaplaceRun
+from prmlfig.laplace.result import LaplaceResult
 from prmlfig.laplace.steps import METHODS
 from prmlfig.numerics import Array
 from prmlfig.plotting.marks import dot, draw_p, headroom, p_line, padded, path_line, q_line
@@ -27,24 +27,28 @@ class _Drawing(NamedTuple):
     legend: list[tuple[Artist, str]]
 
 
-def approximation(run: LaplaceRun, page: Page) -> None:
-    grid = run.numbers.grid
-    _draw(run, page, grid, [run.numbers.last_iterate], page.translate("The Laplace approximation"), is_moving=False)
-    page.record("q", *grid.coordinates, grid.q(run.fit.mode.gaussian))
+def approximation(result: LaplaceResult, page: Page) -> None:
+    grid = result.numbers.grid
+    _draw(
+        result, page, grid, [result.numbers.last_iterate], page.translate("The Laplace approximation"), is_moving=False
+    )
+    page.record("q", *grid.coordinates, grid.q(result.fit.mode.gaussian))
 
 
-def animation(run: LaplaceRun, page: Page) -> None:
-    method = page.translate(METHODS[run.search.trace.method].title)
+def animation(result: LaplaceResult, page: Page) -> None:
+    method = page.translate(METHODS[result.search.trace.method].title)
     title = page.translate("{method}: the Laplace approximation at each step", method=method)
-    _draw(run, page, run.numbers.animation_grid, run.numbers.iterates, title, is_moving=True)
+    _draw(result, page, result.numbers.animation_grid, result.numbers.iterates, title, is_moving=True)
 
 
-def _draw(run: LaplaceRun, page: Page, grid: DensityGrid, iterates: list[Iterate], title: str, is_moving: bool) -> None:
-    is_line = run.target.dimensions == 1
-    axes = page.two_panels((10, 5.4)) if is_line and is_moving else [one_panel(run, page)]
-    final = grid.q(run.fit.mode.gaussian)
+def _draw(
+    result: LaplaceResult, page: Page, grid: DensityGrid, iterates: list[Iterate], title: str, is_moving: bool
+) -> None:
+    is_line = result.target.dimensions == 1
+    axes = page.two_panels((10, 5.4)) if is_line and is_moving else [one_panel(result, page)]
+    final = grid.q(result.fit.mode.gaussian)
     others = (
-        {name: np.exp(logs) for name, logs in run.numbers.log_densities.items() if name != "laplace"}
+        {name: np.exp(logs) for name, logs in result.numbers.log_densities.items() if name != "laplace"}
         if is_line and not is_moving
         else {}
     )
@@ -52,23 +56,27 @@ def _draw(run: LaplaceRun, page: Page, grid: DensityGrid, iterates: list[Iterate
     # Earlier Gaussians get room too, but not so much that the last is dwarfed.
     tallest = max(grid.height_at_mean(here.q) for here in iterates if here.q)
     top = float(np.clip(tallest, top, 2 * top))
-    caption = domain_caption(run, page, grid.is_windowed, grid.share_outside, bool(others))
-    if not is_line and run.config.view.type == "contour":
+    caption = domain_caption(result, page, grid.is_windowed, grid.share_outside, bool(others))
+    if not is_line and result.config.view.type == "contour":
         caption += " " + page.translate("Their contours are at the same heights.")
     elif not is_line and tallest > 1.04 * top:
         caption += " " + page.translate("A taller $q$ is cut off.")
-    drawing = _curves(run, page, axes, grid, top) if is_line else _surfaces(run, page, axes[0], grid, top, is_moving)
-    if transformed_names(run):  # μ and Σ are not in the axes' units
-        title = page.translate("{title}, in {names}", title=title, names=transformed_names(run))
+    drawing = (
+        _curves(result, page, axes, grid, top) if is_line else _surfaces(result, page, axes[0], grid, top, is_moving)
+    )
+    if transformed_names(result):  # μ and Σ are not in the axes' units
+        title = page.translate("{title}, in {names}", title=title, names=transformed_names(result))
     aside = page.is_wide and not is_line
     if others:  # μ and σ² would be those of one among several
         for name, values in others.items():
             page.plot(axes[0], name, grid.axes[0], values, **line_of(page, name))
-        drawing.legend[1:] = [key_of(run, page, name) for name in run.numbers.log_densities]
-        title = verdict(run, page)
+        drawing.legend[1:] = [key_of(result, page, name) for name in result.numbers.log_densities]
+        title = verdict(result, page)
     has_readout = page.has_margins and not others
     readout = (
-        Readout(page, iterates, run.fit.mode.gaussian.sd, with_step=is_moving, stacked=aside) if has_readout else None
+        Readout(page, iterates, result.fit.mode.gaussian.sd, with_step=is_moving, stacked=aside)
+        if has_readout
+        else None
     )
     page.finish(title, drawing.legend, caption, readout.box if readout else None, aside)
 
@@ -81,10 +89,10 @@ def _draw(run: LaplaceRun, page: Page, grid: DensityGrid, iterates: list[Iterate
     page.animate(steps, show, [*drawing.moving, *(readout.cells if readout else [])])
 
 
-def _surfaces(run: LaplaceRun, page: Page, ax: Axes, grid: DensityGrid, top: float, is_moving: bool) -> _Drawing:
-    translate, target = page.translate, run.target
-    label = run.config.labels.get("density", "$p,\\ q$")
-    view = view_of(run, page, ax, grid, "density", (0, 1.04 * top), label)
+def _surfaces(result: LaplaceResult, page: Page, ax: Axes, grid: DensityGrid, top: float, is_moving: bool) -> _Drawing:
+    translate, target = page.translate, result.target
+    label = result.config.labels.get("density", "$p,\\ q$")
+    view = view_of(result, page, ax, grid, "density", (0, 1.04 * top), label)
     show_q, moving, handles = view.overlay(grid.p)
     if is_moving and isinstance(surface := moving[0], SurfaceArtist):
         surface.is_moving = True
@@ -100,20 +108,20 @@ def _surfaces(run: LaplaceRun, page: Page, ax: Axes, grid: DensityGrid, top: flo
     def show(here: Iterate) -> None:
         show_q(grid.q(here.q) if here.q else None)
         view.trace(ellipse, target.to_x(here.q.ellipse()) if here.q else np.empty((0, 2)))
-        view.trace(path, run.numbers.path[: here.step + 1 : 1 + here.step // 2000])
-        view.trace([point], run.numbers.path[here.step, None])
+        view.trace(path, result.numbers.path[: here.step + 1 : 1 + here.step // 2000])
+        view.trace([point], result.numbers.path[here.step, None])
 
     if is_moving:
         legend.append((handle(path_line(page)), translate("path")))
     return _Drawing(show, [*moving, *ellipse, *path, point], legend)
 
 
-def _curves(run: LaplaceRun, page: Page, axes: list[Axes], grid: DensityGrid, top: float) -> _Drawing:
+def _curves(result: LaplaceResult, page: Page, axes: list[Axes], grid: DensityGrid, top: float) -> _Drawing:
     """p and q; and on a second panel, if there is one, E and its parabola."""
-    translate, (x,), energies = page.translate, grid.axes, run.search.trace.energies
+    translate, (x,), energies = page.translate, grid.axes, result.search.trace.energies
     ax = axes[0]
-    label = run.config.labels.get("density", "$p,\\ q$")
-    frame_curves(run, ax, grid, "density", headroom(top), label)
+    label = result.config.labels.get("density", "$p,\\ q$")
+    frame_curves(result, ax, grid, "density", headroom(top), label)
     spot = dot(page, "o", 8, page.colours.q)
     legend = [(draw_p(page, ax, "p", x, grid.p), "$p$"), (handle(q_line(page)), "$q$"), (handle(spot), r"$\mu$")]
     moving = [
@@ -123,10 +131,11 @@ def _curves(run: LaplaceRun, page: Page, axes: list[Axes], grid: DensityGrid, to
     for ax in axes[1:]:
         span = padded(
             *grid.energy_span(
-                ENERGY_REACH[1] / 4, energies[(x[0] <= run.numbers.path[:, 0]) & (run.numbers.path[:, 0] <= x[-1])]
+                ENERGY_REACH[1] / 4,
+                energies[(x[0] <= result.numbers.path[:, 0]) & (result.numbers.path[:, 0] <= x[-1])],
             )
         )
-        frame_curves(run, ax, grid, "energy", span, axis_label(run, "energy"))
+        frame_curves(result, ax, grid, "energy", span, axis_label(result, "energy"))
         page.plot(ax, "energy", x, grid.energy, **p_line(page))
         trail = path_line(page) | {"linestyle": "none", "markersize": 4.5 * page.unit}
         for name, style in (("parabola", q_line(page)), ("path", trail), ("point", spot)):
@@ -138,12 +147,12 @@ def _curves(run: LaplaceRun, page: Page, axes: list[Axes], grid: DensityGrid, to
         legend.append((handle(trail), translate("path")))
 
     def show(here: Iterate) -> None:
-        at, nothing = run.numbers.path[here.step], (np.empty(0), np.empty(0))
+        at, nothing = result.numbers.path[here.step], (np.empty(0), np.empty(0))
         data: list[tuple[Array, Array]] = [
             (x, grid.q(here.q)) if here.q else nothing,
             (at, np.zeros(1)) if x[0] <= at[0] <= x[-1] else nothing,
             (x, np.clip(here.parabola(grid.u), -1e150, 1e150)),
-            (run.numbers.path[: here.step, 0], energies[: here.step]),
+            (result.numbers.path[: here.step, 0], energies[: here.step]),
             (at, np.array([here.energy])),
         ]
         for line, (xs, ys) in zip(moving, data):

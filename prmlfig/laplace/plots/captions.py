@@ -2,50 +2,50 @@
 
 from prmlfig.errors import abridged
 from prmlfig.laplace.plots.common import labels, symbol_of
-from prmlfig.laplace.run import LaplaceRun
+from prmlfig.laplace.result import LaplaceResult
 from prmlfig.plotting.page import Page
 from prmlfig.plotting.ticks import beside, to_place
 
 MOST_NAMED = 4  # variables in a title
 
 
-def verdict(run: LaplaceRun, page: Page) -> str:
+def verdict(result: LaplaceResult, page: Page) -> str:
     """The grade; in many variables, with which of them are off."""
-    translate, grade, laplace = page.translate, run.check.grade, run.fit.laplace
-    if len(run.fit.approximations) > 1 and (best := run.fit.ranked[0]).check.total_variation is not None:
+    translate, grade, laplace = page.translate, result.check.grade, result.fit.laplace
+    if len(result.fit.approximations) > 1 and (best := result.fit.ranked[0]).check.total_variation is not None:
         return translate(
             "The best approximation is {name}: {grade}",
-            name=symbol_of(run, page, best.name),
+            name=symbol_of(result, page, best.name),
             grade=translate(best.check.grade or ""),
         )
     if not grade:
         return translate("The Laplace approximation")
-    if run.check.domain == "window":
+    if result.check.is_on_window:
         title = translate("On this window, the Laplace approximation is {grade}", grade=translate(grade))
     else:
         title = translate("The Laplace approximation is {grade}", grade=translate(grade))
-    if laplace.marginal_distances is None or run.target.dimensions == 1:
+    if laplace.marginal_distances is None or result.target.dimensions == 1:
         return title
     if not laplace.off:
         return title if grade in ("excellent", "good") else translate("{title}, but each marginal is fine", title=title)
-    if len(laplace.off) == run.target.dimensions:
+    if len(laplace.off) == result.target.dimensions:
         return translate("{title}; every marginal is off", title=title)
     if len(laplace.off) > MOST_NAMED:
         words = "{title}; {off} of {count} marginals are off"
-        return translate(words, title=title, off=len(laplace.off), count=run.target.dimensions)
-    names = ", ".join(labels(run)[i] for i in laplace.off)
+        return translate(words, title=title, off=len(laplace.off), count=result.target.dimensions)
+    names = ", ".join(labels(result)[i] for i in laplace.off)
     return translate("{title}; marginals: {names} off, the rest fine", title=title, names=names)
 
 
-def scores(run: LaplaceRun, page: Page) -> str:
-    translate, check = page.translate, run.check
+def scores(result: LaplaceResult, page: Page) -> str:
+    translate, check = page.translate, result.check
     numbers = [
-        (translate("ln $Z$ by Laplace"), run.log_z_laplace),
-        (translate("ln $Z$ on the window" if check.domain == "window" else "true ln $Z$"), check.log_z),
+        (translate("ln $Z$ by Laplace"), result.fit.mode.log_z),
+        (translate("ln $Z$ on the window" if check.is_on_window else "true ln $Z$"), check.log_z),
         (r"KL($p\,\Vert\,q$)", check.kl),
         (translate("total variation"), check.total_variation),
     ]
-    numbers = numbers if len(run.fit.approximations) == 1 else numbers[:2]  # the rest are Laplace's alone
+    numbers = numbers if len(result.fit.approximations) == 1 else numbers[:2]  # the rest are Laplace's alone
     parts = [
         f"{name} = {to_place(value, -3) if abs(value) < 1e8 else beside(value, abs(value))}"
         for name, value in numbers
@@ -58,20 +58,20 @@ def scores(run: LaplaceRun, page: Page) -> str:
     return ",   ".join(part.replace(" ", "\u00a0") for part in parts)
 
 
-def transformed_names(run: LaplaceRun) -> str:
+def transformed_names(result: LaplaceResult) -> str:
     """The approximated variables, if any is not the original."""
-    if not run.target.is_transformed:
+    if not result.target.is_transformed:
         return ""
     names = [
         f"{variable.transform.symbol} {label}".lstrip()
-        for variable, label in zip(run.target.variables, labels(run))
-        if variable.is_transformed or run.target.dimensions <= 2
+        for variable, label in zip(result.target.variables, labels(result))
+        if variable.is_transformed or result.target.dimensions <= 2
     ]
     return abridged(names, 6)
 
 
 def domain_caption(
-    run: LaplaceRun,
+    result: LaplaceResult,
     page: Page,
     is_windowed: bool,
     share_outside: float,
@@ -84,10 +84,10 @@ def domain_caption(
         notes = [page.translate("$p$ and $q$ are both normalised on the whole space.")]
     if share_outside > 0.1:
         notes.append(page.translate("{share:.0%} of $p$ lies outside the picture.", share=share_outside))
-    if names := transformed_names(run):
+    if names := transformed_names(result):
         notes.append(page.translate("$q$ is Gaussian in {names}.", names=names))
-    if is_on_axes and run.numbers.scales:
+    if is_on_axes and result.numbers.scales:
         notes.append(page.translate("Densities are per unit of the scales drawn."))
-    if with_others and len(run.fit.approximations) > 1:
+    if with_others and len(result.fit.approximations) > 1:
         notes.append(page.translate("In brackets: total variation."))
     return " ".join(notes)

@@ -14,7 +14,7 @@ from matplotlib.path import Path
 from prmlfig.laplace.approximations import APPROXIMATIONS
 from prmlfig.laplace.density_grid import DensityGrid
 from prmlfig.laplace.marginals import Curves
-from prmlfig.laplace.run import LaplaceRun
+from prmlfig.laplace.result import LaplaceResult
 from prmlfig.numerics import Array
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import Style, draw_p, headroom, p_line, q_line
@@ -31,45 +31,47 @@ ENERGY_REACH = {1: 40.0, 2: 15.0}  # how far above its minimum E is drawn, by th
 ENERGY_ELEVATION = 35.0  # E is seen from higher up, so that its near rim hides less of it
 
 
-def labels(run: LaplaceRun) -> list[str]:
-    return [run.model.labels[name] for name in run.variables]
+def labels(result: LaplaceResult) -> list[str]:
+    return [result.model.labels[name] for name in result.model.names]
 
 
-def axis_label(run: LaplaceRun, axis: str) -> str:
-    return run.config.labels.get(axis, SYMBOLS[axis])
+def axis_label(result: LaplaceResult, axis: str) -> str:
+    return result.config.labels.get(axis, SYMBOLS[axis])
 
 
-def one_panel(run: LaplaceRun, page: Page, height: float = 8) -> Axes:
-    return page.panels((8, 5) if run.target.dimensions == 1 else (8, height))[0]
+def one_panel(result: LaplaceResult, page: Page, height: float = 8) -> Axes:
+    return page.panels((8, 5) if result.target.dimensions == 1 else (8, height))[0]
 
 
 def frame_curves(
-    run: LaplaceRun, ax: Axes, grid: DensityGrid, axis: str, span: tuple[float, float], label: str
+    result: LaplaceResult, ax: Axes, grid: DensityGrid, axis: str, span: tuple[float, float], label: str
 ) -> None:
     """Limits and labels, in one variable."""
-    ax.set(xlim=grid.window[:, 0], ylim=run.config.limits.get(axis, span), xlabel=labels(run)[0], ylabel=label)
+    ax.set(xlim=grid.window[:, 0], ylim=result.config.limits.get(axis, span), xlabel=labels(result)[0], ylabel=label)
 
 
 def view_of(
-    run: LaplaceRun, page: Page, ax: Axes, grid: DensityGrid, axis: str, span: tuple[float, float], label: str
+    result: LaplaceResult, page: Page, ax: Axes, grid: DensityGrid, axis: str, span: tuple[float, float], label: str
 ) -> ContourView:
     """The view that the config asks for, in two variables."""
     elevation = ENERGY_ELEVATION if axis == "energy" else ELEVATION
-    box = Box(grid.axes, [*labels(run), label], grid.scales, run.config.limits.get(axis, span))
+    box = Box(grid.axes, [*labels(result), label], grid.scales, result.config.limits.get(axis, span))
     return make_view(page, ax, box, elevation)
 
 
-def symbol_of(run: LaplaceRun, page: Page, name: str) -> str:
+def symbol_of(result: LaplaceResult, page: Page, name: str) -> str:
     """In a legend or a heading: "p", or an approximation by its name."""
-    if name == "p" or len(run.fit.approximations) == 1:
+    if name == "p" or len(result.fit.approximations) == 1:
         return "$p$" if name == "p" else "$q$"
     return page.translate("Laplace" if name == "laplace" else name)
 
 
-def key_of(run: LaplaceRun, page: Page, name: str) -> tuple[Artist, str]:
+def key_of(result: LaplaceResult, page: Page, name: str) -> tuple[Artist, str]:
     """Among several approximations, each has its total variation beside its name."""
-    distance = run.fit.approximation(name).check.total_variation if len(run.fit.approximations) > 1 else None
-    return handle(line_of(page, name)), symbol_of(run, page, name) + ("" if distance is None else f" ({distance:.3f})")
+    distance = result.fit.approximation(name).check.total_variation if len(result.fit.approximations) > 1 else None
+    return handle(line_of(page, name)), symbol_of(result, page, name) + (
+        "" if distance is None else f" ({distance:.3f})"
+    )
 
 
 def line_of(page: Page, name: str) -> Style:
@@ -81,7 +83,7 @@ def line_of(page: Page, name: str) -> Style:
     return {"color": colour, "linestyle": dashes, "linewidth": 1.7 * page.stroke}
 
 
-def draw_densities(run: LaplaceRun, page: Page, ax: Axes, curves: Curves, of: str) -> LegendKey:
+def draw_densities(result: LaplaceResult, page: Page, ax: Axes, curves: Curves, of: str) -> LegendKey:
     """p filled, and each q as a line, with room above the highest. A pole at either end is cut off."""
     legend: list[tuple[Artist, str]] = []
     for name, (x, density) in curves.items():
@@ -89,7 +91,7 @@ def draw_densities(run: LaplaceRun, page: Page, ax: Axes, curves: Curves, of: st
             legend.append((draw_p(page, ax, f"p({of})", x, density), "$p$"))
         else:
             page.plot(ax, f"{curve_name(name)}({of})", x, density, **line_of(page, name), zorder=3)
-            legend.append(key_of(run, page, name))
+            legend.append(key_of(result, page, name))
     tops = {name: min(density.max(), 3 * density[2:-2].max()) for name, (_, density) in curves.items()}
     usual = max(tops.get(name, 0) for name in ("p", "laplace"))
     top = max(height if height <= SPIKE * usual else SPIKE_SHOWN * usual for height in tops.values())

@@ -15,7 +15,7 @@ from prmlfig.laplace.plots.common import (
     line_of,
     symbol_of,
 )
-from prmlfig.laplace.run import LaplaceRun
+from prmlfig.laplace.result import LaplaceResult
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import draw_p, headroom, padded
 from prmlfig.plotting.page import Page
@@ -23,24 +23,24 @@ from prmlfig.plotting.scales import set_axis
 from prmlfig.plotting.views.contour import Box, ContourView
 
 
-def comparison(run: LaplaceRun, page: Page) -> None:
-    grid, regions = run.numbers.grid, run.numbers.regions
-    legend = _two_variables(run, page, regions) if regions else _one_variable(run, page)
-    domain = domain_caption(run, page, grid.is_windowed, grid.share_outside)
-    page.finish(verdict(run, page), legend, f"{scores(run, page)}\n{domain}")
+def comparison(result: LaplaceResult, page: Page) -> None:
+    grid, regions = result.numbers.grid, result.numbers.regions
+    legend = _two_variables(result, page, regions) if regions else _one_variable(result, page)
+    domain = domain_caption(result, page, grid.is_windowed, grid.share_outside)
+    page.finish(verdict(result, page), legend, f"{scores(result, page)}\n{domain}")
 
 
-def _one_variable(run: LaplaceRun, page: Page) -> LegendKey:
+def _one_variable(result: LaplaceResult, page: Page) -> LegendKey:
     """The two panels of PRML figure 4.14."""
-    grid, given, left, right = run.numbers.grid, run.config.labels, *page.two_panels((10, 5))
-    (x,), logs = grid.axes, {"p": grid.log_p} | run.numbers.log_densities
+    grid, given, left, right = result.numbers.grid, result.config.labels, *page.two_panels((10, 5))
+    (x,), logs = grid.axes, {"p": grid.log_p} | result.numbers.log_densities
     top = max(grid.summit(np.exp(values)) for values in logs.values())
-    frame_curves(run, left, grid, "density", headroom(top), given.get("density", "$p,\\ q$"))
+    frame_curves(result, left, grid, "density", headroom(top), given.get("density", "$p,\\ q$"))
     inner = -np.array(list(logs.values()))[:, 3:-3]
     span = padded(
         -np.log(top), min(inner[np.isfinite(inner)].max(initial=1 - np.log(top)), ENERGY_REACH[1] - np.log(top))
     )
-    frame_curves(run, right, grid, "energy", span, given.get("energy", r"$-\ln p,\ -\ln q$"))
+    frame_curves(result, right, grid, "energy", span, given.get("energy", r"$-\ln p,\ -\ln q$"))
     for name, values in logs.items():
         if name != "p":
             page.plot(left, curve_name(name), x, np.exp(values), **line_of(page, name), zorder=3)
@@ -50,30 +50,30 @@ def _one_variable(run: LaplaceRun, page: Page) -> LegendKey:
         )  # a wall where it is 0
     return [
         (draw_p(page, left, "p", x, grid.p), "$p$"),
-        *(key_of(run, page, name) for name in run.numbers.log_densities),
+        *(key_of(result, page, name) for name in result.numbers.log_densities),
     ]
 
 
-def _two_variables(run: LaplaceRun, page: Page, regions: Regions) -> LegendKey:
+def _two_variables(result: LaplaceResult, page: Page, regions: Regions) -> LegendKey:
     contours, difference, *margins = page.panels((9.5, 8.5), 2, 2, height_ratios=[1.5, 1])
-    grid, best = run.numbers.grid, run.fit.ranked[0].name
-    box = Box(grid.axes, labels(run), grid.scales)
+    grid, best = result.numbers.grid, result.fit.ranked[0].name
+    box = Box(grid.axes, labels(result), grid.scales)
     ContourView(page, contours, box)
     for name, (heights, levels) in regions.contours.items():
         draw_shares(page, contours, name, np.meshgrid(*grid.axes, indexing="ij"), heights, levels)
     contours.set_title(page.translate("50, 80 and 95% regions" if len(regions.shares) > 1 else "80% regions"))
 
-    gap = grid.p - np.exp(run.numbers.log_densities[best])
+    gap = grid.p - np.exp(result.numbers.log_densities[best])
     page.record(f"p minus {curve_name(best)}", *grid.coordinates, gap)
     # Where p = q, the scale must not blow rounding errors up into a pattern.
     most = max(grid.summit(np.abs(gap)) if gap.any() else 0, 0.01 * grid.summit(grid.p))
     ContourView(page, difference, box)
     ramp = page.theme.ramp(line_of(page, best)["color"], page.colours.background, page.colours.p)
     page.heat_map(difference, gap.T, grid.window, ramp, (-most, most))
-    difference.set_title("$p-q$" if len(regions.shares) > 1 else f"$p$ − {symbol_of(run, page, best)}")
+    difference.set_title("$p-q$" if len(regions.shares) > 1 else f"$p$ − {symbol_of(result, page, best)}")
 
     for axis, (ax, curves) in enumerate(zip(margins, regions.marginals)):
-        legend = draw_densities(run, page, ax, curves, run.variables[axis])
+        legend = draw_densities(result, page, ax, curves, result.model.names[axis])
         set_axis(ax.xaxis, grid.scales.of(axis), *grid.window[:, axis])
-        ax.set(xlabel=labels(run)[axis], ylabel=page.translate("marginal density"))
+        ax.set(xlabel=labels(result)[axis], ylabel=page.translate("marginal density"))
     return legend

@@ -10,7 +10,7 @@ from prmlfig.laplace.plots.common import (
     ENERGY_REACH,
     labels,
 )
-from prmlfig.laplace.run import LaplaceRun
+from prmlfig.laplace.result import LaplaceResult
 from prmlfig.laplace.steps import METHODS
 from prmlfig.numerics import Array
 from prmlfig.numerics.regions import inside
@@ -24,13 +24,13 @@ LINEAR_STEPS = 40  # beyond so many, steps are on a logarithmic axis and have no
 OUTCOMES = {"arrived": "{method}, {steps} steps", "elsewhere": "{method}, ends elsewhere", "failed": "{method}, fails"}
 
 
-def convergence(run: LaplaceRun, page: Page) -> None:
+def convergence(result: LaplaceResult, page: Page) -> None:
     paths, errors = page.two_panels((11, 5.6))
-    (methods, window, _), translate = run.numbers.convergence, page.translate
-    view = _frame_paths(run, page, paths)
+    (methods, window, _), translate = result.numbers.convergence, page.translate
+    view = _frame_paths(result, page, paths)
     legend, top, last = [], 20 * max(methods[0].errors[0], 1), 2
     for method, style in zip(methods, _styles(page, len(methods)), strict=True):
-        name, path = method.trace.method, _path(run, method, window)
+        name, path = method.trace.method, _path(result, method, window)
         if view:
             view.trace([view.line(f"{name} path", style)], path[:, :2])
             page.record(f"{name} path", *path.T[:2])
@@ -47,27 +47,27 @@ def convergence(run: LaplaceRun, page: Page) -> None:
     if view:
         start, mode = dot(page, "o", 8, page.colours.background), dot(page, "*", 17, page.colours.q)
         for name, at, style in (("start", 0, start), ("mode", -1, mode)):
-            view.trace([view.line(name, style)], run.numbers.path[at, None, :2])
+            view.trace([view.line(name, style)], result.numbers.path[at, None, :2])
             legend.append((handle(style), translate(name)))
     else:
         _step_axis(page, paths, last)
     _step_axis(page, errors, last)
     log_axis(errors.yaxis, FLOOR / 3, top)
     errors.set_ylabel(translate(r"distance from the mode, in $\sigma$"))
-    caption = translate(r"Gradient descent uses $\eta$ = {rate}.", rate=f"{run.config.optimizer.learning_rate:g}")
+    caption = translate(r"Gradient descent uses $\eta$ = {rate}.", rate=f"{result.config.optimizer.learning_rate:g}")
     page.finish(translate("The methods, from one start"), legend, caption)
 
 
-def _frame_paths(run: LaplaceRun, page: Page, ax: Axes) -> ContourView | None:
+def _frame_paths(result: LaplaceResult, page: Page, ax: Axes) -> ContourView | None:
     """The plane of the first two variables; None for one variable, which is drawn against the step."""
-    _, window, grid = run.numbers.convergence
-    if run.target.dimensions == 1:
-        ax.set(ylim=window[:, 0], ylabel=labels(run)[0])
-        ax.axhline(run.numbers.path[-1, 0], color=page.colours.rule, linewidth=page.stroke)
+    _, window, grid = result.numbers.convergence
+    if result.target.dimensions == 1:
+        ax.set(ylim=window[:, 0], ylabel=labels(result)[0])
+        ax.axhline(result.numbers.path[-1, 0], color=page.colours.rule, linewidth=page.stroke)
         return None
-    view = ContourView(page, ax, Box(grid.axes if grid else list(window.T[:2]), labels(run), run.numbers.scales))
+    view = ContourView(page, ax, Box(grid.axes if grid else list(window.T[:2]), labels(result), result.numbers.scales))
     if grid:
-        low, high = grid.energy_span(ENERGY_REACH[2], run.search.trace.energies)
+        low, high = grid.energy_span(ENERGY_REACH[2], result.search.trace.energies)
         levels = low + (high - low) * np.linspace(0.08, 0.97, 12) ** 2
         style = {"color": (page.colours.faint, 0.45), "linewidth": 0.7 * page.stroke, "zorder": 1}
         view.line("contour", style).set_data(*np.vstack(view.contours(grid.energy, levels)).T)
@@ -92,8 +92,8 @@ def _styles(page: Page, count: int) -> list[Style]:
     ]
 
 
-def _path(run: LaplaceRun, method: MethodTrace, window: Array) -> Array:
-    path = np.clip(run.target.to_x(method.trace.points), -1e150, 1e150)
+def _path(result: LaplaceResult, method: MethodTrace, window: Array) -> Array:
+    path = np.clip(result.target.to_x(method.trace.points), -1e150, 1e150)
     if method.outcome == "failed":  # its first steps show how; a thousand would be a scribble
         return path[: 1 + min(12, int(np.append(inside(path, window), False).argmin()))]
     return path

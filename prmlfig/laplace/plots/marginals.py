@@ -11,7 +11,7 @@ from prmlfig.laplace.figure_numbers import MOST_DENSITIES
 from prmlfig.laplace.marginals import Curves
 from prmlfig.laplace.plots.captions import domain_caption, verdict
 from prmlfig.laplace.plots.common import curve_name, draw_densities, key_of, line_of, symbol_of
-from prmlfig.laplace.run import LaplaceRun
+from prmlfig.laplace.result import LaplaceResult
 from prmlfig.laplace.summaries import Quantity
 from prmlfig.numerics import Array
 from prmlfig.plotting.layout import LegendKey
@@ -23,23 +23,27 @@ TALLEST, MOST_PANELS = 25, 8  # rows in one panel of the forest
 UNEVEN = 15  # how many times its narrowest interval a panel may be wide, before each row gets its own scale
 
 
-def marginals(run: LaplaceRun, page: Page) -> None:
-    shown = run.numbers.marginals
+def marginals(result: LaplaceResult, page: Page) -> None:
+    shown = result.numbers.marginals
     legend, notes = (
-        _densities(run, page, shown) if len(shown) <= MOST_DENSITIES else _forest(run, page, [one for one, _ in shown])
+        _densities(result, page, shown)
+        if len(shown) <= MOST_DENSITIES
+        else _forest(result, page, [one for one, _ in shown])
     )
     if not any("p" in one.under for one, _ in shown):
         notes.append(page.translate("$p$ could not be sampled reliably, so it is not drawn."))
-    notes.append(domain_caption(run, page, run.check.domain == "window", 0, is_on_axes=False))
-    page.finish(verdict(run, page), legend, " ".join(notes))
+    notes.append(domain_caption(result, page, result.check.is_on_window, 0, is_on_axes=False))
+    page.finish(verdict(result, page), legend, " ".join(notes))
 
 
-def _densities(run: LaplaceRun, page: Page, shown: Sequence[tuple[Quantity, Curves]]) -> tuple[LegendKey, list[str]]:
+def _densities(
+    result: LaplaceResult, page: Page, shown: Sequence[tuple[Quantity, Curves]]
+) -> tuple[LegendKey, list[str]]:
     legend: LegendKey = []
     for ax, (quantity, curves) in zip(page.flowing(max(1, len(shown)), (3.8, 2.8)), shown):
-        ax.set_xlabel(run.model.labels[quantity.name])
+        ax.set_xlabel(result.model.labels[quantity.name])
         if curves:
-            legend = max(legend, draw_densities(run, page, ax, curves, quantity.name), key=len)
+            legend = max(legend, draw_densities(result, page, ax, curves, quantity.name), key=len)
             x, top = next(iter(curves.values()))[0], ax.get_ylim()[1]
             # The intervals stand in a strip of their own, below the curves.
             for place, (name, summary) in enumerate(quantity.under.items()):
@@ -47,11 +51,11 @@ def _densities(run: LaplaceRun, page: Page, shown: Sequence[tuple[Quantity, Curv
             ax.set(xlim=(x[0], x[-1]), ylim=(-0.06 * top * (len(quantity.under) + 0.9), top))
             hide_y_axis(page, ax)
         else:
-            _bars(run, page, ax, quantity)
+            _bars(result, page, ax, quantity)
     return legend, [page.translate("Bars show the median and the 50 and 95% intervals.")]
 
 
-def _bars(run: LaplaceRun, page: Page, ax: Axes, quantity: Quantity) -> None:
+def _bars(result: LaplaceResult, page: Page, ax: Axes, quantity: Quantity) -> None:
     """Of a yes or no, its probability; of a constant, its value."""
     names = list(quantity.under)
     means = [quantity.under[name].mean or 0 for name in names]
@@ -67,7 +71,7 @@ def _bars(run: LaplaceRun, page: Page, ax: Axes, quantity: Quantity) -> None:
     ax.bar_label(
         bars, [f"{mean:.3f}".replace("-", "−") for mean in means], padding=0.4 * page.font, fontsize=0.9 * page.font
     )
-    page.name_ticks(ax.yaxis, range(len(names)), [symbol_of(run, page, name) for name in names])
+    page.name_ticks(ax.yaxis, range(len(names)), [symbol_of(result, page, name) for name in names])
     ax.set_ylim(len(names) - 0.3, -0.7)
     ax.margins(x=0.3)
     if quantity.is_binary:
@@ -75,7 +79,7 @@ def _bars(run: LaplaceRun, page: Page, ax: Axes, quantity: Quantity) -> None:
         ax.spines["bottom"].set_bounds(0, 1.3 if page.colours.is_boxed else 1)
 
 
-def _forest(run: LaplaceRun, page: Page, quantities: Sequence[Quantity]) -> tuple[LegendKey, list[str]]:
+def _forest(result: LaplaceResult, page: Page, quantities: Sequence[Quantity]) -> tuple[LegendKey, list[str]]:
     groups = _groups(quantities)[:MOST_PANELS]
     tallest, names = max(map(len, groups)), list(dict.fromkeys(name for one in quantities for name in one.under))
     axes = page.flowing(len(groups), (3.8, 0.9 + tallest * (0.1 + 0.1 * len(names))))
@@ -92,13 +96,15 @@ def _forest(run: LaplaceRun, page: Page, quantities: Sequence[Quantity]) -> tupl
         is_rescaled = np.ptp(first) > UNEVEN * widths[widths > 0].min(initial=np.inf)
         if is_rescaled:
             rows = {name: (row - first[:, 2:3]) / np.where(widths > 0, widths / 2, 1) for name, row in rows.items()}
-            ax.set_xlabel(page.translate("scaled to the 95% interval of {name}", name=symbol_of(run, page, names[0])))
+            ax.set_xlabel(
+                page.translate("scaled to the 95% interval of {name}", name=symbol_of(result, page, names[0]))
+            )
             _write_intervals(page, ax, first, 0.8 * size)
         else:
             by_stem.setdefault(_stem(group[-1]) if _stem(group[0]) == _stem(group[-1]) else "", []).append(ax)
         for place, (name, quantiles) in enumerate(rows.items()):
             _intervals(page, ax, name, quantiles, np.arange(len(group)) + 0.7 * ((place + 0.5) / len(names) - 0.5))
-        page.name_ticks(ax.yaxis, range(len(group)), [run.model.labels[one.name] for one in group])
+        page.name_ticks(ax.yaxis, range(len(group)), [result.model.labels[one.name] for one in group])
         ax.tick_params(axis="y", length=0, labelsize=size)
         ax.margins(x=0.04)
         ax.set(ylim=(max(len(group), tallest / 5) - 0.4, -0.6), axisbelow=True)
@@ -110,7 +116,7 @@ def _forest(run: LaplaceRun, page: Page, quantities: Sequence[Quantity]) -> tupl
     if (count := sum(map(len, groups))) < len(quantities):
         notes.append(page.translate("{shown} of {count} variables.", shown=count, count=len(quantities)))
     return [
-        (handle(line_of(page, name) | _median(page, name)), "$p$" if name == "p" else key_of(run, page, name)[1])
+        (handle(line_of(page, name) | _median(page, name)), "$p$" if name == "p" else key_of(result, page, name)[1])
         for name in names
     ], notes
 

@@ -10,7 +10,7 @@ from prmlfig.formula.parse import parse
 from prmlfig.laplace.plots.common import curve_name, line_of, symbol_of
 from prmlfig.laplace.predictive import Prediction
 from prmlfig.laplace.predictor import Predictor
-from prmlfig.laplace.run import LaplaceRun
+from prmlfig.laplace.result import LaplaceResult
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import Style
 from prmlfig.plotting.page import Page, handle
@@ -28,23 +28,23 @@ from prmlfig.plotting.scales import log_axis
 MOST_BANDS, MOST_NAMED = 5, 12  # levels
 
 
-def predictive(run: LaplaceRun, page: Page) -> None:
-    predictor, prediction, settings = run.model.predictor, run.numbers.prediction, run.config.predict
+def predictive(result: LaplaceResult, page: Page) -> None:
+    predictor, prediction, settings = result.model.predictor, result.numbers.prediction, result.config.predict
     assert predictor and prediction and settings
     names = list(prediction.bands or prediction.maps)
     inputs = [column_label(predictor.headings[name]) for name in predictor.inputs]
-    output = run.config.labels.get("predictive") or _output_label(settings.y or settings.formula, predictor)
+    output = result.config.labels.get("predictive") or _output_label(settings.y or settings.formula, predictor)
     legend: LegendKey = []
     for ax, name in zip(page.flowing(len(names), (4.4, 4) if prediction.bands else (4.9, 4.3)), names):
         if prediction.bands:
-            key = _curves(run, page, ax, name, predictor, prediction)
+            key = _curves(result, page, ax, name, predictor, prediction)
             ax.set(xlim=predictor.axes[0][[0, -1]], xlabel=inputs[0], ylabel=output)
             if predictor.is_logarithmic:
                 log_axis(ax.xaxis, *predictor.axes[0][[0, -1]])
         else:
-            key = _map(run, page, ax, name, predictor, prediction, output)
+            key = _map(result, page, ax, name, predictor, prediction, output)
             ax.set(xlabel=inputs[0], ylabel=inputs[1])
-        ax.set_title(page.translate("under {name}", name=symbol_of(run, page, name)))
+        ax.set_title(page.translate("under {name}", name=symbol_of(result, page, name)))
         legend = legend or key
     notes = []
     if len(predictor.curves) > MOST_NAMED:
@@ -69,7 +69,7 @@ def _plug_in(page: Page) -> Style:
 
 
 def _curves(
-    run: LaplaceRun, page: Page, ax: Axes, name: str, predictor: Predictor, prediction: Prediction
+    result: LaplaceResult, page: Page, ax: Axes, name: str, predictor: Predictor, prediction: Prediction
 ) -> LegendKey:
     (x,), points, count = predictor.axes, predictor.points, len(predictor.curves)
     plug_in = _plug_in(page) | {"zorder": 4.5}
@@ -100,19 +100,19 @@ def _curves(
     if count <= MOST_BANDS:
         legend.append((handle(plug_in), page.translate("at the mode")))
     every = [band for bands in prediction.bands.values() for band in bands]
-    ax.set_ylim(run.config.limits.get("predictive") or vertical_span(every, points.y))
+    ax.set_ylim(result.config.limits.get("predictive") or vertical_span(every, points.y))
     return legend
 
 
 def _map(
-    run: LaplaceRun, page: Page, ax: Axes, name: str, predictor: Predictor, prediction: Prediction, output: str
+    result: LaplaceResult, page: Page, ax: Axes, name: str, predictor: Predictor, prediction: Prediction, output: str
 ) -> LegendKey:
     means, y = [one.mean for one in prediction.maps.values()], predictor.points.y
     classes = (
         [f"{output} = {value}" for value in (0, 1)] if is_probability([*means, *([] if y is None else [y])]) else []
     )
     values = np.concatenate([np.ravel(means), [] if y is None else y])
-    span = run.config.limits.get("predictive") or ((0, 1) if classes else colour_span(values))
+    span = result.config.limits.get("predictive") or ((0, 1) if classes else colour_span(values))
     label = page.translate("probability of {name}", name=classes[1]) if classes else output
     legend = draw_map(
         page, ax, curve_name(name), predictor.axes, prediction.maps[name], predictor.points, span, label, classes

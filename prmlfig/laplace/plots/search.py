@@ -5,7 +5,7 @@ import numpy as np
 from prmlfig.laplace.figure_numbers import Route
 from prmlfig.laplace.plots.common import axis_label, labels, one_panel
 from prmlfig.laplace.plots.target import draw_energy
-from prmlfig.laplace.run import LaplaceRun
+from prmlfig.laplace.result import LaplaceResult
 from prmlfig.laplace.steps import METHODS
 from prmlfig.numerics import Array
 from prmlfig.numerics.regions import inside
@@ -26,29 +26,34 @@ ENDINGS = {
 }
 
 
-def search(run: LaplaceRun, page: Page) -> None:
-    trace, diagnosis, route = run.search.trace, run.search.diagnosis, run.numbers.route
+def search(result: LaplaceResult, page: Page) -> None:
+    trace, diagnosis, route = result.search.trace, result.search.diagnosis, result.numbers.route
     ending = page.translate(ENDINGS[diagnosis.status], steps=trace.steps)
     title = page.translate("{method}: {ending}", method=page.translate(METHODS[trace.method].title), ending=ending)
-    legend, caption = _on_energy(run, page, route) if route else (_by_step(run, page), "")
-    if diagnosis.message and run.config.style.language == "en":
+    legend, caption = _on_energy(result, page, route) if route else (_by_step(result, page), "")
+    if diagnosis.message and result.config.style.language == "en":
         caption = f"{diagnosis.message.replace('`', '')} {caption}".strip()
-    page.finish(title, legend, caption, aside=page.is_wide and run.target.dimensions == 2)
+    page.finish(title, legend, caption, aside=page.is_wide and result.target.dimensions == 2)
 
 
-def _on_energy(run: LaplaceRun, page: Page, route: Route) -> tuple[LegendKey, str]:
-    ax, colours, path, energies = one_panel(run, page), page.colours, run.numbers.path, run.search.trace.energies
-    view, caption = draw_energy(run, page, ax, route.grid, energies[run.numbers.first_shown :])
-    if steps := run.numbers.first_shown:
+def _on_energy(result: LaplaceResult, page: Page, route: Route) -> tuple[LegendKey, str]:
+    ax, colours, path, energies = (
+        one_panel(result, page),
+        page.colours,
+        result.numbers.path,
+        result.search.trace.energies,
+    )
+    view, caption = draw_energy(result, page, ax, route.grid, energies[result.numbers.first_shown :])
+    if steps := result.numbers.first_shown:
         began = page.translate("The search began {steps} steps further out.", steps=steps)
         caption = f"{began} {caption}".strip()
     bold = {"color": colours.cross, "linewidth": 1.9 * page.stroke, "markersize": 5 * page.unit, "markeredgewidth": 0}
     marks = {"path": path_line(page) | bold, "start": dot(page, "o", 8, colours.background)}
-    if run.status == "ok":
+    if result.status == "ok":
         marks["mode"] = dot(page, "*", 17, colours.q)
     else:
         marks["end"] = dot(page, "X", 13, colours.ink)
-    in_view = [name for name in marks if name != "start" or not run.numbers.first_shown]
+    in_view = [name for name in marks if name != "start" or not result.numbers.first_shown]
     legend = [(handle(marks[name]), page.translate(name)) for name in in_view]
     page.record("path", *path.T, energies)
     if view is None:
@@ -69,18 +74,18 @@ def _on_energy(run: LaplaceRun, page: Page, route: Route) -> tuple[LegendKey, st
     return legend, caption
 
 
-def _by_step(run: LaplaceRun, page: Page) -> LegendKey:
+def _by_step(result: LaplaceResult, page: Page) -> LegendKey:
     """For three or more variables: E and each variable against the step."""
     left, right = page.counted = page.two_panels((11, 4.8))
-    path, names = run.numbers.path, labels(run)
+    path, names = result.numbers.path, labels(result)
     steps = np.arange(len(path))
     style = path_line(page) | {"marker": "o" if len(steps) < 80 else ""}
-    page.plot(left, "energy", steps, _drawable(run.search.trace.energies), **style)
+    page.plot(left, "energy", steps, _drawable(result.search.trace.energies), **style)
     lines = [
         page.plot(right, name, steps, _drawable(values), **style | {"color": colour})
-        for name, values, colour in zip(run.variables, path.T, page.theme.palette(len(names)))
+        for name, values, colour in zip(result.model.names, path.T, page.theme.palette(len(names)))
     ]
-    for ax, label in ((left, axis_label(run, "energy")), (right, page.translate("value"))):
+    for ax, label in ((left, axis_label(result, "energy")), (right, page.translate("value"))):
         ax.set(xlabel=page.translate("step"), ylabel=label, xlim=np.array([-0.03, 1.03]) * max(1, steps[-1]))
     named = np.unique(np.linspace(0, len(lines) - 1, 10).round().astype(int))
     return [(lines[i], names[i]) for i in named]

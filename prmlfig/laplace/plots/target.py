@@ -7,7 +7,7 @@ from prmlfig.formula.latex import labelled, to_latex
 from prmlfig.laplace.density_grid import DensityGrid
 from prmlfig.laplace.plots.captions import transformed_names
 from prmlfig.laplace.plots.common import ENERGY_REACH, axis_label, frame_curves, labels, one_panel, view_of
-from prmlfig.laplace.run import LaplaceRun
+from prmlfig.laplace.result import LaplaceResult
 from prmlfig.numerics import Array
 from prmlfig.plotting.marks import draw_p, headroom, padded
 from prmlfig.plotting.page import Page
@@ -15,19 +15,19 @@ from prmlfig.plotting.ticks import beside, short
 from prmlfig.plotting.views.contour import ContourView
 
 
-def function(run: LaplaceRun, page: Page) -> None:
-    grid = run.numbers.grid
+def function(result: LaplaceResult, page: Page) -> None:
+    grid = result.numbers.grid
     # An f that floats cannot hold is drawn in units of a power of e.
     top = grid.log_f[np.isfinite(grid.log_f)].max(initial=-np.inf)
     shift = round(top) if 200 < abs(top) < np.inf else 0
     label = f"$f\\;/\\;e^{{{shift:.15g}}}$" if shift else "$f$"
-    _draw_positive(run, page, "function", np.exp(grid.log_f - shift), run.config.labels.get("function", label))
-    page.finish(_equation(run) or page.translate("The unnormalised density $f$"))
+    _draw_positive(result, page, "function", np.exp(grid.log_f - shift), result.config.labels.get("function", label))
+    page.finish(_equation(result) or page.translate("The unnormalised density $f$"))
 
 
-def density(run: LaplaceRun, page: Page) -> None:
-    grid = run.numbers.grid
-    _draw_positive(run, page, "density", grid.p, axis_label(run, "density"))
+def density(result: LaplaceResult, page: Page) -> None:
+    grid = result.numbers.grid
+    _draw_positive(result, page, "density", grid.p, axis_label(result, "density"))
     value = (
         f"$Z$ = {short(np.exp(grid.log_z))}" if abs(grid.log_z) < 9 else f"ln $Z$ = {grid.log_z:.3f}".replace("-", "−")
     )
@@ -36,26 +36,26 @@ def density(run: LaplaceRun, page: Page) -> None:
     page.finish(page.translate("The density $p=f/Z$"), caption=" ".join(notes[: 2 if grid.scales else 1]))
 
 
-def energy(run: LaplaceRun, page: Page) -> None:
-    _, caption = draw_energy(run, page, one_panel(run, page, 7.5), run.numbers.grid, None)
+def energy(result: LaplaceResult, page: Page) -> None:
+    _, caption = draw_energy(result, page, one_panel(result, page, 7.5), result.numbers.grid, None)
     page.finish(page.translate(r"The energy $E=-\ln f$"), caption=caption)
 
 
 def draw_energy(
-    run: LaplaceRun, page: Page, ax: Axes, grid: DensityGrid, path: Array | None
+    result: LaplaceResult, page: Page, ax: Axes, grid: DensityGrid, path: Array | None
 ) -> tuple[ContourView | None, str]:
     """E, up to the energies of `path`. Returns the view, in two variables, and a caption."""
-    label, span = axis_label(run, "energy"), grid.energy_span(ENERGY_REACH[run.target.dimensions], path)
-    names = transformed_names(run)
+    label, span = axis_label(result, "energy"), grid.energy_span(ENERGY_REACH[result.target.dimensions], path)
+    names = transformed_names(result)
     notes = [page.translate("$E$ includes the Jacobian of {names}.", names=names)] if names else []
-    if run.target.dimensions == 1:
-        frame_curves(run, ax, grid, "energy", padded(*span), label)
+    if result.target.dimensions == 1:
+        frame_curves(result, ax, grid, "energy", padded(*span), label)
         page.plot(ax, "energy", grid.axes[0], grid.energy, color=page.colours.p)
         if (is_void := np.isnan(grid.energy)).any():
             ax.fill_between(grid.axes[0], *ax.get_ylim(), where=is_void, color=(page.colours.rule, 0.5), linewidth=0)
             notes.append(page.translate("Grey marks where $f$ is not defined."))
         return None, " ".join(notes)
-    view = view_of(run, page, ax, grid, "energy", span, label)
+    view = view_of(result, page, ax, grid, "energy", span, label)
     view.field(grid.energy)
     page.record("energy", *grid.coordinates, grid.energy)
     if (grid.energy > view.span[1]).any():
@@ -67,23 +67,26 @@ def draw_energy(
     return view, " ".join(notes)
 
 
-def _draw_positive(run: LaplaceRun, page: Page, axis: str, values: Array, label: str) -> None:
-    ax, grid = one_panel(run, page, 7.5), run.numbers.grid
-    if run.target.dimensions == 1:
-        frame_curves(run, ax, grid, axis, headroom(grid.summit(values)), label)
+def _draw_positive(result: LaplaceResult, page: Page, axis: str, values: Array, label: str) -> None:
+    ax, grid = one_panel(result, page, 7.5), result.numbers.grid
+    if result.target.dimensions == 1:
+        frame_curves(result, ax, grid, axis, headroom(grid.summit(values)), label)
         draw_p(page, ax, axis, grid.axes[0], values)
     else:
-        view_of(run, page, ax, grid, axis, (0, grid.summit(values)), label).field(values)
+        view_of(result, page, ax, grid, axis, (0, grid.summit(values)), label).field(values)
         page.record(axis, *grid.coordinates, values)
 
 
-def _equation(run: LaplaceRun) -> str:
+def _equation(result: LaplaceResult) -> str:
     """The formula, typeset; empty if it is too long for a title."""
-    formula, given = run.model.formula, {name: one.label for name, one in run.config.variables.items() if one.label}
+    formula, given = (
+        result.model.formula,
+        {name: one.label for name, one in result.config.variables.items() if one.label},
+    )
     body = to_latex(labelled(formula.tree, given)) if len(formula.text) <= 110 else ""
     if not (body and body.isascii() and body.count("{") < 40):
         return ""
-    arguments = ",".join(label[1:-1] if label[:1] == label[-1:] == "$" else "$" for label in labels(run))
+    arguments = ",".join(label[1:-1] if label[:1] == label[-1:] == "$" else "$" for label in labels(result))
     if "$" in arguments or len(arguments) >= 30:
         arguments = r"\cdot"
-    return f"$f({arguments})={body}$" if run.config.density else rf"$f({arguments})=\exp\left[{body}\right]$"
+    return f"$f({arguments})={body}$" if result.config.density else rf"$f({arguments})=\exp\left[{body}\right]$"

@@ -1,34 +1,41 @@
 """What is known of p, however it was computed."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from prmlfig.laplace import budgets
+from prmlfig.laplace.domain import Domain
 from prmlfig.laplace.modes import Mode
 from prmlfig.laplace.reference.sampler import Sampled, Sampler, control_weights
+from prmlfig.laplace.reference.summary import Summary
+from prmlfig.laplace.reference.tails import Plateau
 from prmlfig.laplace.scores import Check
 from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
 from prmlfig.numerics.distribution import Distribution
 from prmlfig.numerics.gaussian import Gaussian
 from prmlfig.numerics.importance import Sample, log_mean_exp
-from prmlfig.numerics.regions import inside
 
 DRAWS_OF_Q = 1_000_000  # numbers
 
 
 @dataclass(frozen=True)
 class Reference(ABC):
-    """p = f/Z on `box`, in the approximated variables. `modes` say where its mass is, the one approximated first."""
+    """p = f/Z on `domain`, in the approximated variables. `modes` say where its mass is, the one approximated first."""
 
     target: Target
     modes: list[Mode]
-    box: Array
-    domain: str  # what the box is: "support", or "window" where f has no finite integral over the support
+    domain: Domain
     doubt: str = ""  # why there may be mass that nothing has seen
+    plateau: Plateau | None = None  # where f never dies away, but is so low that it changes nothing but Z
+
+    @property
+    def box(self) -> Array:
+        return self.domain.box
 
     @property
     def frame(self) -> Gaussian:
@@ -53,14 +60,35 @@ class Reference(ABC):
     def marginal_distances(self, q: Distribution) -> Array:
         """For each variable, the total variation between its marginals under p and under q."""
 
+    @abstractmethod
+    def summary(self, axis: int) -> Summary:
+        """Of one variable under p, on its own scale."""
+
+    @abstractmethod
     def bulk(self) -> Array | None:
         """A box that holds nearly all of p, if one is known."""
+
+    @abstractmethod
+    def share_in(self, box: Array) -> float:
+        """p's mass in a box in u."""
+
+    @abstractmethod
+    def levels(self, shares: Sequence[float], q: Distribution | None, is_in_u: bool) -> Array:
+        """The values of ln f, or else of ln `q`, as a density in u or in x, whose contours enclose `shares` of it."""
+
+    def exact_marginal(self, axis: int, u: Array, q: Distribution | None = None) -> Array | None:
+        """The marginal density of p, or else of `q`; None if it can only be estimated from draws."""
         return None
+
+    @property
+    def may_diverge(self) -> bool:
+        """Whether measuring p met a sign that Z is infinite."""
+        return False
 
     @cached_property
     def bounded(self) -> Target:
         """The target whose support is the box."""
-        return replace(self.target, bounds=self.box) if self.domain == "window" else self.target
+        return replace(self.target, bounds=self.box) if self.domain.is_window else self.target
 
     @cached_property
     def sampled(self) -> Sampled:
@@ -75,7 +103,7 @@ class Reference(ABC):
         """Draws from q, cut down to the window if p is. Where they can be, they are p's own points, weighted anew."""
         sample, log_proposal = self.sampled.sample, self.sampled.log_proposal
         if log_proposal is not None:
-            log_q = self._cut(sample.points, q.log_pdf(sample.points))
+            log_q = self.domain.cut(sample.points, q.log_pdf(sample.points))
             reweighted = Sample(sample.points, log_q, np.nan_to_num(log_q - log_proposal, nan=-np.inf, posinf=-np.inf))
             if reweighted.effective > len(sample.points) / 4:
                 return reweighted
@@ -87,7 +115,7 @@ class Reference(ABC):
         if not isinstance(q, Gaussian):  # its draws may take f
             count = min(count, budgets.DRAWS.points(self.target.cost))
         points = q.draw(count, np.random.default_rng(self.target.seed))
-        return Sample(points, np.zeros(len(points)), self._cut(points, np.zeros(len(points))))
+        return Sample(points, np.zeros(len(points)), self.domain.cut(points, np.zeros(len(points))))
 
     def nearest_modes(self, points: Array) -> Array:
         return np.asarray(np.argmax([mode.log_z + mode.gaussian.log_pdf(points) for mode in self.modes], axis=0))
@@ -100,9 +128,6 @@ class Reference(ABC):
         if not self.sampled.is_trusted or own.effective < 300:
             return None
         return total_variation(own.weights, own.log_f - log_mean_exp(log_weights), q.log_pdf(own.points))
-
-    def _cut(self, points: Array, logs: Array) -> Array:
-        return np.where(inside(points, self.box), logs, -np.inf) if self.domain == "window" else logs
 
 
 def total_variation(weights: Array, log_p: Array, log_q: Array) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 from prmlfig.laplace import budgets
 from prmlfig.laplace.point import Point
 from prmlfig.laplace.reference.base import Reference
+from prmlfig.laplace.reference.summary import Summary, from_table
 from prmlfig.laplace.scores import Check
 from prmlfig.numerics import Array
 from prmlfig.numerics.chebyshev import Interpolant, interpolant
@@ -107,6 +108,14 @@ class QuadratureReference(Reference):
     def _marginals(self) -> dict[int, tuple[Array, Array]]:
         return {}
 
+    def summary(self, axis: int) -> Summary:
+        return from_table(*self.marginal(axis), self.target.variables[axis].transform)
+
+    def exact_marginal(self, axis: int, u: Array, q: Distribution | None = None) -> Array | None:
+        if q is None:
+            return np.exp(self.log_marginal(axis, u) - (self.log_z or 0)) * inside(u[:, None], self.box[:, [axis]])
+        return None if self.domain.is_window else np.exp(self.log_marginal(axis, u, q))
+
     def bulk(self) -> Array | None:
         """In two variables, it leaves out 1% of p on each side, or what lies too far to draw."""
         if self.target.dimensions != 2 or self.log_z is None:
@@ -125,18 +134,17 @@ class QuadratureReference(Reference):
         for axis in range(self.target.dimensions):
             u, p = self.marginal(axis)
             density = np.exp(self.log_marginal(axis, u, q))
-            density /= np.trapezoid(density, u) if self.domain == "window" else 1
+            density /= np.trapezoid(density, u) if self.domain.is_window else 1
             distances.append(1 - np.trapezoid(np.minimum(p, density), u) / max(np.trapezoid(p, u), 1.0))
         return np.asarray(np.clip(distances, 0, 1))
 
     def share_in(self, box: Array) -> float:
-        """p's mass in a box in u."""
         scale, values = replace(self._region(), box=box).integrate(self._mass)
         return float(np.exp(scale - self._moments.log_mass) * values[0])
 
     def score(self, q: Distribution) -> Check:
         p, (q_defined, q_mass) = self._moments, self._masses_of(q)
-        check = Check("quadrature", self.domain, q_mass_outside=float(np.clip(1 - q_defined, 0, 1)))
+        check = Check("quadrature", self.domain.name, q_mass_outside=float(np.clip(1 - q_defined, 0, 1)))
         if not (p.log_mass > -np.inf and q_mass > 1e-6):
             return check.without("the mode lies far outside the window")
         mean = self.frame.to_u(p.mean)
@@ -192,13 +200,13 @@ class QuadratureReference(Reference):
         defined, in_box, _ = self._over(
             q, lambda p, q: (q, np.column_stack([np.isfinite(p), np.ones(len(p))])), Q_RADIUS
         )
-        return float(defined), float(in_box) if self.domain == "window" else 1.0
+        return float(defined), float(in_box) if self.domain.is_window else 1.0
 
     def log_marginal(self, axis: int, u: Array, q: Distribution | None = None) -> Array:
         """ln of the integral of f, or else of `q`, over the other variable, if there is one."""
         if self.target.dimensions == 1:
             return q.log_pdf(u[:, None]) if q else np.nan_to_num(self.target.log_f(u[:, None]), nan=-np.inf)
-        if isinstance(q, Gaussian) and self.domain == "support":
+        if isinstance(q, Gaussian) and not self.domain.is_window:
             return q.marginal(axis).log_pdf(u[:, None])
         order = [axis, 1 - axis]
         turned = self.frame.marginal(*order)
@@ -215,7 +223,6 @@ class QuadratureReference(Reference):
         return np.where((u >= self.box[0, axis]) & (u <= self.box[1, axis]), logs, -np.inf)
 
     def levels(self, shares: Sequence[float], q: Distribution | None, is_in_u: bool) -> Array:
-        """The values of ln f, or else of ln `q`, as a density in u or in x, whose contours enclose `shares` of it."""
         axes = []
         for axis in range(2):
             others = [
@@ -229,7 +236,7 @@ class QuadratureReference(Reference):
         z = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, 2)
         area, within = np.outer(*map(np.gradient, axes)).ravel(), inside(self.frame.to_u(z), self.box)
         if q:
-            logs = np.where(within | (self.domain == "support"), q.log_pdf(self.frame.to_u(z)), -1e300)
+            logs = np.where(within | (not self.domain.is_window), q.log_pdf(self.frame.to_u(z)), -1e300)
         else:
             logs = self._log_f(z) + self.modes[0].log_z - self.frame.log_volume
             logs = np.where(within, np.nan_to_num(logs, nan=-1e300), -1e300)
@@ -268,7 +275,7 @@ class QuadratureReference(Reference):
             len(self.frame.mean) != 2
             or self.target.cost < budgets.WORTH_INTERPOLATING
             or others
-            or self.domain == "window"
+            or self.domain.is_window
         ):
             return None
         side = np.linspace(-1, 1, 13)

@@ -1,5 +1,6 @@
 """p by sampling: in three or more variables, or where quadrature fails."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,11 +8,14 @@ import numpy as np
 from prmlfig.laplace import budgets
 from prmlfig.laplace.reference.base import Reference, total_variation
 from prmlfig.laplace.reference.sampler import standard_error
+from prmlfig.laplace.reference.summary import Summary, from_sample, weighted_quantiles
 from prmlfig.laplace.scores import Check
 from prmlfig.numerics import Array
 from prmlfig.numerics.distribution import Distribution
 from prmlfig.numerics.gaussian import enclosing_radius
 from prmlfig.numerics.importance import has_mean, sample_distance
+from prmlfig.numerics.prediction import NORMAL_QUANTILES
+from prmlfig.numerics.regions import enclosing_levels, inside
 
 KL_NOISE = 0.06  # an error in KL that is too small to matter, whatever KL is
 SUSPICIOUS = 0.01  # a draw with this share of all the weight has found something that the proposal lacks
@@ -30,6 +34,30 @@ class SamplingReference(Reference):
         heaviest = np.argsort(-sample.weights)[:2]
         return np.vstack([self.sampled.highest, sample.points[heaviest[sample.weights[heaviest] > SUSPICIOUS]]])
 
+    @property
+    def may_diverge(self) -> bool:
+        return bool(self.sampled.doubt)
+
+    def summary(self, axis: int) -> Summary:
+        sample, transform = self.sampled.sample, self.target.variables[axis].transform
+        u = sample.points[:, axis]
+        summary = from_sample(transform.to_x(u), sample.weights)
+        if not self.control or self.domain.is_window:
+            return summary
+        # The draws miss q's quantiles by as much as they miss p's.
+        exact = self.frame.mean[axis] + NORMAL_QUANTILES * self.frame.sd[axis]
+        quantiles = weighted_quantiles(u, sample.weights) - (weighted_quantiles(u, self.control.weights) - exact)
+        return summary._replace(quantiles=transform.to_x(np.clip(np.sort(quantiles), *self.box[:, axis])))
+
+    def share_in(self, box: Array) -> float:
+        return float(self.sampled.sample.weights @ inside(self.sampled.sample.points, box))
+
+    def levels(self, shares: Sequence[float], q: Distribution | None, is_in_u: bool) -> Array:
+        sample = self.draws_of(q) if q else self.sampled.sample
+        logs = q.log_pdf(sample.points) if q else sample.log_f
+        stretch = 0 if is_in_u else self.target.log_jacobian(self.target.to_x(sample.points))
+        return enclosing_levels(np.nan_to_num(logs - stretch, nan=-1e300), sample.weights, shares)
+
     def bulk(self) -> Array | None:
         """It leaves out 0.3% of p on each side."""
         if self.log_z is None:
@@ -43,8 +71,8 @@ class SamplingReference(Reference):
     def score(self, q: Distribution) -> Check:
         sample, log_z = self.sampled.sample, self.log_z
         outside = self._mass_outside(q)
-        log_q_mass = np.log1p(-outside) if self.domain == "window" else 0.0
-        check = Check("importance_sampling", self.domain, q_mass_outside=outside)
+        log_q_mass = np.log1p(-outside) if self.domain.is_window else 0.0
+        check = Check("importance_sampling", self.domain.name, q_mass_outside=outside)
         if not (sample.log_z > -np.inf and outside < 1 - 1e-6):
             return check.without("no draw fell inside the domain")
         check = replace(check, pareto_k=sample.pareto_k, effective_samples=sample.effective)

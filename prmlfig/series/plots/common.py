@@ -7,14 +7,18 @@ from typing import NamedTuple
 
 from matplotlib.axes import Axes
 
+from prmlfig.config.figures import FIGURES
 from prmlfig.formula.latex import as_text, column_label
+from prmlfig.kernels.plots import plot as plot_kernel
+from prmlfig.laplace.plots import plot as plot_laplace
 from prmlfig.laplace.plots.search import ENDINGS
+from prmlfig.laplace.result import LaplaceResult
 from prmlfig.numerics import Array
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.page import Page
 from prmlfig.plotting.theme import Theme
 from prmlfig.plotting.tiles import OtherPanels, Spans, Tile
-from prmlfig.series.run import SeriesRun
+from prmlfig.series.result import SeriesResult
 
 
 class Rehearsal(NamedTuple):
@@ -23,61 +27,65 @@ class Rehearsal(NamedTuple):
     curves: dict[int, tuple[Array, ...]]  # by value, if each has one and they can share a panel
 
 
-def rehearse(run: SeriesRun, page: Page, indices: Sequence[int], may_overlay: bool) -> Rehearsal:
+def rehearse(result: SeriesResult, page: Page, indices: Sequence[int], may_overlay: bool) -> Rehearsal:
     """Draw the values on a page that is thrown away, to learn their sizes and the scales that they must share."""
-    spans: list[Spans] = [{} for _ in run.repeated]
+    spans: list[Spans] = [{} for _ in result.model.repeated]
     with Page(page.theme) as scratch:
-        grid = scratch.grid((8, 8), 1, len(run.repeated))
+        grid = scratch.grid((8, 8), 1, len(result.model.repeated))
         tiles, curves = [Tile(scratch, grid[0, k], own) for k, own in enumerate(spans)], {}
-        overlays = may_overlay and len(tiles) == 1 and run.runs[0].specs[run.repeated[0]].overlays
+        overlays = may_overlay and len(tiles) == 1 and FIGURES[result.config.kind][result.model.repeated[0]].overlays
         for index in indices:
-            drawn = [draw_value(run, index, figure, tile) for figure, tile in zip(run.repeated, tiles)]
+            drawn = [draw_value(result, index, figure, tile) for figure, tile in zip(result.model.repeated, tiles)]
             if all(drawn):
                 overlays = overlays and len(tiles[0].curves) == 1 and len(tiles[0].curves[0][1]) == 2
                 curves[index] = tiles[0].curves[0][1] if overlays else ()
-                if not overlays and not (any(spans) and run.key[0] != "view"):
+                if not overlays and not (any(spans) and result.model.key[0] != "view"):
                     break
     return Rehearsal(tiles, spans, curves if overlays else {})
 
 
-def draw_value(run: SeriesRun, index: int, figure: str, tile: Tile) -> bool:
+def draw_value(result: SeriesResult, index: int, figure: str, tile: Tile) -> bool:
     """False if this value has no such figure."""
     with suppress(OtherPanels):
-        if not run.runs[index].failure:
-            tile.theme = Theme(run.runs[index].config)  # it holds the view
-            run.runs[index].draw_on(tile, figure)
+        if not (own := result.results[index]).has_failed:
+            tile.theme = Theme(own.config)  # it holds the view
+            with tile:
+                if isinstance(own, LaplaceResult):
+                    plot_laplace(own, tile, figure)
+                else:
+                    plot_kernel(own, tile, figure)
             return True
     return False
 
 
-def say_missing(page: Page, ax: Axes, run: SeriesRun, index: int) -> None:
-    own = run.runs[index]
-    words = ["no approximation", ENDINGS[own.status]] if own.failure else ["not drawn"]
+def say_missing(page: Page, ax: Axes, result: SeriesResult, index: int) -> None:
+    own = result.results[index]
+    words = ["no approximation", ENDINGS[own.status]] if own.has_failed else ["not drawn"]
     note = ax.text(0.5, 0.5, ":\n".join(map(page.translate, words)), transform=ax.transAxes, ha="center", va="center")
-    page.fit(note, 0.8 * page.figure.bbox.width / len(run.shown) ** 0.5).set_color(page.colours.cross)
+    page.fit(note, 0.8 * page.figure.bbox.width / len(result.shown) ** 0.5).set_color(page.colours.cross)
 
 
-def key_name(run: SeriesRun) -> str:
-    return str(next(step for step in reversed(run.key) if isinstance(step, str)))
+def key_name(result: SeriesResult) -> str:
+    return str(next(step for step in reversed(result.model.key) if isinstance(step, str)))
 
 
-def value_heading(run: SeriesRun, index: int, name: str | None = None) -> str:
-    value, label = run.values[index], run.labels[index]
-    if run.vary.labels:
+def value_heading(result: SeriesResult, index: int, name: str | None = None) -> str:
+    value, label = result.model.values[index], result.model.labels[index]
+    if result.model.vary.labels:
         return label
-    if run.is_numbered:
+    if result.model.is_numbered:
         return f"({index + 1})"
     if not isinstance(value, int | float):
         return as_text(label)
-    is_spaced = run.vary.values is None and isinstance(value, float)
-    name = column_label(key_name(run)) if name is None else name
+    is_spaced = result.model.vary.values is None and isinstance(value, float)
+    name = column_label(key_name(result)) if name is None else name
     return f"{name} = {f'{value:.3g}' if is_spaced else label}".replace("-", "−")
 
 
-def series_title(run: SeriesRun, page: Page) -> str:
-    if run.scores and run.scores[0].compares_models and not isinstance(run.values[0], int | float):
+def series_title(result: SeriesResult, page: Page) -> str:
+    if result.scores and result.scores[0].compares_models and not isinstance(result.model.values[0], int | float):
         return page.translate("The models compared")
-    return page.translate("Varying {name}", name=column_label(key_name(run)))
+    return page.translate("Varying {name}", name=column_label(key_name(result)))
 
 
 def joint_legend(tiles: Sequence[Tile]) -> LegendKey:

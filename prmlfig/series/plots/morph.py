@@ -18,25 +18,25 @@ from prmlfig.series.plots.common import (
     series_title,
     value_heading,
 )
-from prmlfig.series.run import SeriesRun
+from prmlfig.series.result import SeriesResult
 
 
-def morph(run: SeriesRun, page: Page) -> None:
-    every = range(len(run.runs))
-    rehearsal = rehearse(run, page, every, may_overlay=False)
+def morph(result: SeriesResult, page: Page) -> None:
+    every = range(len(result.results))
+    rehearsal = rehearse(result, page, every, may_overlay=False)
     sizes = np.array([tile.own_size for tile in rehearsal.tiles])
     widths = sizes[:, 0] * sizes[:, 1].min() / sizes[:, 1]
     grid = page.grid((widths.sum(), sizes[:, 1].min()), 1, len(sizes), width_ratios=list(widths))
     tiles, limits = [Tile(page, grid[0, k], own) for k, own in enumerate(rehearsal.spans)], SharedLimits()
     layers: list[list[Artist]] = [[] for _ in every]
     titles = set()
-    for index in sorted(every, key=lambda index: bool(run.runs[index].failure)):
-        drawn = [draw_value(run, index, figure, tile) for figure, tile in zip(run.repeated, tiles)]
+    for index in sorted(every, key=lambda index: bool(result.results[index].has_failed)):
+        drawn = [draw_value(result, index, figure, tile) for figure, tile in zip(result.model.repeated, tiles)]
         axes = [ax for tile in tiles for ax in tile.axes or tile.panels((4, 3))]
         limits.note(axes)
         titles |= {(ax, ax.get_title()) for ax in axes}
         if not all(drawn):
-            say_missing(page, axes[0], run, index)
+            say_missing(page, axes[0], result, index)
         layers[index] = [artist for tile in tiles for artist in tile.layer()]
     limits.apply(axes)
     for ax in axes:
@@ -46,11 +46,11 @@ def morph(run: SeriesRun, page: Page) -> None:
     for artist in moving:
         if isinstance(artist, SurfaceArtist):
             artist.is_moving = True
-    names = [value_heading(run, index, greek_letter(key_name(run))) for index in every]
+    names = [value_heading(result, index, greek_letter(key_name(result))) for index in every]
     # The name is typeset once. What changes is plain text, which is far quicker.
-    values = [value_heading(run, index, "") for index in every] if run.is_numeric else names
-    words = [value + _score(run, page, index) for index, value in enumerate(values)]
-    counter, area = counter_box(page, words, column_label(key_name(run)) if run.is_numeric else "")
+    values = [value_heading(result, index, "") for index in every] if result.model.is_numeric else names
+    words = [value + _score(result, page, index) for index, value in enumerate(values)]
+    counter, area = counter_box(page, words, column_label(key_name(result)) if result.model.is_numeric else "")
 
     def show(frame: int) -> None:
         counter.set_text(words[frame])
@@ -59,11 +59,11 @@ def morph(run: SeriesRun, page: Page) -> None:
                 artist.set_visible(index == frame)
 
     show(0)
-    page.finish(series_title(run, page), joint_legend(tiles), readout=area)
+    page.finish(series_title(result, page), joint_legend(tiles), readout=area)
     page.animate(names, show, [*moving, counter])
 
 
-def _score(run: SeriesRun, page: Page, index: int) -> str:
-    if not run.scores or (number := run.scores[0].values[index]) is None:
+def _score(result: SeriesResult, page: Page, index: int) -> str:
+    if not result.scores or (number := result.scores[0].values[index]) is None:
         return ""
-    return f"      {page.translate(run.scores[0].name)} = {to_place(number, -3)}"
+    return f"      {page.translate(result.scores[0].name)} = {to_place(number, -3)}"

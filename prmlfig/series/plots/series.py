@@ -21,89 +21,89 @@ from prmlfig.series.plots.common import (
     series_title,
     value_heading,
 )
-from prmlfig.series.run import SeriesRun
+from prmlfig.series.result import SeriesResult
 
 MOST_STRETCH = 8  # on a scale of heights shared beyond this, some panels would look empty
 LOW_ROW = 0.7  # the height of a row that holds only the score
 SHRUNK = 0.5  # a figure's size in a series, as a share of its own
 
 
-def series(run: SeriesRun, page: Page) -> None:
-    rehearsal = rehearse(run, page, run.shown, may_overlay=True)
+def series(result: SeriesResult, page: Page) -> None:
+    rehearsal = rehearse(result, page, result.shown, may_overlay=True)
     if rehearsal.curves:
-        _overlaid(run, page, rehearsal)
+        _overlaid(result, page, rehearsal)
         return
-    sizes, per_value = np.array([tile.own_size for tile in rehearsal.tiles]), len(run.repeated)
+    sizes, per_value = np.array([tile.own_size for tile in rehearsal.tiles]), len(result.model.repeated)
     panels = np.array([max(1, len(tile.axes)) for tile in rehearsal.tiles])
     height = float((sizes[:, 1] * np.maximum(SHRUNK * panels**0.35, 3.3 / sizes[:, 0])).min())
     widths = sizes[:, 0] * height / sizes[:, 1]
-    rows, across = _shape(page, len(run.shown) + bool(run.scores), widths.sum() / height)
-    is_score_alone = bool(run.scores) and len(run.shown) % across == 0
+    rows, across = _shape(page, len(result.shown) + bool(result.scores), widths.sum() / height)
+    is_score_alone = bool(result.scores) and len(result.shown) % across == 0
     heights = [height] * (rows - 1) + [LOW_ROW * height if is_score_alone else height]
     size = (across * widths.sum(), sum(heights) + 1)
     grid = page.grid(size, rows, across * per_value, width_ratios=[*widths] * across, height_ratios=heights)
-    limits, tiles = [SharedLimits() for _ in run.repeated], []
-    for place, index in enumerate(run.shown):
+    limits, tiles = [SharedLimits() for _ in result.model.repeated], []
+    for place, index in enumerate(result.shown):
         row, column = divmod(place, across)
-        for k, figure in enumerate(run.repeated):
+        for k, figure in enumerate(result.model.repeated):
             tile = Tile(
                 page,
                 grid[row, column * per_value + k],
                 rehearsal.spans[k] if rehearsal.tiles[k].stretch < MOST_STRETCH else {},
             )
-            if draw_value(run, index, figure, tile):
+            if draw_value(result, index, figure, tile):
                 limits[k].note(tile.axes)
                 tiles.append((k, tile))
                 page.curves += [(f"value {index + 1} {name}", columns) for name, columns in tile.curves]
             else:
-                say_missing(page, tile.panels((4, 3))[0], run, index)
+                say_missing(page, tile.panels((4, 3))[0], result, index)
                 tile.axes[0].set_axis_off()
             for ax in tile.axes if len(tile.axes) <= 3 else tile.axes[:1]:
                 own = ax.get_title() if len(tile.axes) > 1 else ""
-                ax.set_title(",  ".join(filter(None, [_heading(run, index), own])))
+                ax.set_title(",  ".join(filter(None, [_heading(result, index), own])))
     for k, tile in tiles:
         limits[k].apply(tile.axes, MOST_STRETCH)
-    if run.scores:
-        row, column = divmod(len(run.shown), across)
-        _draw_score(run, page, Tile(page, grid[row, column * per_value :], {}).panels((4, 3))[0])
-    some = page.translate("{shown} of {count} values.", shown=len(run.shown), count=len(run.runs))
+    if result.scores:
+        row, column = divmod(len(result.shown), across)
+        _draw_score(result, page, Tile(page, grid[row, column * per_value :], {}).panels((4, 3))[0])
+    some = page.translate("{shown} of {count} values.", shown=len(result.shown), count=len(result.results))
     legend = joint_legend([tile for _, tile in tiles])
-    page.finish(series_title(run, page), legend, some if len(run.shown) < len(run.runs) else "")
+    page.finish(series_title(result, page), legend, some if len(result.shown) < len(result.results) else "")
 
 
-def _overlaid(run: SeriesRun, page: Page, rehearsal: Rehearsal) -> None:
+def _overlaid(result: SeriesResult, page: Page, rehearsal: Rehearsal) -> None:
     (model,), curves = rehearsal.tiles[0].axes, rehearsal.curves
-    ax, *rest = page.two_panels((10.5, 5)) if run.scores else page.panels((8, 5.4))
+    ax, *rest = page.two_panels((10.5, 5)) if result.scores else page.panels((8, 5.4))
     legend = [
-        (page.plot(ax, f"value {index + 1}", x, y, color=colour), _heading(run, index))
+        (page.plot(ax, f"value {index + 1}", x, y, color=colour), _heading(result, index))
         for (index, (x, y)), colour in zip(curves.items(), page.theme.palette(len(curves)))
     ]
     heights = np.concatenate([y[np.isfinite(y)] for _, y in curves.values()])
     low, high = min(0, heights.min()), heights.max()
     margin = 0.05 * (high - low) or 1
     ax.set(xlim=(min(x[0] for x, _ in curves.values()), max(x[-1] for x, _ in curves.values())))
-    ax.set(ylim=run.config.limits.get(run.repeated[0]) or (low - margin if low < 0 else 0, high + margin))
+    ax.set(ylim=result.config.limits.get(result.model.repeated[0]) or (low - margin if low < 0 else 0, high + margin))
     ax.set(xlabel=model.get_xlabel(), ylabel=model.get_ylabel())
     for other in rest:
-        _draw_score(run, page, other)
-    missing = [value_heading(run, index) for index in run.shown if index not in curves]
+        _draw_score(result, page, other)
+    missing = [value_heading(result, index) for index in result.shown if index not in curves]
     caption = f"{abridged(missing, 6)}: {page.translate('no approximation')}" if missing else ""
-    page.finish(series_title(run, page), legend, caption)
+    page.finish(series_title(result, page), legend, caption)
 
 
-def _needs_numbers(run: SeriesRun) -> bool:
+def _needs_numbers(result: SeriesResult) -> bool:
     """Whether the headings are too long to stand side by side under the score."""
-    lengths = [len(re.sub(r"\\[a-z]+|\$", "", value_heading(run, index))) + 3 for index in run.shown]
-    return bool(run.scores) and not (run.is_numeric or run.is_numbered) and sum(lengths) > 32
+    lengths = [len(re.sub(r"\\[a-z]+|\$", "", value_heading(result, index))) + 3 for index in result.shown]
+    return bool(result.scores) and not (result.model.is_numeric or result.model.is_numbered) and sum(lengths) > 32
 
 
-def _heading(run: SeriesRun, index: int) -> str:
-    return f"({index + 1}) {value_heading(run, index)}" if _needs_numbers(run) else value_heading(run, index)
+def _heading(result: SeriesResult, index: int) -> str:
+    return f"({index + 1}) {value_heading(result, index)}" if _needs_numbers(result) else value_heading(result, index)
 
 
-def _draw_score(run: SeriesRun, page: Page, ax: Axes) -> None:
-    score, is_numeric = run.scores[0], run.is_numeric
-    x = np.array(run.values if is_numeric else range(len(run.values)), dtype=float)
+def _draw_score(result: SeriesResult, page: Page, ax: Axes) -> None:
+    score, is_numeric = result.scores[0], result.model.is_numeric
+    x = np.array(result.model.values if is_numeric else range(len(result.model.values)), dtype=float)
     y, order = np.array(score.values, dtype=float), np.argsort(x, kind="stable")
     style = path_line(page) | {
         "markersize": (5 if len(x) < 20 else 3) * page.unit,
@@ -114,14 +114,14 @@ def _draw_score(run: SeriesRun, page: Page, ax: Axes) -> None:
         ax.plot(x[np.nanargmax(y)], np.nanmax(y), **dot(page, "*", 16, page.colours.q), gid="best")
     ax.set(
         ylabel=page.translate(score.name).replace("ln Z", "ln $Z$"),
-        xlabel=column_label(key_name(run)) if is_numeric else "",
+        xlabel=column_label(key_name(result)) if is_numeric else "",
     )
     ax.margins(0.06, 0.1)
     if not is_numeric:
-        names = [f"({index + 1})" if _needs_numbers(run) else value_heading(run, index) for index in run.shown]
-        page.name_ticks(ax.xaxis, run.shown, names)
+        names = [f"({index + 1})" if _needs_numbers(result) else value_heading(result, index) for index in result.shown]
+        page.name_ticks(ax.xaxis, result.shown, names)
         ax.set_xlim(-0.5, len(x) - 0.5)
-    elif x.min() > 0 and (run.vary.scale == "log" or x.max() > 30 * x.min()):
+    elif x.min() > 0 and (result.model.vary.scale == "log" or x.max() > 30 * x.min()):
         log_axis(ax.xaxis, x.min() / 1.2, x.max() * 1.2)
     elif (x == x.round()).all():
         page.counted.append(ax)

@@ -46,7 +46,7 @@ def drawn():
 
 def test_the_predictive_figure():
     run = drawn()
-    figure, (length, noise) = run.figure("predictive"), run.numbers[0].fitted.values()
+    figure, (length, noise) = run.figure("predictive"), run.computed.numbers[0].fitted.values()
     x, line = lines(figure, "kernel 1 mean")[0].get_data()
     mean, sd = moments(sine(20), x, 0.8, length, noise)
     assert line == approx(mean)
@@ -64,7 +64,7 @@ def test_the_evidence_figure_in_two_names_is_a_map_and_in_three_a_profile():
     page = drawn().draw("evidence")
     lengths, noises, surface = dict(page.curves)["kernel 1 ln evidence"]
     assert surface[7, 30] == approx(log_evidence(sine(20), 0.8, lengths[7], noises[30]))
-    assert points(lines(page.figure, "best")[0])[0] == approx(list(drawn().numbers[0].fitted.values()))
+    assert points(lines(page.figure, "best")[0])[0] == approx(list(drawn().computed.numbers[0].fitted.values()))
     figure = fit(sine(20), style={"dpi": 50}).figure("evidence")
     lengths, profile = lines(figure, "kernel 1 ln evidence by l")[0].get_data()
     best = optimize.minimize(
@@ -96,11 +96,16 @@ def test_two_inputs():
 
 def test_a_map_of_two_classes_has_each_class_on_its_own_side():
     run = prmlfig.kernel("prml-6.12", style={"dpi": 50})
-    ax, data = run.figure("predictive").axes[0], run.model.dataset.observations
+    ax, data = run.figure("predictive").axes[0], run.computed.model.dataset.observations
     image = ax.images[0].get_array()
-    column, row = ((data.x - run.model.box[0]) / np.ptp(run.model.box, axis=0) * (len(image) - 1)).round().astype(int).T
+    column, row = (
+        ((data.x - run.computed.model.box[0]) / np.ptp(run.computed.model.box, axis=0) * (len(image) - 1))
+        .round()
+        .astype(int)
+        .T
+    )
     assert np.mean((image[row, column] > 0.5) == data.y) > 0.8
-    assert run.numbers[0].moments(points(lines(ax.figure, "kernel 1 boundary")[0]))[0] == approx(0, abs=0.02)
+    assert run.computed.numbers[0].moments(points(lines(ax.figure, "kernel 1 boundary")[0]))[0] == approx(0, abs=0.02)
 
 
 def test_features_close_in_on_the_rbf_kernel():

@@ -63,7 +63,7 @@ def test_a_map_of_two_inputs_moderates_the_probability_and_keeps_the_boundary():
     run = prmlfig.laplace("logistic")
     figure = run.figure("predictive")
     image = figure.axes[1].images[0].get_array()
-    x1, x2 = np.meshgrid(*run.model.predictor.axes)
+    x1, x2 = np.meshgrid(*run.computed.model.predictor.axes)
     phi = np.stack([np.ones_like(x1), x1, x2], axis=-1)
     kappa = (1 + np.pi * ((phi @ run.covariance) * phi).sum(axis=-1) / 8) ** -0.5  # PRML 4.154
     assert np.asarray(image) == approx(1 / (1 + np.exp(-kappa * (phi @ run.mode))), abs=0.03)
@@ -176,6 +176,9 @@ def gompertz():
 
 def test_the_search_is_drawn_from_where_the_mode_can_be_seen_on_the_true_energy():
     run = gompertz()
-    lowest, grid = run.fit.mode.energy, run.numbers.route.grid
+    lowest, grid = run.fit.mode.energy, run.computed.numbers.route.grid
     assert "steps further out" in words(run.figure("search"))
-    assert lowest - 0.5 < grid.energy.min() and grid.energy_span(15, run.search.trace.energies[-5:])[1] < lowest + 1e4
+    assert (
+        lowest - 0.5 < grid.energy.min()
+        and grid.energy_span(15, run.computed.search.trace.energies[-5:])[1] < lowest + 1e4
+    )

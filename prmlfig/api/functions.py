@@ -1,20 +1,15 @@
-"""Settings → a run. The command line, `build` and Python callers all come through here."""
+"""`prmlfig.laplace` and `prmlfig.kernel`."""
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, cast, overload
+from typing import Any, cast, overload
 
-from prmlfig.config.fields import to_numbers
-from prmlfig.config.figures import ANIMATED
+from prmlfig.api.compute import compute
 from prmlfig.config.flags import settings_from
-from prmlfig.config.schema import KINDS, LaplaceConfig, validate
 from prmlfig.config.settings import Settings
-
-if TYPE_CHECKING:
-    from prmlfig.kernels.run import KernelRun
-    from prmlfig.laplace.run import LaplaceRun
-    from prmlfig.run import Run
-    from prmlfig.series.run import SeriesRun
+lazy from prmlfig.api.kernel import KernelRun
+lazy from prmlfig.api.laplace import LaplaceRun
+lazy from prmlfig.api.series import SeriesRun
 
 Source = str | os.PathLike[str] | None
 SHORTCUTS = {
@@ -37,7 +32,7 @@ def laplace(
     """
     run = cast("LaplaceRun | SeriesRun", compute(_settings("laplace", config, settings), start))
     if run.failure:
-        cast("LaplaceRun", run).require_approximation()
+        raise cast("LaplaceRun", run).refusal()
     return run
 
 
@@ -51,39 +46,6 @@ def kernel(config: Source = None, **settings: Any) -> KernelRun | SeriesRun:
     `config` is a file or an example's name. Keywords are config keys, or `xprime`, `n`, `sigma`, `slope` and `frames`.
     """
     return cast("KernelRun | SeriesRun", compute(_settings("kernel", config, settings)))
-
-
-def compute(settings: Settings, start: object = None, jobs: int = 1) -> LaplaceRun | KernelRun | SeriesRun:
-    """Each subject's code loads only once its config has passed."""
-    with settings.locating():
-        numbers = None if start is None else to_numbers(start, "--start")
-        if settings.tree.get("vary") is not None:
-            from prmlfig.series.run import SeriesRun
-
-            run: Run[Any] = SeriesRun(settings, numbers)
-        elif isinstance(config := validate(KINDS[settings.tree["kind"]], settings.tree), LaplaceConfig):
-            from prmlfig.laplace.run import LaplaceRun
-
-            run = LaplaceRun(config, numbers)
-        else:
-            from prmlfig.kernels.run import KernelRun
-
-            run = KernelRun(config)
-        run.notes = [*settings.notes, *_unused_formats(run, settings)]
-        return cast("LaplaceRun | KernelRun | SeriesRun", run.compute(jobs))
-
-
-def _unused_formats(run: Run[Any], settings: Settings) -> list[str]:
-    notes, kinds = [], {name in ANIMATED for name in run.figures}
-    for is_animated, key, formats in (
-        (False, ("formats",), run.config.formats),
-        (True, ("animation", "format"), [run.config.animation.format]),
-    ):
-        is_chosen = formats not in (["png"], ["gif"]) or settings.places.get(key) == "--format"
-        if is_chosen and is_animated not in kinds:
-            what = "animations" if is_animated else "stills"
-            notes.append(f"Nothing is written as {' or '.join(formats)}, which is for {what}: no chosen figure is one.")
-    return notes
 
 
 def _settings(kind: str, config: Source, keywords: Mapping[str, Any]) -> Settings:

@@ -4,6 +4,8 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
+lazy from charset_normalizer import from_bytes
+
 from prmlfig import limits
 from prmlfig.errors import InputError
 
@@ -17,8 +19,6 @@ class Decoded(NamedTuple):
 
 def read_text(path: Path, limit: int, encoding: str | None = None, words: Collection[str] = ()) -> Decoded:
     """Of the encodings that fit, UTF-8 comes first, and then the one in which most of `words` appear."""
-    from charset_normalizer import from_bytes
-
     try:
         limits.require(path.stat().st_size, limit, f"the size of {path} in bytes")
         with path.open("rb") as file:

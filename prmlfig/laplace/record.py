@@ -10,7 +10,7 @@ from prmlfig.laplace.report import summary
 from prmlfig.laplace.summaries import Quantity
 
 
-def results(numbers: FigureNumbers) -> dict[str, object]:
+def record(numbers: FigureNumbers) -> dict[str, object]:
     search, diagnosis = numbers.search, numbers.search.diagnosis
     found: dict[str, object] = {
         "status": diagnosis.status,

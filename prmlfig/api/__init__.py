@@ -1,0 +1,1 @@
+"""Settings → a run. The command line, `build` and Python callers all come through here."""

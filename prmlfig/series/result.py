@@ -1,0 +1,135 @@
+"""One result for each value of a setting, and the scores that compare them."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from prmlfig.kernels.report import label_of
+from prmlfig.kernels.result import KernelResult
+from prmlfig.laplace.result import LaplaceResult
+from prmlfig.numerics.regions import hull
+from prmlfig.series.model import SeriesModel
+from prmlfig.subject import Result
+from prmlfig.table import table
+
+MODELS = ("density", "log_density", "define")  # for Laplace: these make another model of the same data
+ROWS = ("data", "where", "rows", "missing")
+MOST_SHOWN = 12
+
+
+class Score(NamedTuple):
+    name: str
+    values: list[float | None]
+    compares_models: bool = False  # it is ln evidence, on the same data
+
+
+class SeriesResult(Result[SeriesModel, list[LaplaceResult | KernelResult]]):
+    def __init__(self, model: SeriesModel, solution: list[LaplaceResult | KernelResult]) -> None:
+        super().__init__(model, solution)
+        self.config, self.results = model.config, solution
+
+    @classmethod
+    def on_shared_axes(cls, model: SeriesModel, results: list[LaplaceResult | KernelResult]) -> Self:
+        """The figures' grids must cover the axes that they share. A p that is normalised on its window keeps that."""
+        fits = [result for result in results if isinstance(result, LaplaceResult) and not result.has_failed]
+
+        def widened(result: LaplaceResult | KernelResult) -> LaplaceResult | KernelResult:
+            if isinstance(result, KernelResult) or result.has_failed or result.check.is_on_window:
+                return result
+            alike = [other.search.window for other in fits if other.model.names == result.model.names]
+            search = replace(result.search, window=hull(np.concatenate(alike)))
+            return LaplaceResult(result.model, replace(result.numbers, outcome=replace(result.fit, search=search)))
+
+        return cls(model, results if model.key[0] == "view" else list(map(widened, results)))
+
+    @cached_property
+    def scores(self) -> list[Score]:
+        """What is known of each value, the score to draw first."""
+        if not self.model.changes_numbers:
+            return []
+        if fits := [result for result in self.results if isinstance(result, LaplaceResult)]:
+            checks = [result.check if result.status == "ok" else None for result in fits]
+            is_model = self.model.key[0] in MODELS
+            distance = Score("total variation", [check.total_variation if check else None for check in checks])
+            true = Score(
+                "ln Z", [check.log_z if check and not check.is_on_window else None for check in checks], is_model
+            )
+            laplace = Score(
+                "ln Z by Laplace", [result.fit.mode.log_z if result.status == "ok" else None for result in fits]
+            )
+            is_exact = all(value is not None and value < 5e-4 for value in distance.values)  # a flat line at 0
+            return [true, laplace, distance] if is_model or is_exact else [distance, true, laplace]
+        firsts = [result.numbers[0] for result in self.results if isinstance(result, KernelResult)]
+        if firsts[0].entry.evidence:
+            is_same_data = self.model.key[0] not in ROWS and self.model.key[-2:] not in (
+                ("predict", "y"),
+                ("predict", "likelihood"),
+            )
+            return [Score("ln evidence", [entry.log_evidence for entry in firsts], is_same_data)]
+        return [Score("largest gap", [entry.largest_gap for entry in firsts])] if firsts[0].config.overlay else []
+
+    @property
+    def probabilities(self) -> list[float] | None:
+        """Of the models, from equal prior probabilities (PRML 3.66)."""
+        if not (self.scores and self.scores[0].compares_models) or None in self.scores[0].values:
+            return None
+        logs = np.array(self.scores[0].values, dtype=float)
+        return [float(share) for share in np.exp(logs - np.logaddexp.reduce(logs))]
+
+    def report(self) -> str:
+        columns = {score.name: score.values for score in self.scores}
+        notes = [
+            f"{label[:60]}: {result.record()['message']}"
+            for label, result in zip(self.model.labels, self.results)
+            if result.status != "ok"
+        ]
+        if probabilities := self.probabilities:
+            columns["probability"] = [*probabilities]
+            notes.append(
+                "The probabilities take the models as equally likely beforehand, and their priors as normalised."
+            )
+        if self.scores and isinstance(first := self.results[0], KernelResult) and len(first.numbers) > 1:
+            notes.append(f"The scores are those of the first kernel, {label_of(first.numbers[0])}.")
+        rows: list[list[object]] = [[self.model.vary.key, *columns]]
+        for index, (label, *values) in enumerate(zip(self.model.labels, *columns.values())):
+            label = f"{index + 1}. {label}" if self.model.is_numbered else label
+            shown = label if len(label) <= 60 else f"{label[:29]}…{label[-30:]}"
+            rows.append([shown, *(None if value is None else f"{value:.4f}" for value in values)])
+        notes += dict.fromkeys(
+            note
+            for result in self.results
+            if result.model.data and self.model.key[0] not in ROWS
+            for note in result.model.data.notes
+        )
+        return "\n\n".join(filter(None, [table(rows), "\n".join(notes)]))
+
+    def prepare(self, figure: str) -> None:
+        for index in range(len(self.results)) if figure == "morph" else self.shown:
+            for repeated in self.model.repeated if not self.results[index].has_failed else []:
+                self.results[index].prepare(repeated)
+
+    @property
+    def shown(self) -> list[int]:
+        """The values that a still has room for."""
+        return sorted(
+            {round(place) for place in np.linspace(0, len(self.results) - 1, MOST_SHOWN // len(self.model.repeated))}
+        )
+
+    @property
+    def cover(self) -> str:
+        return "series"
+
+    @property
+    def most_frames(self) -> int:
+        return len(self.results)
+
+    def record(self) -> dict[str, object]:
+        series = [
+            {"value": value, "label": label, **result.record()}
+            for value, label, result in zip(self.model.values, self.model.labels, self.results)
+        ]
+        for entry, probability in zip(series, self.probabilities or []):
+            entry["probability"] = probability
+        return {"status": self.status, "message": "", "series": series}
