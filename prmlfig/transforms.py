@@ -65,7 +65,7 @@ class Log(Transform):
 
     @np.errstate(all="ignore")
     def to_x(self, u: ArrayLike) -> Array:
-        return np.asarray(self.low + np.exp(u))
+        return np.asarray(self.low + np.exp(np.asarray(u)))
 
     def log_jacobian(self, x: ArrayLike) -> Array:
         return self.to_u(x)

@@ -3,17 +3,19 @@
 import ast
 import subprocess
 import sys
+from collections import defaultdict
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import matplotlib
 import pytest
-from helpers import lines, words
 from matplotlib import font_manager
 
 import prmlfig
 from prmlfig.config.formats import ANIMATION_FORMATS, STILL_FORMATS
+from prmlfig.config.schema import METHOD_NAMES
 from prmlfig.formula.program import Program
-from prmlfig.laplace.steps import METHODS, Method, gradient_descent
+from prmlfig.laplace.steps import METHODS
 from prmlfig.output.formats import ANIMATIONS, STILLS
 from prmlfig.plotting.page import Page
 from prmlfig.plotting.theme import Theme
@@ -21,34 +23,81 @@ from prmlfig.plotting.theme import Theme
 PACKAGE = Path(prmlfig.__file__).parent
 
 
-def imports(pattern):
-    nodes = [node for path in PACKAGE.glob(pattern) for node in ast.walk(ast.parse(path.read_text("utf-8")))]
-    names = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
-    names |= {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
-    assert names
-    return names
+# Each may import from its own row and from those below.
+LAYERS = [
+    ["__init__", "__main__", "cli", "build", "api"],
+    ["series"],
+    ["laplace.plots", "kernels.plots", "output"],
+    ["laplace", "kernels", "plotting"],
+    ["subject"],
+    ["config", "data"],
+    ["formula", "numerics", "transforms"],
+    ["errors", "limits", "parallel", "table", "text", "version"],
+]
+TREES = {
+    ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): ast.parse(path.read_bytes())
+    for path in PACKAGE.rglob("*.py")
+}
 
 
-DRAWING = ("matplotlib", "prmlfig.plotting", "prmlfig.output", "prmlfig.laplace.plots", "prmlfig.kernels.plots")
-SUBJECTS = ("prmlfig.laplace", "prmlfig.kernels")
+def imported(module):
+    """Every dotted name that it imports, wherever and however lazily."""
+    for node in ast.walk(TREES[module]):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def own_imports(module):
+    names = [name.removeprefix("prmlfig.") for name in imported(module) if name.startswith("prmlfig.")]
+    return {name if name in TREES else name.rpartition(".")[0] or "__init__" for name in names}
+
+
+def part_of(module):
+    return max((part for row in LAYERS for part in row if f"{module}.".startswith(f"{part}.")), key=len)
+
+
+def test_imports_run_down_the_layers():
+    depth = {part: index for index, row in enumerate(LAYERS) for part in row}
+    pairs = [(module, other) for module in TREES for other in own_imports(module)]
+    assert len(pairs) > 500
+    assert [pair for pair in pairs if depth[part_of(pair[0])] > depth[part_of(pair[1])]] == []
+
+
+def test_no_import_cycle_among_modules_or_among_parts():
+    graph, parts = {module: own_imports(module) for module in TREES}, defaultdict(set)
+    for module, others in graph.items():
+        parts[part_of(module)] |= set(map(part_of, others)) - {part_of(module)}
+    for edges in (graph, parts):
+        assert len(list(TopologicalSorter(edges).static_order())) == len(edges)  # a cycle raises
+
+
+def test_every_import_stands_at_the_top_of_its_file():
+    statements = (ast.Import, ast.ImportFrom)
+    nested = [
+        f"{module}:{node.lineno}"
+        for module, tree in TREES.items()
+        for node in ast.walk(tree)
+        if isinstance(node, statements) and node not in tree.body
+    ]
+    assert nested == []
 
 
 @pytest.mark.parametrize(
-    ("pattern", "forbidden"),
+    ("parts", "forbidden"),
     [
-        ("numerics/*.py", (*DRAWING, *SUBJECTS, "prmlfig.config")),
-        ("formula/*.py", (*DRAWING, *SUBJECTS, "prmlfig.config")),
-        ("data/*.py", (*DRAWING, *SUBJECTS)),
-        ("config/*.py", DRAWING),
-        ("laplace/*.py", (*DRAWING, "prmlfig.kernels")),
-        ("laplace/reference/*.py", DRAWING),
-        ("kernels/*.py", (*DRAWING, "prmlfig.laplace")),
-        ("plotting/**/*.py", (*SUBJECTS, "prmlfig.output")),
-        ("output/*.py", SUBJECTS),
+        (["laplace", "laplace.plots", "plotting", "output"], ("prmlfig.kernels",)),
+        (["kernels", "kernels.plots", "plotting", "output"], ("prmlfig.laplace",)),
+        (
+            ["laplace", "kernels", "subject", "config", "data", "formula", "numerics"],
+            ("matplotlib", "prmlfig.plotting"),
+        ),
     ],
 )
-def test_who_may_import_whom(pattern, forbidden):
-    assert [name for name in imports(pattern) if name.startswith(forbidden)] == []
+def test_the_subjects_are_apart_and_numbers_know_no_drawing(parts, forbidden):
+    names = [name for module in TREES if part_of(module) in parts for name in imported(module)]
+    assert names and [name for name in names if name.startswith(forbidden)] == []
 
 
 def test_laplace_stays_a_function_once_its_folder_is_loaded():
@@ -91,11 +140,8 @@ def test_a_page_leaves_matplotlib_as_it_was_even_if_its_plot_fails():
     assert (dict(dict.items(matplotlib.rcParams)), font_manager.fontManager.ttflist) == before
 
 
-def test_a_new_step_rule_needs_only_its_row(monkeypatch):
-    monkeypatch.setitem(METHODS, "timid", Method(lambda here, rate: gradient_descent(here, rate / 2), "Timid", ""))
-    figure = prmlfig.laplace(log_density="-x^2/2", start=8, style={"language": "ja"}).figure("convergence")
-    assert lines(figure, "timid path")[0].get_ydata()[:3] == pytest.approx([8, 6, 4.5])
-    assert "Timid" in words(figure)
+def test_every_method_has_its_step_rule():
+    assert list(METHODS) == METHOD_NAMES
 
 
 def test_every_format_has_its_encoder():

@@ -66,7 +66,9 @@ class Model(Checked[KernelConfig]):
                 return "needs one input"
             if spec.needs_data and not self.data:
                 return "needs `data`"
-            if name == "evidence" and not any(entry.evidence and entry.evidence.hyperparameters for entry in self.entries):
+            if name == "evidence" and not any(
+                entry.evidence and entry.evidence.hyperparameters for entry in self.entries
+            ):
                 return "needs something to be fitted"
             return "needs a basis" if spec.needs_basis and not self.config.basis else ""
 

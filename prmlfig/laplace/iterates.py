@@ -1,6 +1,6 @@
 """A search, step by step: the Gaussian at each iterate, which steps to show, and how the methods compare."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -62,7 +62,7 @@ def method_traces(own: Trace, optimizer: Optimizer, q: Gaussian) -> list[MethodT
     for method in METHODS:
         trace = own
         if method != own.method:
-            trace = minimize(own.end.target, own.points[0], replace(optimizer, method=method), PATIENCE)
+            trace = minimize(own.end.target, own.points[0], optimizer.model_copy(update={"method": method}), PATIENCE)
         errors = np.sqrt(q.radius_squared(trace.points))
         is_at_rest = trace.end.energy < np.inf and trace.end.stationary
         outcome = "arrived" if errors[-1] < ARRIVED else "elsewhere" if is_at_rest else "failed"

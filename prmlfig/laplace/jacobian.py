@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prmlfig.laplace.modes import LocalSearch, Mode, Multistart, first_search
 from prmlfig.config.schema import USUAL_ITERATIONS
+from prmlfig.laplace.modes import LocalSearch, Mode, Multistart, first_search
 from prmlfig.laplace.starts import scatter
 from prmlfig.laplace.target import Function, Target
 from prmlfig.numerics import Array

@@ -43,8 +43,8 @@ def expand(settings: Settings) -> tuple[Vary, list[Value]]:
 
 
 def _spaced(vary: Vary, key: Key) -> list[float]:
-    spacing = np.geomspace if vary.scale == "log" else np.linspace
-    values = spacing(vary.from_ or 0, vary.to or 0, vary.steps or USUAL_STEPS)
+    spacing = vary.from_ or 0, vary.to or 0, vary.steps or USUAL_STEPS
+    values = np.geomspace(*spacing) if vary.scale == "log" else np.linspace(*spacing)
     is_whole = key[-1] in WHOLE and "constants" not in key
     return list(dict.fromkeys(map(round, values))) if is_whole else [float(f"{value:.12g}") for value in values]
 

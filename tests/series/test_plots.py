@@ -4,7 +4,7 @@ from helpers import lines, points
 from scipy import special, stats
 
 import prmlfig
-from prmlfig.api import compute
+from prmlfig.api.compute import compute
 from prmlfig.config.flags import settings_from
 
 WIDTHS = {"log_density": "-x^2/(2*s^2)", "vary": {"key": "constants.s", "values": [0.5, 1, 2], "figure": "density"}}

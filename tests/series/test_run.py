@@ -6,7 +6,7 @@ from helpers import numbers_in, table_rows
 from scipy import special, stats
 
 import prmlfig
-from prmlfig.api import compute
+from prmlfig.api.compute import compute
 from prmlfig.config.flags import settings_from
 
 
@@ -42,7 +42,9 @@ def test_varying_the_data_starts_from_no_example(tmp_path):
         np.savetxt(paths[-1], np.column_stack([x, y]), delimiter=",", header="x,y", comments="")
     flags = {"vary": f"data={paths[0]},{paths[1]}"}
     for run in (prmlfig.kernel(vary={"key": "data", "values": paths}), compute(settings_from("kernel", flags, []))):
-        assert run.scores[0].values == [prmlfig.kernel(data=path).numbers[0].log_evidence for path in paths]
+        assert run.computed.scores[0].values == [
+            prmlfig.kernel(data=path).computed.numbers[0].log_evidence for path in paths
+        ]
 
 
 def test_the_table_of_models_has_each_closed_form_under_its_heading():
