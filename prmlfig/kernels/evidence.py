@@ -91,7 +91,7 @@ class Evidence:
         else:
             dense = Dense.of(design @ design.T, self.data.residuals, noise)
             value, by_matrix = dense.log_evidence, dense.by_matrix()
-            by_design, by_noise = (by_matrix + by_matrix.T) @ design, 2 * noise**2 * np.trace(by_matrix)
+            by_design, by_noise = (by_matrix + by_matrix.T) @ design, 2 * noise**2 * float(np.trace(by_matrix))
         gradient = prior.gradient(self.data.x, values, by_design / np.sqrt(alpha))
         return value, np.append(gradient, -(by_design * design).sum() / 2) if self.fits_alpha else gradient, by_noise
 

@@ -226,7 +226,14 @@ def _whitener(design: Array, ridge: float) -> Callable[[Array], Array]:
     if n <= max(inputs, MOST_QR_COLUMNS):  # QR is not upset by columns of very different sizes, as powers have
         triangle = np.asarray(np.linalg.qr(np.vstack([design, np.sqrt(ridge) * np.eye(n)]), mode="r"))
         # Reversed, Rᵀ is upper triangular, so solving is plain substitution.
-        return lambda phi: np.asarray(np.linalg.solve(triangle.T[::-1, ::-1], phi.T[::-1]).T)
+        upper = triangle.T[::-1, ::-1]
+
+        def substitute(phi: Array) -> Array:
+            reversed_rows = phi.T[::-1]
+            solved: Array = np.linalg.solve(upper, reversed_rows)
+            return solved.T
+
+        return substitute
     _, singular, rows = np.linalg.svd(design, full_matrices=False)
 
     def whiten(phi: Array) -> Array:

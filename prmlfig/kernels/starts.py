@@ -47,7 +47,7 @@ def starts(evidence: Evidence) -> Array:
         return np.asarray(np.log(low) + np.log(high / low) * (rng.permutation(count) + rng.random(count)) / count)
 
     columns = []
-    units = _units(formula, isinstance(prior, Features)) if formula else []
+    units = _units(formula, isinstance(prior, Features)) if formula else np.empty((0, 0))
     for (*of_x, of_y), hyperparameter in zip(units, prior.hyperparameters):
         logs = of_y * between(AMPLITUDES[0] * spread, AMPLITUDES[1] * size) + between(*PURE_NUMBERS)
         for power, x in zip(of_x, data.x.T):

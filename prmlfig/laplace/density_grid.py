@@ -128,7 +128,7 @@ class DensityGrid:
 
     @cached_property
     def _log_f_on_axes(self) -> Array:
-        logs = -self.energy - self._log_jacobian
+        logs: Array = -self.energy - self._log_jacobian
         return np.where(np.isnan(logs), -np.inf, logs)
 
     @property
@@ -157,7 +157,7 @@ class DensityGrid:
         return np.exp(self.log_p)
 
     def log_q(self, gaussian: Gaussian) -> Array:
-        logs = gaussian.log_pdf(self.u) - self._log_jacobian - self.log_mass(gaussian)
+        logs: Array = gaussian.log_pdf(self.u) - self._log_jacobian - self.log_mass(gaussian)
         return np.where(np.isnan(logs), -np.inf, logs)
 
     def log_mass(self, gaussian: Gaussian) -> float:

@@ -126,8 +126,10 @@ def _refine(evaluate: Callable[[Array, Array], Integral], edges: Array, may_go_o
         is_first = np.diff(panels.row, prepend=-1) != 0
         firsts, owner = np.flatnonzero(is_first), np.cumsum(is_first) - 1
         scale = np.maximum.reduceat(panels.scale, firsts)
-        unit = np.exp(panels.scale - scale[owner])[:, None]
-        sums, error = np.add.reduceat(panels.sums * unit, firsts), _errors(panels, unit, is_first)
+        below = panels.scale - scale[owner]
+        unit = np.exp(below)[:, None]
+        scaled: Array = panels.sums * unit
+        sums, error = np.add.reduceat(scaled, firsts), _errors(panels, unit, is_first)
         allowed = TOLERANCE * np.abs(sums[:, :2]) + np.exp(NEGLIGIBLE - scale)[:, None]
         sums[:, -1] += np.add.reduceat(error[:, 0], firsts)
         result.log_scale[panels.row[firsts]], result.values[panels.row[firsts]] = scale, sums
@@ -149,7 +151,9 @@ def _errors(panels: _Panels, unit: Array, is_first: Array) -> Array:
     """The last Legendre terms, plus any jump between neighbours, which could hide outside their outermost nodes."""
     error, ends = panels.roughness * unit, panels.ends * unit
     width = panels.high - panels.low
-    jump = np.where(is_first | (np.roll(width, 1) == 0), 0, np.abs(ends[:, 0] - np.roll(ends[:, 1], 1)))
+    is_alone = is_first | (np.roll(width, 1) == 0)
+    step = ends[:, 0] - np.roll(ends[:, 1], 1)
+    jump = np.where(is_alone, 0, abs(step))
     error[:, 0] += (jump + np.roll(jump, -1)) * width * (1 + _NODES[0]) / 2
     return np.asarray(error)
 

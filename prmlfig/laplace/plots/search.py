@@ -86,7 +86,7 @@ def _by_step(result: LaplaceResult, page: Page) -> LegendKey:
         for name, values, colour in zip(result.model.names, path.T, page.theme.palette(len(names)))
     ]
     for ax, label in ((left, axis_label(result, "energy")), (right, page.translate("value"))):
-        ax.set(xlabel=page.translate("step"), ylabel=label, xlim=np.array([-0.03, 1.03]) * max(1, steps[-1]))
+        ax.set(xlabel=page.translate("step"), ylabel=label, xlim=np.array([-0.03, 1.03]) * max(1, int(steps[-1])))
     named = np.unique(np.linspace(0, len(lines) - 1, 10).round().astype(int))
     return [(lines[i], names[i]) for i in named]
 

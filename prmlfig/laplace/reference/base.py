@@ -21,6 +21,8 @@ from prmlfig.numerics.gaussian import Gaussian
 from prmlfig.numerics.importance import Sample, log_mean_exp
 
 DRAWS_OF_Q = 1_000_000  # numbers
+REUSABLE = 0.25  # the share of p's draws that must stay effective when they are weighted for q instead
+FEWEST_AROUND_A_MODE = 300  # effective draws, for a total variation that is good to a few hundredths
 
 
 @dataclass(frozen=True)
@@ -102,12 +104,9 @@ class Reference(ABC):
     def sample_of(self, q: Distribution) -> Sample:
         """Draws from q, cut down to the window if p is. Where they can be, they are p's own points, weighted anew."""
         sample, log_proposal = self.sampled.sample, self.sampled.log_proposal
-        if log_proposal is not None:
-            log_q = self.domain.cut(sample.points, q.log_pdf(sample.points))
-            reweighted = Sample(sample.points, log_q, np.nan_to_num(log_q - log_proposal, nan=-np.inf, posinf=-np.inf))
-            if reweighted.effective > len(sample.points) / 4:
-                return reweighted
-        return self.draws_of(q)
+        log_q = self.domain.cut(sample.points, q.log_pdf(sample.points))
+        reweighted = Sample(sample.points, log_q, np.nan_to_num(log_q - log_proposal, nan=-np.inf, posinf=-np.inf))
+        return reweighted if reweighted.effective > REUSABLE * len(sample.points) else self.draws_of(q)
 
     def draws_of(self, q: Distribution) -> Sample:
         """Fresh ones, of which those outside the window have no weight."""
@@ -125,7 +124,7 @@ class Reference(ABC):
         sample = self.sampled.sample
         log_weights = np.where(self.nearest_modes(sample.points) == 0, sample.log_weights, -np.inf)
         own = Sample(sample.points, sample.log_f, log_weights)
-        if not self.sampled.is_trusted or own.effective < 300:
+        if not self.sampled.is_trusted or own.effective < FEWEST_AROUND_A_MODE:
             return None
         return total_variation(own.weights, own.log_f - log_mean_exp(log_weights), q.log_pdf(own.points))
 

@@ -12,7 +12,7 @@ from prmlfig.laplace.point import Point
 from prmlfig.laplace.reference.base import Reference
 from prmlfig.laplace.reference.summary import Summary, from_table
 from prmlfig.laplace.scores import Check
-from prmlfig.numerics import Array
+from prmlfig.numerics import TINY, Array
 from prmlfig.numerics.chebyshev import Interpolant, interpolant
 from prmlfig.numerics.distribution import Distribution
 from prmlfig.numerics.gaussian import Gaussian, enclosing_radius
@@ -38,7 +38,9 @@ class _Moments(NamedTuple):
     @property
     def beyond(self) -> Array:
         """What the shells to come would add to the means of 1, r and r², if they shrink as a geometric series."""
-        return np.asarray(self.last_shell**2 / np.maximum(self.shell_before - self.last_shell, 1e-300))
+        shrinkage = (self.shell_before - self.last_shell).clip(min=TINY)
+        beyond: Array = self.last_shell**2 / shrinkage
+        return beyond
 
 
 class QuadratureReference(Reference):
@@ -113,7 +115,9 @@ class QuadratureReference(Reference):
 
     def exact_marginal(self, axis: int, u: Array, q: Distribution | None = None) -> Array | None:
         if q is None:
-            return np.exp(self.log_marginal(axis, u) - (self.log_z or 0)) * inside(u[:, None], self.box[:, [axis]])
+            density: Array = np.exp(self.log_marginal(axis, u) - (self.log_z or 0))
+            density[~inside(u[:, None], self.box[:, [axis]])] = 0
+            return density
         return None if self.domain.is_window else np.exp(self.log_marginal(axis, u, q))
 
     def bulk(self) -> Array | None:
@@ -219,8 +223,9 @@ class QuadratureReference(Reference):
             return _alone(q.log_pdf(points) + self.frame.log_volume if q else self._log_f(self.frame.to_z(points)))
 
         scale, values = region.slices(integrand, (u - turned.mean[0]) / turned.cholesky[0, 0])
-        logs = scale + np.log(values[:, 0] / turned.cholesky[0, 0]) + (0 if q else self.modes[0].log_z)
-        return np.where((u >= self.box[0, axis]) & (u <= self.box[1, axis]), logs, -np.inf)
+        logs: Array = scale + np.log(values[:, 0] / turned.cholesky[0, 0]) + (0 if q else self.modes[0].log_z)
+        logs[(u < self.box[0, axis]) | (u > self.box[1, axis])] = -np.inf
+        return logs
 
     def levels(self, shares: Sequence[float], q: Distribution | None, is_in_u: bool) -> Array:
         axes = []

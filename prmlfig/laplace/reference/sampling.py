@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from prmlfig.laplace import budgets
-from prmlfig.laplace.reference.base import Reference, total_variation
+from prmlfig.laplace.reference.base import REUSABLE, Reference, total_variation
 from prmlfig.laplace.reference.sampler import standard_error
 from prmlfig.laplace.reference.summary import Summary, from_sample, weighted_quantiles
 from prmlfig.laplace.scores import Check
 from prmlfig.numerics import Array
 from prmlfig.numerics.distribution import Distribution
 from prmlfig.numerics.gaussian import enclosing_radius
-from prmlfig.numerics.importance import has_mean, sample_distance
+from prmlfig.numerics.importance import effective_size, has_mean, sample_distance
 from prmlfig.numerics.prediction import NORMAL_QUANTILES
 from prmlfig.numerics.regions import enclosing_levels, inside
 
@@ -126,10 +126,9 @@ class SamplingReference(Reference):
     def _mass_outside(self, q: Distribution) -> float:
         """q's mass where f is zero or undefined."""
         sample, log_proposal = self.sampled.sample, self.sampled.log_proposal
-        if log_proposal is not None:
-            weights = np.nan_to_num(np.exp(q.log_pdf(sample.points) - log_proposal), nan=0, posinf=0)
-            if weights.sum() ** 2 > len(weights) / 4 * (weights @ weights):
-                return float(weights @ (sample.log_f == -np.inf) / weights.sum())
+        weights = np.nan_to_num(np.exp(q.log_pdf(sample.points) - log_proposal), nan=0, posinf=0)
+        if effective_size(weights) > REUSABLE * len(weights):
+            return float(weights @ (sample.log_f == -np.inf) / weights.sum())
         return float(np.mean(self._seen_by(q)[1] == -np.inf))
 
     def _seen_by(self, q: Distribution) -> tuple[Array, Array]:

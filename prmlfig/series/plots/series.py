@@ -35,7 +35,9 @@ def series(result: SeriesResult, page: Page) -> None:
         return
     sizes, per_value = np.array([tile.own_size for tile in rehearsal.tiles]), len(result.model.repeated)
     panels = np.array([max(1, len(tile.axes)) for tile in rehearsal.tiles])
-    height = float((sizes[:, 1] * np.maximum(SHRUNK * panels**0.35, 3.3 / sizes[:, 0])).min())
+    shrunk, legible = SHRUNK * panels**0.35, 3.3 / sizes[:, 0]
+    shares = np.maximum(shrunk, legible)
+    height = float((sizes[:, 1] * shares).min())
     widths = sizes[:, 0] * height / sizes[:, 1]
     rows, across = _shape(page, len(result.shown) + bool(result.scores), widths.sum() / height)
     is_score_alone = bool(result.scores) and len(result.shown) % across == 0
