@@ -385,6 +385,6 @@ def json_schema() -> dict[str, Any]:
         for name in properties.keys() & SHORTHANDS.keys():
             long = properties[name]
             short = sections["DirectKernel" if name == "kernel" else name.title()]["properties"][SHORTHANDS[name]]
-            one = {"anyOf": [long.get("items", long), short]}
-            properties[name] = {"anyOf": [long | {"items": one}, one]} if name in LISTS else one
+            either = {"anyOf": [long.get("items", long), short]}
+            properties[name] = {"anyOf": [long | {"items": either}, either]} if name in LISTS else either
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "prmlfig config", **schema}

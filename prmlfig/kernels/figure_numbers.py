@@ -54,14 +54,14 @@ class Equivalent(NamedTuple):
 class FigureNumbers:
     def __init__(self, model: Model, index: int, optima: Optima | None) -> None:
         self.model, self.index, self.optima, self.config = model, index, optima, model.config
-        self.entry = model.entries[index]
-        self.settings, evidence = self.entry.settings, self.entry.evidence
+        self.given = model.entries[index]
+        self.settings, evidence = self.given.settings, self.given.evidence
         self.logs = (
             optima.found[0].logs
             if optima and optima.found
             else np.zeros(len(evidence.hyperparameters) if evidence else 0)
         )
-        self.kernel = build_kernel(model, self.entry, np.exp(self.logs[: len(self.entry.prior.hyperparameters)]))
+        self.kernel = build_kernel(model, self.given, np.exp(self.logs[: len(self.given.prior.hyperparameters)]))
         self.name = f"{self.kernel.name} {index + 1}"  # for the CSV: never the user's own label
         self.largest_gap = 0.0
         self.posterior = None
@@ -70,16 +70,16 @@ class FigureNumbers:
             self.posterior = posterior(evidence, self.logs)
 
     def _require_fitted(self) -> None:
-        assert self.optima and self.entry.evidence
+        assert self.optima and self.given.evidence
         if self.kernel.fault:
-            raise InputError(f"this is no valid kernel, so it cannot be fitted: {self.kernel.fault}", self.entry.key)
-        if self.optima.is_cut_short or (self.entry.evidence.fits_noise and not self.optima.found):
+            raise InputError(f"this is no valid kernel, so it cannot be fitted: {self.kernel.fault}", self.given.key)
+        if self.optima.is_cut_short or (self.given.evidence.fits_noise and not self.optima.found):
             advice = "Centre and scale the input, as in (x - 1950)/50, or use a basis"
-            raise InputError(f"is so large on these data that rounding would decide the fit. {advice}", self.entry.key)
+            raise InputError(f"is so large on these data that rounding would decide the fit. {advice}", self.given.key)
         if not self.optima.found:
-            posterior(self.entry.evidence, self.logs)  # if `noise` is at fault, this says how
+            posterior(self.given.evidence, self.logs)  # if `noise` is at fault, this says how
             reason = "the evidence has no value for any start; check the formula, or leave out `noise`"
-            raise InputError(reason, self.entry.key)
+            raise InputError(reason, self.given.key)
 
     @property
     def has_basis(self) -> bool:
@@ -88,10 +88,10 @@ class FigureNumbers:
     @property
     def fitted(self) -> dict[str, float]:
         """0 or ∞ where a value runs there, and NaN where it makes no difference."""
-        if not (self.optima and self.entry.evidence):
+        if not (self.optima and self.given.evidence):
             return {}
         ends = {name: float(word.replace("any", "nan")) for name, word in self.optima.limits.items()}
-        return dict(zip(self.entry.evidence.hyperparameters, np.exp(self.logs).tolist())) | ends
+        return dict(zip(self.given.evidence.hyperparameters, np.exp(self.logs).tolist())) | ends
 
     @property
     def log_evidence(self) -> float | None:
@@ -144,7 +144,7 @@ class FigureNumbers:
     def equivalent(self) -> Equivalent | None:
         if not isinstance(self._smooth, BasisKernel):
             return None
-        settings, evidence = self.config.equivalent, self.entry.evidence
+        settings, evidence = self.config.equivalent, self.given.evidence
         _, alpha, noise = evidence.split(self.logs) if evidence else (None, USUAL_ALPHA, 0)
         alpha, beta = settings.alpha or alpha, settings.beta or (noise**-2 if noise else USUAL_BETA)
         kernel = self._smooth.equivalent(alpha, beta, evidence.data.x[:, 0] if evidence else settings.inputs)
@@ -159,7 +159,7 @@ class FigureNumbers:
         if isinstance(self.kernel, PlaneKernel):
             return np.empty(0), self.kernel.draws(count, seed)
         kernel = self._smooth if self.has_basis else self.kernel
-        alpha = self.entry.evidence.split(self.logs)[1] if self.entry.evidence else 1
+        alpha = self.given.evidence.split(self.logs)[1] if self.given.evidence else 1
         return kernel.fine_x, kernel.draws(count, seed) / np.sqrt(alpha)
 
     def moments(self, x: Array) -> tuple[Array, Array]:
@@ -171,7 +171,7 @@ class FigureNumbers:
     @cached_property
     def prediction(self) -> tuple[list[Array], Band | Map]:
         """The axes, and what is drawn over them."""
-        dataset, evidence, samples = self.model.dataset, self.entry.evidence, self.config.samples
+        dataset, evidence, samples = self.model.dataset, self.given.evidence, self.config.samples
         assert dataset and evidence and self.posterior
         classes, needed = dataset.observations.classes, self.kernel.points_needed
         if self.model.inputs == 2:
@@ -204,7 +204,7 @@ class FigureNumbers:
 
     @cached_property
     def evidence(self) -> Traced | None:
-        return trace(self.entry.evidence, self.optima) if self.entry.evidence and self.optima and self.fitted else None
+        return trace(self.given.evidence, self.optima) if self.given.evidence and self.optima and self.fitted else None
 
     @cached_property
     def sweep(self) -> Sweep:

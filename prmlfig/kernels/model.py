@@ -104,8 +104,8 @@ def build_model(config: KernelConfig) -> Model:
         raise InputError("is for a basis; for a kernel, write its size into the formula", ("predict", "alpha"))
 
     entries = []
-    keyed: list[tuple[Key, Basis | DirectKernel]] = [(("basis", i), one) for i, one in enumerate(config.basis)]
-    for key, settings in keyed + [(("kernel", i), one) for i, one in enumerate(config.kernel)]:
+    keyed: list[tuple[Key, Basis | DirectKernel]] = [(("basis", i), item) for i, item in enumerate(config.basis)]
+    for key, settings in keyed + [(("kernel", i), item) for i, item in enumerate(config.kernel)]:
         with blaming(*key):
             prior = (
                 basis_prior(settings, spans[0], bool(dataset))

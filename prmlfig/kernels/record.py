@@ -11,11 +11,11 @@ from prmlfig.kernels.report import faults, label_of
 
 def record(numbers: Sequence[FigureNumbers], status: str) -> dict[str, object]:
     model, kernels = numbers[0].model, []
-    for one in numbers:
-        gap = {"largest_gap": one.largest_gap} if model.config.overlay else {}
-        shared = {"basis": one.kernel.name, "label": label_of(one), "valid": not one.kernel.fault, **gap}
+    for entry in numbers:
+        gap = {"largest_gap": entry.largest_gap} if model.config.overlay else {}
+        shared = {"basis": entry.kernel.name, "label": label_of(entry), "valid": not entry.kernel.fault, **gap}
         kernels += [
-            shared | {"xprime": xprime, "values": row} for xprime, row in zip(one.kernel.xprimes, one.kernel.slices)
+            shared | {"xprime": xprime, "values": row} for xprime, row in zip(entry.kernel.xprimes, entry.kernel.slices)
         ]
     results: dict[str, object] = {
         "status": status,
@@ -28,21 +28,21 @@ def record(numbers: Sequence[FigureNumbers], status: str) -> dict[str, object]:
     return results | {"predictive": list(map(_predictive, numbers))} if model.data else results
 
 
-def _predictive(one: FigureNumbers) -> dict[str, object]:
-    model = one.model
-    assert one.optima and model.dataset
+def _predictive(entry: FigureNumbers) -> dict[str, object]:
+    model = entry.model
+    assert entry.optima and model.dataset
     found: dict[str, object] = {
-        "label": label_of(one),
-        "fitted": one.fitted,
-        "limits": one.optima.limits,
-        "log_evidence": one.log_evidence,
+        "label": label_of(entry),
+        "fitted": entry.fitted,
+        "limits": entry.optima.limits,
+        "log_evidence": entry.log_evidence,
     }
     found["other_optima"] = [
-        {"fitted": dict(zip(one.fitted, np.exp(other.logs))), "log_evidence": other.log_evidence}
-        for other in one.optima.found[1:]
+        {"fitted": dict(zip(entry.fitted, np.exp(other.logs))), "log_evidence": other.log_evidence}
+        for other in entry.optima.found[1:]
     ]
     if model.inputs == 1:
-        found["mean"], found["sd"] = mean, sd = one.moments(model.x)
+        found["mean"], found["sd"] = mean, sd = entry.moments(model.x)
         if model.dataset.observations.classes:
             found["probability"] = probability(mean, sd)
     return found

@@ -10,17 +10,17 @@ from prmlfig.kernels.figure_numbers import FigureNumbers
 from prmlfig.table import table
 
 
-def label_of(one: FigureNumbers) -> str:
+def label_of(entry: FigureNumbers) -> str:
     """As plain text. What tells two entries of a config apart is in it."""
-    settings = one.settings
+    settings = entry.settings
     if settings.label is not None:
         return settings.label
-    text = " ".join((settings.formula or one.kernel.name).split())
+    text = " ".join((settings.formula or entry.kernel.name).split())
     parts = [
         text if len(text) <= 60 else text[:59] + "…",
         *(f"{name} = {value:g}" for name, value in settings.constants.items()),
     ]
-    twins = [other for other in one.config.basis if isinstance(settings, Basis) and other.type == settings.type]
+    twins = [other for other in entry.config.basis if isinstance(settings, Basis) and other.type == settings.type]
     for key in ("n", "sigma", "slope", "period", "seed"):
         if len({getattr(twin, key) for twin in twins}) > 1 and getattr(settings, key) is not None:
             parts.append(f"{key} = {getattr(settings, key):g}")
@@ -28,7 +28,9 @@ def label_of(one: FigureNumbers) -> str:
 
 
 def faults(numbers: Sequence[FigureNumbers]) -> str:
-    return "\n".join(f"{label_of(one)} is no valid kernel: {one.kernel.fault}." for one in numbers if one.kernel.fault)
+    return "\n".join(
+        f"{label_of(entry)} is no valid kernel: {entry.kernel.fault}." for entry in numbers if entry.kernel.fault
+    )
 
 
 def report(numbers: Sequence[FigureNumbers], figures: Sequence[str]) -> str:
@@ -45,20 +47,20 @@ def _values(numbers: Sequence[FigureNumbers], figures: Sequence[str]) -> str:
     rows: list[list[object]] = [
         ["", "x′", "k(x′, x′)", "least k", "greatest k", *(["largest gap from the last"] if is_overlaid else [])]
     ]
-    for one in numbers:
-        kernel, equivalent = one.kernel, one.equivalent if "equivalent" in figures else None
+    for entry in numbers:
+        kernel, equivalent = entry.kernel, entry.equivalent if "equivalent" in figures else None
         own, slices = (
             np.diag(kernel.function(kernel.xprimes, kernel.xprimes)),
-            kernel.function(one.fine_points, kernel.xprimes).T,
+            kernel.function(entry.fine_points, kernel.xprimes).T,
         )
-        gap = [one.largest_gap] if is_overlaid and one is not numbers[-1] else []
+        gap = [entry.largest_gap] if is_overlaid and entry is not numbers[-1] else []
         places = [", ".join(f"{value:g}" for value in np.ravel(xprime)) for xprime in kernel.xprimes]
         if list(figures) != ["equivalent"] or not equivalent:
-            rows += [[label_of(one), *row, *gap] for row in zip(places, own, slices.min(1), slices.max(1))]
+            rows += [[label_of(entry), *row, *gap] for row in zip(places, own, slices.min(1), slices.max(1))]
         if equivalent:
             x, xprimes, slices, _ = equivalent.curves
             own = np.array([np.interp(xprime, x, row) for xprime, row in zip(xprimes, slices)])
-            rows += [[f"{label_of(one)}, equivalent", *row] for row in zip(places, own, slices.min(1), slices.max(1))]
+            rows += [[f"{label_of(entry)}, equivalent", *row] for row in zip(places, own, slices.min(1), slices.max(1))]
     return table(rows)
 
 
@@ -70,13 +72,13 @@ def _fits(numbers: Sequence[FigureNumbers]) -> str:
     how = ", by Laplace's approximation" if data.classes else ""
     rows: list[list[object]] = [["", "ln evidence"]]
     notes = []
-    for one in numbers:
-        fitted = [f"{name} {fitted_value(value)}" for name, value in one.fitted.items()]
+    for entry in numbers:
+        fitted = [f"{name} {fitted_value(value)}" for name, value in entry.fitted.items()]
         rows.append(
-            [label_of(one), None if one.log_evidence is None else f"{one.log_evidence:.4f}", ",  ".join(fitted)]
+            [label_of(entry), None if entry.log_evidence is None else f"{entry.log_evidence:.4f}", ",  ".join(fitted)]
         )
-        if one.optima and len(others := one.optima.found[1:]):
-            notes.append(f"{label_of(one)} has a lower optimum too, with ln evidence {others[0].log_evidence:.4f}.")
+        if entry.optima and len(others := entry.optima.found[1:]):
+            notes.append(f"{label_of(entry)} has a lower optimum too, with ln evidence {others[0].log_evidence:.4f}.")
     return "\n\n".join(
         [f"{what} on {' and '.join(inputs)}, from {counted(len(data), 'row')}{how}", table(rows), *notes]
     )

@@ -77,7 +77,9 @@ class FigureNumbers:
     def first_shown(self) -> int:
         """The first step that pictures take in. A start of our own choosing may lie so high that the mode is lost."""
         energies = self.search.trace.energies
-        if not isinstance(self.outcome, Fit) or any(one.start is not None for one in self.model.target.variables):
+        if not isinstance(self.outcome, Fit) or any(
+            variable.start is not None for variable in self.model.target.variables
+        ):
             return 0
         return int((energies < energies[-1] + HIGHEST_STEP).argmax())
 
@@ -125,15 +127,18 @@ class FigureNumbers:
         stretch = 0 if is_in_u else self.model.target.log_jacobian(self.model.target.to_x(grid.u))
         levels = grid.reference.levels(shares, None, is_in_u)
         contours = {"p": (np.fmax(-grid.energy - stretch, levels.min() - 50), levels)}
-        for one in approximations:
-            contours[one.name] = one.q.log_pdf(grid.u) - stretch, grid.reference.levels(shares, one.q, is_in_u)
+        for approximation in approximations:
+            contours[approximation.name] = (
+                approximation.q.log_pdf(grid.u) - stretch,
+                grid.reference.levels(shares, approximation.q, is_in_u),
+            )
         marginals = Marginals(self.fit, self.scales)
         return Regions(shares, contours, [marginals.single(i, grid.window[:, i]) for i in range(2)])
 
     @cached_property
     def log_densities(self) -> dict[str, Array]:
         """Of each approximation, on the grid."""
-        return {one.name: self.grid.log_density(one) for one in self.fit.approximations}
+        return {approximation.name: self.grid.log_density(approximation) for approximation in self.fit.approximations}
 
     @cached_property
     def convergence(self) -> Convergence:
@@ -160,12 +165,15 @@ class FigureNumbers:
         """What `marginals` shows. There are curves only if it is few enough, and never of a yes or no."""
         chosen = self.model.config.marginals
         shown = [
-            one
-            for one in self.quantities
-            if one.under and (not chosen or {one.name, one.name.partition("[")[0]} & set(chosen))
+            quantity
+            for quantity in self.quantities
+            if quantity.under and (not chosen or {quantity.name, quantity.name.partition("[")[0]} & set(chosen))
         ]
         marginals = Marginals(self.fit)
-        return [(one, self._curves_of(one, marginals) if len(shown) <= MOST_DENSITIES else {}) for one in shown]
+        return [
+            (quantity, self._curves_of(quantity, marginals) if len(shown) <= MOST_DENSITIES else {})
+            for quantity in shown
+        ]
 
     def _curves_of(self, quantity: Quantity, marginals: Marginals) -> Curves:
         model, span = self.model, _span(quantity)

@@ -57,12 +57,14 @@ class Fit:
         wanted = [name for name in APPROXIMATIONS if name != "laplace" and (name in names or "all" in names)]
         built = {name: APPROXIMATIONS[name](self.reference, self.laplace.check) for name in wanted}
         more = [
-            Approximation.scored(name, one, self.reference) for name, one in built.items() if not isinstance(one, str)
+            Approximation.scored(name, approximation, self.reference)
+            for name, approximation in built.items()
+            if not isinstance(approximation, str)
         ]
         return replace(
             self,
             approximations=[self.laplace, *more],
-            impossible={name: one for name, one in built.items() if isinstance(one, str)},
+            impossible={name: approximation for name, approximation in built.items() if isinstance(approximation, str)},
         )
 
     @property
@@ -70,7 +72,9 @@ class Fit:
         """The best first; of two that chance alone could order, the simpler."""
         return sorted(
             self.approximations,
-            key=lambda one: 2 if one.check.total_variation is None else round(one.check.total_variation, 3),
+            key=lambda approximation: (
+                2 if approximation.check.total_variation is None else round(approximation.check.total_variation, 3)
+            ),
         )
 
     @property
@@ -88,7 +92,7 @@ class Fit:
         return [name for name in self.measured if name != "p" or self.reference.sampled.is_trusted]
 
     def approximation(self, name: str) -> Approximation:
-        return next(one for one in self.approximations if one.name == name)
+        return next(approximation for approximation in self.approximations if approximation.name == name)
 
     def sample(self, name: str) -> Sample:
         if name not in self._samples:

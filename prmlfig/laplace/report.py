@@ -88,21 +88,23 @@ def _marginals(quantities: Sequence[Quantity]) -> str:
     rows: list[list[object]] = [
         ["", "mode", "q mean", "sd", "95% interval", "p mean", "sd", "95% interval", "total variation"]
     ]
-    for one in quantities:
-        spreads = [summary.sd or np.ptp(summary.quantiles[[1, 3]]) for summary in one.under.values()]
+    for quantity in quantities:
+        spreads = [summary.sd or np.ptp(summary.quantiles[[1, 3]]) for summary in quantity.under.values()]
         spread = min((spread for spread in spreads if 0 < spread < np.inf), default=1.0)
-        place = -3 if one.is_binary else math.floor(math.log10(spread)) - 2
-        mode = 0.0 if abs(one.at_mode) < 1e-7 * spread else one.at_mode  # rounding noise would read as a result
+        place = -3 if quantity.is_binary else math.floor(math.log10(spread)) - 2
+        mode = (
+            0.0 if abs(quantity.at_mode) < 1e-7 * spread else quantity.at_mode
+        )  # rounding noise would read as a result
         digits = max(6, math.floor(math.log10(abs(mode) or spread)) - place + 1) if math.isfinite(mode) else 6
-        row: list[object] = [one.name, f"{mode:.{min(digits, 17)}g}" if math.isfinite(mode) else None]
-        for summary in map(one.under.get, ("laplace", "p")):
+        row: list[object] = [quantity.name, f"{mode:.{min(digits, 17)}g}" if math.isfinite(mode) else None]
+        for summary in map(quantity.under.get, ("laplace", "p")):
             if summary is None:
                 row += [None] * 3
-            elif one.is_binary:  # its mean is a probability, and says it all
+            elif quantity.is_binary:  # its mean is a probability, and says it all
                 row += [_to_place(summary.mean, place), "", ""]
             else:
                 row += [_to_place(summary.mean, place), _to_place(summary.sd, place), _interval(summary, place)]
-        rows.append([*row, _to_place(one.distances.get("laplace"), -3)])
+        rows.append([*row, _to_place(quantity.distances.get("laplace"), -3)])
     return table(rows)
 
 
@@ -151,10 +153,16 @@ def _scores(fit: Fit) -> str:
 
 def _ranking(fit: Fit) -> str:
     rows: list[list[object]] = [["", "total variation", "grade", "KL(p‖q)", "ELBO"]]
-    for one in fit.ranked:
-        elbo = "" if one.elbo is None else f"{one.elbo:.3f}"
+    for approximation in fit.ranked:
+        elbo = "" if approximation.elbo is None else f"{approximation.elbo:.3f}"
         rows.append(
-            [one.name, _to_place(one.check.total_variation, -3), one.check.grade, _to_place(one.check.kl, -3), elbo]
+            [
+                approximation.name,
+                _to_place(approximation.check.total_variation, -3),
+                approximation.check.grade,
+                _to_place(approximation.check.kl, -3),
+                elbo,
+            ]
         )
     return table(rows)
 
@@ -162,7 +170,9 @@ def _ranking(fit: Fit) -> str:
 def _peaks(fit: Fit) -> list[str]:
     """The heaviest of those that are not equal to this one."""
     mode = fit.mode
-    others = sorted((one for one in fit.search.other_modes if not one.is_as_high_as(mode)), key=lambda one: -one.log_z)
+    others = sorted(
+        (peak for peak in fit.search.other_modes if not peak.is_as_high_as(mode)), key=lambda peak: -peak.log_z
+    )
     notes = [
         f"Another peak, at {fit.reference.target.describe(other.gaussian.mean)}, has "
         f"{_ratio(mode.energy - other.energy)} times this one's height "

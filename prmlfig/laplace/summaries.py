@@ -27,10 +27,10 @@ class Quantity:
     def is_binary(self) -> bool:
         """Whether it is a comparison, whose mean is a probability."""
         return all(
-            np.isin(one.quantiles, (0, 1)).all()
-            and one.sd is not None
-            and abs(one.sd**2 - (one.mean or 0) * (1 - (one.mean or 0))) < 1e-9
-            for one in self.under.values()
+            np.isin(summary.quantiles, (0, 1)).all()
+            and summary.sd is not None
+            and abs(summary.sd**2 - (summary.mean or 0) * (1 - (summary.mean or 0))) < 1e-9
+            for summary in self.under.values()
         )
 
 
@@ -39,11 +39,11 @@ def summarise(model: Model, fit: Fit) -> list[Quantity]:
     quantities = []
     for i, name in enumerate(model.names):
         under = {"p": _under_p(fit, i)} if fit.reference.log_z is not None else {}
-        under |= {one.name: _under_q(fit, one, i) for one in fit.approximations}
+        under |= {approximation.name: _under_q(fit, approximation, i) for approximation in fit.approximations}
         distances = {
-            one.name: float(one.marginal_distances[i])
-            for one in fit.approximations
-            if one.marginal_distances is not None
+            approximation.name: float(approximation.marginal_distances[i])
+            for approximation in fit.approximations
+            if approximation.marginal_distances is not None
         }
         quantities.append(Quantity(name, float(mode[i]), under, distances))
     samples = {name: fit.sample(name) for name in fit.known} if model.derived else {}

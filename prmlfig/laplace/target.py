@@ -87,7 +87,9 @@ class Target:
     @cached_property
     def unbounded_logs(self) -> Array:
         """For each variable, whether it is a logarithm that may rise for ever. Its log Jacobian is u itself."""
-        return np.array([one.transform.name == "log" and one.support[1] == np.inf for one in self.variables])
+        return np.array(
+            [variable.transform.name == "log" and variable.support[1] == np.inf for variable in self.variables]
+        )
 
     def overflowing(self, u: Array) -> Array:
         """For each variable, whether it is too large for a float on its own scale."""

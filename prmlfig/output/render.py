@@ -89,6 +89,8 @@ def render(
 
 def to_files(rendered: Rendered) -> dict[str, bytes]:
     files: dict[str, bytes] = {}
-    for name, one in rendered.items():
-        files |= {name: one} if isinstance(one, bytes) else ANIMATIONS[one.settings.format].assemble(one)
+    for name, content in rendered.items():
+        files |= (
+            {name: content} if isinstance(content, bytes) else ANIMATIONS[content.settings.format].assemble(content)
+        )
     return files

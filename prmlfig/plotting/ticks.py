@@ -125,7 +125,7 @@ def fit_ticks(ax: Axes, room: tuple[float, float], is_count: bool) -> bool:
             low, high = sorted(axis.get_view_interval())
             new = locator(low, high, length, is_x, is_count and is_x)
             if isinstance(axis.get_major_formatter(), Numerals):
-                before, after = (max(map(len, ticks(one, low, high)[1]), default=0) for one in (old, new))
+                before, after = (max(map(len, ticks(way, low, high)[1]), default=0) for way in (old, new))
                 grew |= after > (before + 1 if is_x else before)
             else:
                 origin, label = origin_of(low, high), axis.get_label_text()

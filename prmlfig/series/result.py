@@ -62,7 +62,7 @@ class SeriesResult(Result[SeriesModel, list[LaplaceResult | KernelResult]]):
             is_exact = all(value is not None and value < 5e-4 for value in distance.values)  # a flat line at 0
             return [true, laplace, distance] if is_model or is_exact else [distance, true, laplace]
         firsts = [result.numbers[0] for result in self.results if isinstance(result, KernelResult)]
-        if firsts[0].entry.evidence:
+        if firsts[0].given.evidence:
             is_same_data = self.model.key[0] not in ROWS and self.model.key[-2:] not in (
                 ("predict", "y"),
                 ("predict", "likelihood"),

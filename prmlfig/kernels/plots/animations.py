@@ -41,33 +41,33 @@ def sweep(result: KernelResult, page: Page) -> None:
         pairs = [(ax, ax) for ax in page.flowing(len(result.numbers))]
         title, note = page.translate("The kernel $k(x,x')$"), ""
     moving: list[Artist] = []
-    shows = [_sweeping(page, *pair, one, moving) for pair, one in zip(pairs, result.numbers)]
+    shows = [_sweeping(page, *pair, entry, moving) for pair, entry in zip(pairs, result.numbers)]
     xprimes = result.numbers[0].sweep.xprimes
     words = [f"x′ = {beside(xprime, np.ptp(xprimes))}" for xprime in xprimes]
     legend = [(handle(cross_style(page)), "$x'$")]
     _finish(page, shows, moving, words, title, legend, f"{note} {invalid(result, page)}".strip())
 
 
-def _sweeping(page: Page, above: Axes, below: Axes, one: FigureNumbers, moving: list[Artist]) -> Show:
-    xprimes, slices, phi = one.sweep
+def _sweeping(page: Page, above: Axes, below: Axes, entry: FigureNumbers, moving: list[Artist]) -> Show:
+    xprimes, slices, phi = entry.sweep
     # If a few frames soar, as the polynomial's do at the ends, they leave the panel rather than flatten the rest.
     reach = 2 * np.quantile(np.abs(slices).max(axis=1), 0.8)
-    frame_curves(page, below, one, "kernel", np.clip(slices, -reach, reach) if reach else slices)
+    frame_curves(page, below, entry, "kernel", np.clip(slices, -reach, reach) if reach else slices)
     (curve,) = below.plot([], [], color=page.colours.p, gid="kernel")
     marks = [cross(page, below, xprimes[0])]
-    if one.has_basis:
-        light, weights = _dimmed(page, above, one, moving), np.abs(phi) / (np.abs(phi).max() or 1)
+    if entry.has_basis:
+        light, weights = _dimmed(page, above, entry, moving), np.abs(phi) / (np.abs(phi).max() or 1)
         marks.append(cross(page, above, xprimes[0]))
     else:
         above.set_visible(above is below)
-        below.set_title(heading(page, one))
+        below.set_title(heading(page, entry))
     moving += [curve, *marks]
 
     def show(frame: int) -> None:
-        curve.set_data(one.curves.x, slices[frame])
+        curve.set_data(entry.curves.x, slices[frame])
         for mark in marks:
             mark.set_xdata([xprimes[frame]])
-        if one.has_basis:
+        if entry.has_basis:
             light(weights[frame])
 
     return show
@@ -76,10 +76,10 @@ def _sweeping(page: Page, above: Axes, below: Axes, one: FigureNumbers, moving: 
 def buildup(result: KernelResult, page: Page) -> None:
     """The sum gains its terms, one a frame if there are frames enough."""
     pairs, translate = paired(page, len(bases(result))), page.translate
-    most = max(one.curves.phi.shape[1] for one in bases(result))
+    most = max(entry.curves.phi.shape[1] for entry in bases(result))
     counts = np.unique(np.linspace(1, most, result.config.animation.frames).round().astype(int))
     moving: list[Artist] = []
-    shows = [_building(page, *pair, one, counts, moving) for pair, one in zip(pairs, bases(result))]
+    shows = [_building(page, *pair, entry, counts, moving) for pair, entry in zip(pairs, bases(result))]
     legend = [
         (Line2D([], [], color=page.colours.p), translate("the sum so far")),
         (Line2D([], [], color=page.colours.q, linestyle=DASHED), translate("just added")),
@@ -90,13 +90,13 @@ def buildup(result: KernelResult, page: Page) -> None:
     _finish(page, shows, moving, words, SUM, legend)
 
 
-def _building(page: Page, above: Axes, below: Axes, one: FigureNumbers, counts: Array, moving: list[Artist]) -> Show:
-    x, xprimes, _, phi = one.curves
+def _building(page: Page, above: Axes, below: Axes, entry: FigureNumbers, counts: Array, moving: list[Artist]) -> Show:
+    x, xprimes, _, phi = entry.curves
     counts = np.minimum(np.concatenate([[0], counts]), phi.shape[1])
-    sums = partial_sums(phi, one.buildup, counts)
+    sums = partial_sums(phi, entry.buildup, counts)
     added = np.diff(sums, axis=0)
-    frame_curves(page, below, one, "kernel", np.concatenate([sums, added]))
-    light = _dimmed(page, above, one, moving)
+    frame_curves(page, below, entry, "kernel", np.concatenate([sums, added]))
+    light = _dimmed(page, above, entry, moving)
     below.plot(x, sums[-1].T, color=page.colours.rule, linewidth=3 * page.stroke, zorder=1.5)
     totals = below.plot(x, sums[0].T, color=page.colours.p, gid="sum")
     terms = below.plot(x, sums[0].T, color=page.colours.q, linestyle=DASHED, gid="term")
@@ -111,9 +111,9 @@ def _building(page: Page, above: Axes, below: Axes, one: FigureNumbers, counts: 
     return show
 
 
-def _dimmed(page: Page, ax: Axes, one: FigureNumbers, moving: list[Artist]) -> Callable[[Array], None]:
+def _dimmed(page: Page, ax: Axes, entry: FigureNumbers, moving: list[Artist]) -> Callable[[Array], None]:
     """Draw the basis in grey, and return what lights its functions up, each by a weight from 0 to 1."""
-    grey, shown = draw_basis(page, ax, one)
+    grey, shown = draw_basis(page, ax, entry)
     grey.set_color(page.colours.rule)
     lit = LineCollection([], gid="lit", capstyle="round")
     moving.append(ax.add_collection(lit, autolim=False))
@@ -150,8 +150,8 @@ def _finish(
 
     def show(frame: int) -> None:
         counter.set_text(words[frame])
-        for one in shows:
-            one(frame)
+        for entry in shows:
+            entry(frame)
 
     page.finish(title, legend, caption, area)
     page.animate(words, show, [*moving, counter])

@@ -37,12 +37,12 @@ DASHES = ["-", (0, (4, 1.6)), (0, (1, 1.2)), (0, (5, 1.4, 1, 1.4))]
 
 
 def bases(result: KernelResult) -> list[FigureNumbers]:
-    return [one for one in result.numbers if one.has_basis]
+    return [entry for entry in result.numbers if entry.has_basis]
 
 
-def heading(page: Page, one: FigureNumbers) -> str:
+def heading(page: Page, entry: FigureNumbers) -> str:
     """Its name or formula, and then its numbers, given or fitted."""
-    settings = one.settings
+    settings = entry.settings
     if settings.label is not None:
         return settings.label
     numbers: dict[str, float] = {"n": settings.size} if isinstance(settings, Basis) else {}
@@ -51,18 +51,18 @@ def heading(page: Page, one: FigureNumbers) -> str:
         numbers |= {key: value for key, value in settings.parameters.items() if key in SYMBOLS and value}
     else:
         name = _typeset(settings.formula or "")
-    numbers |= dict(list(settings.constants.items())[:4]) | one.fitted
+    numbers |= dict(list(settings.constants.items())[:4]) | entry.fitted
     parts = [
-        f"{symbol_of(page, one, key)} {fitted_value(value, 3) if key in one.fitted else f'= {short(value)}'}"
+        f"{symbol_of(page, entry, key)} {fitted_value(value, 3) if key in entry.fitted else f'= {short(value)}'}"
         for key, value in numbers.items()
     ]
     return ",  ".join([name, *(part.replace("undetermined", "= ?").replace(" ", "\u00a0") for part in parts)])
 
 
-def symbol_of(page: Page, one: FigureNumbers, name: str) -> str:
+def symbol_of(page: Page, entry: FigureNumbers, name: str) -> str:
     if name == "noise":
         return page.translate("noise")
-    return f"${name_to_latex(SYMBOLS.get(name, name) if one.settings.formula is None else name)}$"
+    return f"${name_to_latex(SYMBOLS.get(name, name) if entry.settings.formula is None else name)}$"
 
 
 def _typeset(text: str) -> str:
@@ -89,12 +89,12 @@ def invalid(result: KernelResult, page: Page) -> str:
     return " ".join(
         page.translate(
             "{heading} is no valid kernel: it has a negative eigenvalue."
-            if "symmetric" not in (one.kernel.fault or "")
+            if "symmetric" not in (entry.kernel.fault or "")
             else "{heading} is no valid kernel: it is not symmetric.",
-            heading=heading(page, one),
+            heading=heading(page, entry),
         )
-        for one in result.numbers
-        if one.kernel.fault
+        for entry in result.numbers
+        if entry.kernel.fault
     )
 
 
@@ -111,47 +111,47 @@ def paired(page: Page, count: int, height: float = 3.1) -> list[tuple[Axes, Axes
     return list(zip(axes[:count], axes[count:]))
 
 
-def frame_curves(page: Page, ax: Axes, one: FigureNumbers, axis: str, values: Array) -> None:
+def frame_curves(page: Page, ax: Axes, entry: FigureNumbers, axis: str, values: Array) -> None:
     """Labels and limits for curves against x, with a dotted zero line if they cross it."""
-    config, low, high = one.config, float(min(values.min(), 0)), float(max(values.max(), 0))
+    config, low, high = entry.config, float(min(values.min(), 0)), float(max(values.max(), 0))
     pad = 0.05 * (high - low) if high - low > 1e-200 else 1.0
     usual = (low - pad, high + pad) if low < -1e-6 * high else (0.0, high + 0.05 * high if high > 1e-200 else pad)
-    span = one.settings.limits.get(axis) or config.limits.get(axis) or usual
-    ax.set(xlim=one.model.box[:, 0], ylim=span, xlabel=input_labels(one.model)[0])
+    span = entry.settings.limits.get(axis) or config.limits.get(axis) or usual
+    ax.set(xlim=entry.model.box[:, 0], ylim=span, xlabel=input_labels(entry.model)[0])
     ax.set_ylabel(config.labels.get(axis, AXIS_LABELS[axis]))
     if span[0] < 0 < span[1]:
         zero = Line2D(
-            one.model.box[:, 0], (0, 0), color=page.colours.faint, linestyle=(0, (1, 2)), zorder=1, gid="zero"
+            entry.model.box[:, 0], (0, 0), color=page.colours.faint, linestyle=(0, (1, 2)), zorder=1, gid="zero"
         )
         ax.add_line(zero).set_linewidth(1.2 * ax.spines["left"].get_linewidth())
 
 
-def draw_basis(page: Page, ax: Axes, one: FigureNumbers) -> tuple[LineCollection, Array]:
+def draw_basis(page: Page, ax: Axes, entry: FigureNumbers) -> tuple[LineCollection, Array]:
     """The curves, and which functions they are."""
-    x, phi, title = one.curves.x, one.curves.phi, heading(page, one)
+    x, phi, title = entry.curves.x, entry.curves.phi, heading(page, entry)
     shown = np.unique(np.linspace(0, phi.shape[1] - 1, MOST_CURVES).round().astype(int))
-    frame_curves(page, ax, one, "basis", phi)
+    frame_curves(page, ax, entry, "basis", phi)
     if len(shown) < phi.shape[1]:
         title = page.translate("{heading} ({shown} drawn)", heading=title, shown=len(shown))
     ax.set_title(title)
-    return family(page, ax, f"{one.name} phi", x, phi.T[shown], shown + 1), shown
+    return family(page, ax, f"{entry.name} phi", x, phi.T[shown], shown + 1), shown
 
 
-def draw_slices(page: Page, ax: Axes, one: FigureNumbers, curves: Curves, axis: str, only: int | None = None) -> None:
+def draw_slices(page: Page, ax: Axes, entry: FigureNumbers, curves: Curves, axis: str, only: int | None = None) -> None:
     """k(x, x′) at each x′, which is a cross on the x axis."""
-    frame_curves(page, ax, one, axis, curves.slices)
+    frame_curves(page, ax, entry, axis, curves.slices)
     chosen = range(len(curves.xprimes)) if only is None else [only]
     colours = page.theme.palette(len(chosen)) if len(chosen) > 1 else [page.colours.p]
     for index, colour, dashes in zip(chosen, colours, cycle(DASHES)):
         xprime = curves.xprimes[index]
-        page.plot(ax, f"{one.name} k at {xprime:g}", curves.x, curves.slices[index], color=colour, linestyle=dashes)
+        page.plot(ax, f"{entry.name} k at {xprime:g}", curves.x, curves.slices[index], color=colour, linestyle=dashes)
         cross(page, ax, xprime).set_color(colour if len(chosen) > 1 else page.colours.cross)
 
 
 def xprime_legend(page: Page, shown: Sequence[FigureNumbers], alone: bool = False) -> LegendKey:
     """What the crosses are, with their values if every panel has the same. `alone`: each has its own panel."""
-    shared, *others = {tuple(one.kernel.xprimes) for one in shown}
-    alone = alone or all(len(one.kernel.xprimes) == 1 for one in shown)
+    shared, *others = {tuple(entry.kernel.xprimes) for entry in shown}
+    alone = alone or all(len(entry.kernel.xprimes) == 1 for entry in shown)
     if alone or others:
         mark = handle(cross_style(page, color=page.colours.cross if alone else page.colours.ink))
         return [(mark, "$x'$" if others else f"$x'$ = {', '.join(map(short, shared))}")]

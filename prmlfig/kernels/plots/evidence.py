@@ -16,24 +16,29 @@ MOST_PANELS = 12
 
 def evidence(result: KernelResult, page: Page) -> None:
     shown = [
-        (one, one.evidence, i) for one in result.numbers if one.evidence for i in range(len(one.evidence.curves) or 1)
+        (entry, entry.evidence, i)
+        for entry in result.numbers
+        if entry.evidence
+        for i in range(len(entry.evidence.curves) or 1)
     ][:MOST_PANELS]
     label, notes, has_others = page.translate("ln evidence"), [], False
     panels = page.flowing(len(shown), (4, 3.4))
     best, other = dot(page, "*", 16, page.colours.q), dot(page, "o", 7, page.colours.background)
-    for ax, (one, traced, i) in zip(panels, shown):
-        assert one.optima
-        names, top = [symbol_of(page, one, name) for name in one.fitted], one.optima.found[0].log_evidence
-        optima = np.array([[*np.exp(optimum.logs), optimum.log_evidence] for optimum in one.optima.found])
+    for ax, (entry, traced, i) in zip(panels, shown):
+        assert entry.optima
+        names, top = [symbol_of(page, entry, name) for name in entry.fitted], entry.optima.found[0].log_evidence
+        optima = np.array([[*np.exp(optimum.logs), optimum.log_evidence] for optimum in entry.optima.found])
         axes = [np.exp(axis) for axis in traced.axes]
         if traced.surface is not None:
             view = ContourView(page, ax, Box(axes, [*names, label], span=(top - 2 * DEPTH, top)))
             view.field(np.maximum(traced.surface, top - 3 * DEPTH))
-            page.record(f"{one.name} ln evidence", *axes, traced.surface)
+            page.record(f"{entry.name} ln evidence", *axes, traced.surface)
             log_axis(ax.yaxis, axes[1][0], axes[1][-1])
             marks = optima[:, :2]
         else:
-            page.plot(ax, f"{one.name} ln evidence by {list(one.fitted)[i]}", axes[i], traced.curves[i], **p_line(page))
+            page.plot(
+                ax, f"{entry.name} ln evidence by {list(entry.fitted)[i]}", axes[i], traced.curves[i], **p_line(page)
+            )
             depth = np.clip(top - traced.curves[i].min(), 1, DEPTH)
             ax.set(xlabel=names[i], ylabel=label, ylim=(top - 1.03 * depth, top + 0.1 * depth))
             marks = optima[: None if traced.is_profiled or len(names) == 1 else 1, [i, -1]]
@@ -49,7 +54,7 @@ def evidence(result: KernelResult, page: Page) -> None:
         ax.plot(*marks[1:].T, **other, gid="other optima")
         has_others |= len(marks) > 1
         if len(result.numbers) > 1 or len(shown) == 1:
-            ax.set_title(heading(page, one))
+            ax.set_title(heading(page, entry))
     legend = [
         (handle(best), page.translate("greatest")),
         *([(handle(other), page.translate("another optimum"))] if has_others else []),

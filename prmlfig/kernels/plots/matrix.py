@@ -14,15 +14,15 @@ SLICE = (0, (4, 2))
 
 
 def gram(result: KernelResult, page: Page) -> None:
-    for ax, one in zip(page.flowing(len(result.numbers), (4.5, 3.9), is_square=True), result.numbers):
-        _heat_map(page, ax, one, one.gram, slack=2)
+    for ax, entry in zip(page.flowing(len(result.numbers), (4.5, 3.9), is_square=True), result.numbers):
+        _heat_map(page, ax, entry, entry.gram, slack=2)
         ax.set_box_aspect(1)
     page.finish(page.translate("The kernel $k(x,x')$"), caption=invalid(result, page))
 
 
 def equivalent(result: KernelResult, page: Page) -> None:
     """PRML figures 3.10 and 3.11."""
-    shown = [(one, *one.equivalent[:2]) for one in result.numbers if one.equivalent]
+    shown = [(entry, *entry.equivalent[:2]) for entry in result.numbers if entry.equivalent]
     first, curves, matrix = shown[0]
     count = len(curves.xprimes)
     is_stacked = matrix is not None and len(shown) == 1 and count <= 4
@@ -37,16 +37,16 @@ def equivalent(result: KernelResult, page: Page) -> None:
             ax.set_xlabel("")
             ax.tick_params(labelbottom=False)
     elif matrix:
-        for (above, below), (one, curves, matrix) in zip(paired(page, len(shown), 3.4), shown):
+        for (above, below), (entry, curves, matrix) in zip(paired(page, len(shown), 3.4), shown):
             assert matrix
-            _sliced_map(page, above, one, matrix)
-            draw_slices(page, below, one, curves, "equivalent")
+            _sliced_map(page, above, entry, matrix)
+            draw_slices(page, below, entry, curves, "equivalent")
     else:
-        for ax, (one, curves, _) in zip(page.flowing(len(shown)), shown):
-            draw_slices(page, ax, one, curves, "equivalent")
-            ax.set_title(heading(page, one))
-    found = [one.equivalent for one in result.numbers if one.equivalent]
-    values = {key: "; ".join(dict.fromkeys(short(getattr(one, key)) for one in found)) for key in ("alpha", "beta")}
+        for ax, (entry, curves, _) in zip(page.flowing(len(shown)), shown):
+            draw_slices(page, ax, entry, curves, "equivalent")
+            ax.set_title(heading(page, entry))
+    found = [entry.equivalent for entry in result.numbers if entry.equivalent]
+    values = {key: "; ".join(dict.fromkeys(short(getattr(entry, key)) for entry in found)) for key in ("alpha", "beta")}
     if result.model.dataset:
         caption = page.translate(
             r"$\alpha$ = {alpha}, $\beta$ = {beta}, and the data's {inputs} inputs.",
@@ -62,16 +62,16 @@ def equivalent(result: KernelResult, page: Page) -> None:
     page.finish(page.translate("The equivalent kernel"), xprime_legend(page, bases(result), alone=is_stacked), caption)
 
 
-def _sliced_map(page: Page, ax: Axes, one: FigureNumbers, matrix: Gram) -> None:
-    _heat_map(page, ax, one, matrix, slack=1.1)
-    for xprime in one.kernel.xprimes:
+def _sliced_map(page: Page, ax: Axes, entry: FigureNumbers, matrix: Gram) -> None:
+    _heat_map(page, ax, entry, matrix, slack=1.1)
+    for xprime in entry.kernel.xprimes:
         ax.axhline(xprime, color=page.colours.cross, linestyle=SLICE, linewidth=1.3 * page.stroke, gid="slice")
 
 
-def _heat_map(page: Page, ax: Axes, one: FigureNumbers, matrix: Gram, slack: float) -> None:
+def _heat_map(page: Page, ax: Axes, entry: FigureNumbers, matrix: Gram, slack: float) -> None:
     """Corners set the scale only if they are within `slack` times the rest: a spike there would fade all else."""
-    (x, values), span = matrix, one.model.box[:, 0]
-    page.record(f"{one.name} k", x, x, values)
+    (x, values), span = matrix, entry.model.box[:, 0]
+    page.record(f"{entry.name} k", x, x, values)
     margin = len(values) // 16
     inner = values[margin : len(values) - margin, margin : len(values) - margin]
     shown = inner if 0 < slack * np.ptp(inner) < np.ptp(values) < 100 * np.ptp(inner) else values
@@ -80,10 +80,12 @@ def _heat_map(page: Page, ax: Axes, one: FigureNumbers, matrix: Gram, slack: flo
         high = max(high, -low)
         low = -high
         cmap = (
-            cmap if one.config.style.cmap else page.theme.ramp(page.colours.q, page.colours.background, page.colours.p)
+            cmap
+            if entry.config.style.cmap
+            else page.theme.ramp(page.colours.q, page.colours.background, page.colours.p)
         )
     if high - low <= 1e-9 * abs(high) + 1e-200:
         low, high = low - abs(low) / 2 - 0.5, high + abs(high) / 2 + 0.5
     page.heat_map(ax, values.T, np.array([span, span]).T, cmap, (low, high))
-    (label,) = input_labels(one.model)
-    ax.set(xlabel=label, ylabel="$x'$" if label == "$x$" else f"{label}′", title=heading(page, one))
+    (label,) = input_labels(entry.model)
+    ax.set(xlabel=label, ylabel="$x'$" if label == "$x$" else f"{label}′", title=heading(page, entry))

@@ -21,14 +21,14 @@ def predictive(result: KernelResult, page: Page) -> None:
     label = result.config.labels.get(
         "predictive", page.translate("probability of {name}", name=classes[1]) if classes else output
     )
-    bands = [shown for _, shown in (one.prediction for one in result.numbers) if isinstance(shown, Band)]
+    bands = [shown for _, shown in (entry.prediction for entry in result.numbers) if isinstance(shown, Band)]
     legend: LegendKey = []
-    for ax, one in zip(page.flowing(len(result.numbers), (5.2, 3.7) if bands else (4.9, 4.3)), result.numbers):
-        axes, shown = one.prediction
-        limits = one.settings.limits.get("predictive") or result.config.limits.get("predictive")
+    for ax, entry in zip(page.flowing(len(result.numbers), (5.2, 3.7) if bands else (4.9, 4.3)), result.numbers):
+        axes, shown = entry.prediction
+        limits = entry.settings.limits.get("predictive") or result.config.limits.get("predictive")
         if isinstance(shown, Band):
             key = [(draw_points(page, ax, data.x[:, 0], data.y), page.translate("data"))]
-            key += draw_band(page, ax, one.name, axes[0], shown, p_line(page))
+            key += draw_band(page, ax, entry.name, axes[0], shown, p_line(page))
             legend = max(legend, key, key=len)
             ax.set(
                 xlim=result.model.box[:, 0],
@@ -39,9 +39,11 @@ def predictive(result: KernelResult, page: Page) -> None:
         else:
             values = np.append(shown.mean, data.y)
             span = limits or ((0, 1) if classes else colour_span(values))
-            legend = draw_map(page, ax, one.name, axes, shown, Points(data.x, data.y), span, label, classes)
+            legend = draw_map(page, ax, entry.name, axes, shown, Points(data.x, data.y), span, label, classes)
             ax.set(xlabel=names[0], ylabel=names[1])
-        ax.set_title(heading(page, one))
-    scores = "; ".join("?" if one.log_evidence is None else to_place(one.log_evidence, -2) for one in result.numbers)
+        ax.set_title(heading(page, entry))
+    scores = "; ".join(
+        "?" if entry.log_evidence is None else to_place(entry.log_evidence, -2) for entry in result.numbers
+    )
     title = "Two classes, by Laplace's approximation" if classes else "The prediction"
     page.finish(page.translate(title), legend, f"{page.translate('ln evidence')} = {scores}")

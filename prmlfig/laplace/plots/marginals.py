@@ -28,9 +28,9 @@ def marginals(result: LaplaceResult, page: Page) -> None:
     legend, notes = (
         _densities(result, page, shown)
         if len(shown) <= MOST_DENSITIES
-        else _forest(result, page, [one for one, _ in shown])
+        else _forest(result, page, [quantity for quantity, _ in shown])
     )
-    if not any("p" in one.under for one, _ in shown):
+    if not any("p" in quantity.under for quantity, _ in shown):
         notes.append(page.translate("$p$ could not be sampled reliably, so it is not drawn."))
     notes.append(domain_caption(result, page, result.check.is_on_window, 0, is_on_axes=False))
     page.finish(verdict(result, page), legend, " ".join(notes))
@@ -81,14 +81,19 @@ def _bars(result: LaplaceResult, page: Page, ax: Axes, quantity: Quantity) -> No
 
 def _forest(result: LaplaceResult, page: Page, quantities: Sequence[Quantity]) -> tuple[LegendKey, list[str]]:
     groups = _groups(quantities)[:MOST_PANELS]
-    tallest, names = max(map(len, groups)), list(dict.fromkeys(name for one in quantities for name in one.under))
+    tallest, names = (
+        max(map(len, groups)),
+        list(dict.fromkeys(name for quantity in quantities for name in quantity.under)),
+    )
     axes = page.flowing(len(groups), (3.8, 0.9 + tallest * (0.1 + 0.1 * len(names))))
     notes = [page.translate("Bars show the median and the 50 and 95% intervals.")]
     size = min(page.font, 0.42 * 72 * page.room_of(axes[0])[1] / page.figure.dpi / tallest)
     by_stem: dict[str, list[Axes]] = {}
     for ax, group in zip(axes, groups):
         rows = {
-            name: np.array([one.under[name].quantiles if name in one.under else [np.nan] * 5 for one in group])
+            name: np.array(
+                [quantity.under[name].quantiles if name in quantity.under else [np.nan] * 5 for quantity in group]
+            )
             for name in names
         }
         first = np.where(np.isnan(rows[names[0]]), rows[names[-1]], rows[names[0]])
@@ -104,7 +109,7 @@ def _forest(result: LaplaceResult, page: Page, quantities: Sequence[Quantity]) -
             by_stem.setdefault(_stem(group[-1]) if _stem(group[0]) == _stem(group[-1]) else "", []).append(ax)
         for place, (name, quantiles) in enumerate(rows.items()):
             _intervals(page, ax, name, quantiles, np.arange(len(group)) + 0.7 * ((place + 0.5) / len(names) - 0.5))
-        page.name_ticks(ax.yaxis, range(len(group)), [result.model.labels[one.name] for one in group])
+        page.name_ticks(ax.yaxis, range(len(group)), [result.model.labels[quantity.name] for quantity in group])
         ax.tick_params(axis="y", length=0, labelsize=size)
         ax.margins(x=0.04)
         ax.set(ylim=(max(len(group), tallest / 5) - 0.4, -0.6), axisbelow=True)
@@ -137,8 +142,8 @@ def _groups(quantities: Sequence[Quantity]) -> list[list[Quantity]]:
     """The levels of one variable, or w1, w2, w3, share a panel and so a scale. The others share the first."""
     by_stem: dict[str, list[Quantity]] = {"": []}
     stems = list(map(_stem, quantities))
-    for one, stem in zip(quantities, stems):
-        by_stem.setdefault(stem if stems.count(stem) > 2 else "", []).append(one)
+    for quantity, stem in zip(quantities, stems):
+        by_stem.setdefault(stem if stems.count(stem) > 2 else "", []).append(quantity)
     groups = []
     for members in filter(None, by_stem.values()):
         size = math.ceil(len(members) / math.ceil(len(members) / TALLEST))

@@ -81,7 +81,7 @@ def _equation(result: LaplaceResult) -> str:
     """The formula, typeset; empty if it is too long for a title."""
     formula, given = (
         result.model.formula,
-        {name: one.label for name, one in result.config.variables.items() if one.label},
+        {name: variable.label for name, variable in result.config.variables.items() if variable.label},
     )
     body = to_latex(labelled(formula.tree, given)) if len(formula.text) <= 110 else ""
     if not (body and body.isascii() and body.count("{") < 40):
