@@ -1,15 +1,14 @@
 """Read a user's file as text."""
 
-from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-lazy from charset_normalizer import from_bytes
+lazy import chardet
 
 from prmlfig import limits
 from prmlfig.errors import InputError
 
-ENCODINGS = ["utf_8", "utf_16", "cp932", "cp1252"]  # what editors and spreadsheets save
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp932", "cp1252"]  # what editors and spreadsheets save
 
 
 class Decoded(NamedTuple):
@@ -17,8 +16,8 @@ class Decoded(NamedTuple):
     encoding: str  # "" for UTF-8
 
 
-def read_text(path: Path, limit: int, encoding: str | None = None, words: Collection[str] = ()) -> Decoded:
-    """Of the encodings that fit, UTF-8 comes first, and then the one in which most of `words` appear."""
+def read_text(path: Path, limit: int, encoding: str | None = None) -> Decoded:
+    """In `encoding`, or else in the one of ENCODINGS that chardet finds."""
     try:
         limits.require(path.stat().st_size, limit, f"the size of {path} in bytes")
         with path.open("rb") as file:
@@ -27,16 +26,20 @@ def read_text(path: Path, limit: int, encoding: str | None = None, words: Collec
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
     if len(content) > limit:  # a pipe has no size to look up
         raise InputError(f"{path} is over the limit of {limit:,} bytes")
-    allowed = [encoding] if encoding else ENCODINGS
-    # Tables and formulas are no language, so neither their untidiness nor their letters' frequencies may count.
-    matches = from_bytes(content, cp_isolation=allowed, threshold=10, language_threshold=2, preemptive_behaviour=False)
-    if not matches:
-        raise InputError(f"this is not text in {' or '.join(allowed)}; save it as UTF-8", place=str(path))
-    best = max(
-        matches,
-        key=lambda one: (
-            one.encoding == "utf_8",
-            sum(word.casefold() in str(one)[:200_000].casefold() for word in words),
-        ),
-    )
-    return Decoded(str(best), "" if best.encoding == "utf_8" else best.encoding.replace("_", "-"))
+    if content.startswith(b"PK\x03\x04"):
+        raise InputError("this is a workbook, not text; save data as CSV", place=str(path))
+    name = encoding or _detect(content)
+    try:
+        text = content.decode(name).removeprefix("\ufeff")
+    except UnicodeError:
+        allowed = encoding or "UTF-8, UTF-16, Shift-JIS or Windows-1252"
+        raise InputError(f"this is not text in {allowed}; save it as UTF-8", place=str(path)) from None
+    name = name.replace("_", "-")
+    return Decoded(text, "" if name.startswith("utf-8") else name)
+
+
+def _detect(content: bytes) -> str:
+    """chardet looks only at the start of what it is given, and lines of ASCII would use that up and tell it nothing."""
+    lines = dict.fromkeys(line for line in content.splitlines() if not line.isascii())
+    found = chardet.detect(b"\n".join(lines), include_encodings=ENCODINGS, compat_names=False)
+    return found["encoding"] or "utf-8"

@@ -7,6 +7,7 @@ from typing import Any, cast, overload
 from prmlfig.api.compute import compute
 from prmlfig.config.flags import settings_from
 from prmlfig.config.settings import Settings
+from prmlfig.data.frames import columns_of
 lazy from prmlfig.api.kernel import KernelRun
 lazy from prmlfig.api.laplace import LaplaceRun
 lazy from prmlfig.api.series import SeriesRun
@@ -62,7 +63,9 @@ def _settings(kind: str, config: Source, keywords: Mapping[str, Any]) -> Setting
 
 def _copied(value: Any) -> Any:
     """Plain dicts and lists of our own, since settings are changed in place. A data frame becomes its columns."""
-    if isinstance(value, Mapping) or hasattr(value, "columns"):
+    if (columns := columns_of(value)) is not None:
+        return columns
+    if isinstance(value, Mapping):
         return {name: _copied(item) for name, item in value.items()}
     if isinstance(value, list | tuple | range):
         return [_copied(item) for item in value]

@@ -162,7 +162,7 @@ class Config(Section):
     )
     where: FormulaText | None = Field(default=None, description="The rows to use, as in age >= 18.")
     rows: Annotated[int, Field(ge=0), NUMERIC] | None = Field(default=None, description="Of those, the first so many.")
-    missing: Annotated[str, one_of(["error", "drop"])] = "error"
+    missing: Annotated[str, one_of(["error", "drop", "keep"])] = "error"
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = Field(
         default=None, description="Of the CSV file."
     )

@@ -1,1 +1,1 @@
-"""Users' data: bytes → text → a table → the columns that a formula uses."""
+"""Users' data: a file, inline columns or a frame → cells of text → a table → the columns that a formula uses."""

@@ -6,7 +6,8 @@ import numpy as np
 
 from prmlfig import limits
 from prmlfig.data.checks import domain_rules, prior_in, require_small
-from prmlfig.data.table import Table, first_true, level_name
+from prmlfig.data.spelling import find_level, level_name
+from prmlfig.data.table import Table, first_true
 from prmlfig.errors import InputError, abridged, quoted, suggestion
 from prmlfig.formula.distributions import DISTRIBUTIONS
 from prmlfig.formula.graph import Node, add, columns_in, node, number, postorder, rewrite, substitute, symbol
@@ -169,7 +170,7 @@ class Binder:
                 continue
             levels = list(dict.fromkeys([*self.levels.get(owner.name, []), *found]))
             limits.require(len(levels), limits.VARIABLES, f"the number of levels of {owner.name}[{key.name}]")
-            is_numeric = all(level.lstrip("-").replace(".", "", 1).isdecimal() for level in levels)
+            is_numeric = all(level.removeprefix("-").replace(".", "", 1).isdecimal() for level in levels)
             self.levels[owner.name] = sorted(levels, key=float) if is_numeric else levels
 
     def _level(self, key: Node) -> str | None:
@@ -195,10 +196,10 @@ class Binder:
             )
             formula.fail(f"an index must be a column, a number or \"text\"; '{key.name}' is none{known}", key)
         choices = self.by_level(meaning) or {}
-        if level not in choices:
+        if (found := find_level(level, choices)) is None:
             known = abridged([one for one in choices if one], 12) or "none"
             formula.fail(f"{owner.name} has no level {quoted(level)}; its levels are: {known}", old)
-        return choices[level]
+        return choices[found]
 
     def _gathered(self, name: str, column: str) -> Node:
         codes_name, levels = element(name, column), self.levels[name]
@@ -229,11 +230,11 @@ class Binder:
         if op not in ("==", "!=") or column is None or self.table is None:
             formula.fail("text can only be an index, or be compared with a column by == or !=", text)
         cells = self.table.text(column.name)
-        is_equal = np.asarray(cells == text.name, dtype=float)
-        if not is_equal.any() and text.name not in (self.table.whole or self.table).text(column.name):
+        level = find_level(text.name, (self.table.whole or self.table).columns[column.name].levels()[0])
+        if level is None:
             known = abridged(list(dict.fromkeys(cells)), 12)
             formula.fail(f"{column.name} is never {quoted(text.name)}; it holds: {known}", text)
-        self._derived[name := f"{column.name}={text.name}"] = is_equal
+        self._derived[name := f"{column.name}={text.name}"] = np.asarray(cells == level, dtype=float)
         column = node("column", name=name)
         return column if op == "==" else number(1) - column
 

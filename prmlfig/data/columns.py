@@ -1,7 +1,6 @@
 """A config's data: the columns that its formulas use, on the rows that it asks for."""
 
-import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
@@ -12,12 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from prmlfig import limits
-from prmlfig.config.fields import to_number
 from prmlfig.config.schema import Config
 from prmlfig.data.binding import Binder
 from prmlfig.data.csv_file import read_table
-from prmlfig.data.headings import choose_columns
-from prmlfig.data.table import Column, Table, first_true, tidied
+from prmlfig.data.inline import inline_table
+from prmlfig.data.table import Table, first_true
 from prmlfig.errors import InputError, blaming, counted, quoted
 from prmlfig.formula.parse import parse
 from prmlfig.numerics import Array
@@ -63,7 +61,7 @@ def load_data(
         if isinstance(config.data, str):
             whole = _read_table.get()(Path(config.data), frozenset({*names, *tested}), config.encoding, leading)
         else:
-            whole = _inline(config.data, {*names, *tested}, leading)
+            whole = inline_table(config.data, {*names, *tested}, leading)
     limits.require(len(whole), limits.DATA_ROWS, "the number of rows", "data")
 
     kept = {*names, *tested, *(keep(list(whole.columns)[:leading]) if keep else ())}
@@ -78,7 +76,7 @@ def load_data(
             )
             if not len(table):
                 raise InputError("no row meets this condition")
-    if config.missing == "error":
+    if config.missing != "drop":
         table = table.take(slice(config.rows))
     table, more = _complete(table, table.columns, config.missing)
     if len(table) < (config.rows or 0):
@@ -105,49 +103,12 @@ def _complete(table: Table, names: Iterable[str], missing: str) -> tuple[Table, 
     is_lacking = np.zeros(len(table), bool)
     for name in sorted(names):
         column = table.columns[name]
-        is_lacking |= column.is_missing
-        if missing == "error" and is_lacking.any():
-            row = int(is_lacking.argmax())
-            cell = "" if column.cells is None else column.cells[row]
-            what = f"{quoted(cell)} is not a number" if cell else "the cell is empty"
-            raise table.error(row, [name], f"{what}; to leave such rows out, set `missing: drop`")
+        is_lacking |= column.is_empty if missing == "keep" else column.is_missing
+        if missing != "drop" and (row := first_true(is_lacking)) is not None:
+            cell, advice = column.text(row), "to leave such rows out, set `missing: drop`"
+            if cell and column.has_words:
+                reason = f"{quoted(cell)} may be a missing value; {advice}; if it is a level, set `missing: keep`"
+            else:
+                reason = f"{quoted(cell)} is not a number; {advice}" if cell else f"the cell is empty; {advice}"
+            raise table.error(row, [name], reason)
     return table.take(~is_lacking) if is_lacking.any() else table, table.row_numbers[is_lacking]
-
-
-def _inline(data: Mapping[str, object], names: Collection[str], leading: int) -> Table:
-    headings = list(data)
-    chosen = choose_columns(headings, names, leading)
-    if not chosen:
-        raise InputError(f"the formula uses none of its columns ({', '.join(headings)})")
-    columns = {name: _to_column(headings[index], data[headings[index]]) for name, index in chosen.items()}
-    lengths = {name: len(column.values) for name, column in columns.items()}
-    if len(set(lengths.values())) > 1:
-        listed = ", ".join(f"{name} has {length}" for name, length in lengths.items())
-        raise InputError(f"the columns must have the same number of rows; {listed}")
-    return Table(columns, 1 + np.arange(max(lengths.values())), headings)
-
-
-def _to_column(heading: str, given: object) -> Column:
-    """Only the columns that are used come here, so others may hold anything."""
-    if isinstance(given, str | Mapping) or not (
-        isinstance(given, Sized) and isinstance(given, Iterable) and len(given)
-    ):
-        raise InputError(f"expected a list of numbers, got {quoted(given)}", (heading,))
-    if isinstance(given, np.ma.MaskedArray):
-        given = given.tolist()  # what is masked becomes None
-    array = np.asarray(given) if getattr(given, "ndim", 0) == 1 else np.array([None])
-    if array.dtype.kind in "fiub" and np.isfinite(array).all():
-        return Column(heading, array.astype(float))
-    assert isinstance(given, Iterable)
-    return Column(heading, *tidied(["" if cell is None else str(cell) for cell in given], _typed_number))
-
-
-def _typed_number(text: str) -> float:
-    """As settings are read, so 1/3 will do. But 18-25 and 2024-05-01 are labels, not differences."""
-    try:
-        value = (
-            float(to_number(text)) if re.search(r"\d|pi", text) and not re.fullmatch(r"\d+(-\d+)+", text) else np.nan
-        )
-    except ValueError:
-        return np.nan
-    return value if np.isfinite(value) else np.nan

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prmlfig import limits
-from prmlfig.data.csv_numbers import cell_error, read_numbers
+from prmlfig.data.cells import read_columns
 from prmlfig.data.headings import choose_columns, match_names
 from prmlfig.data.table import Table
 from prmlfig.errors import InputError, quoted
@@ -23,74 +23,84 @@ _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 
 
 class _Row(NamedTuple):
-    line: int
+    number: int  # as a spreadsheet shows it, where a cell of two lines is in one row
     cells: list[str]
     opens_with_quote: bool
 
 
 class _Dialect(NamedTuple):
     delimiter: str
-    header_line: int
+    header_row: int
     headings: list[str]  # with an empty one for R's row names
+    has_comments: bool  # the header is one, as numpy.savetxt writes it
 
 
 def read_table(path: Path, names: Collection[str], encoding: str | None = None, leading: int = 0) -> Table:
     """The columns that go by any of `names`; and before them, the first `leading` that have a heading."""
-    text, found_encoding = read_text(path, limits.DATA_BYTES, encoding, [name for name in names if not name.isascii()])
-    if text.startswith("PK\x03\x04"):
-        raise InputError("this is a workbook; save it as CSV", place=str(path))
+    text, found_encoding = read_text(path, limits.DATA_BYTES, encoding)
     if max(text.count("\n"), text.count("\r")) > limits.DATA_ROWS + HEADER_WITHIN:
         raise InputError(f"has more than {limits.DATA_ROWS:,} rows, which is the limit", place=str(path))
-    delimiter, header_line, headings = _find_dialect(path, text[:200_000], names)
-    chosen = choose_columns(headings, names, leading, f"{path}:{header_line}")
+    delimiter, header_row, headings, has_comments = _find_dialect(path, text[:200_000], names)
+    chosen = choose_columns(headings, names, leading, f"{path}:{header_row}")
     if not chosen and "row" not in names:
         found = f"its columns seem to be {quoted(', '.join(filter(None, headings)))}"
         found += f", if it is in {found_encoding}; set `encoding` if not" if found_encoding else ""
         raise InputError(f"no column is named as in the formula ({', '.join(sorted(names))}); {found}", place=str(path))
 
-    rows = (row for row in _rows(path, text, delimiter) if row.line > header_line and _is_data(row, len(headings)))
-    lines: list[int] = []
+    rows = (row for row in islice(_rows(path, text, delimiter), header_row, None) if _is_data(row, len(headings)))
+    if has_comments:
+        rows = (row for row in rows if not _is_comment(row))
+    row_numbers: list[int] = []
     cells: list[list[str]] = [[] for _ in chosen]
     ends: list[_Row] = []
     while block := list(islice(rows, 5000)):
         for row in block:
             if len(row.cells) != len(headings):
                 _pad(path, row, len(headings))
-        lines += [row.line for row in block]
+        row_numbers += [row.number for row in block]
         for column, index in zip(cells, chosen.values()):
             column += [row.cells[index] for row in block]
         ends = [(ends or block)[0], block[-1]]
-    if not lines:
-        raise InputError("there are no rows below the header", place=f"{path}:{header_line}")
+    if not row_numbers:
+        raise InputError("there are no rows below the header", place=f"{path}:{header_row}")
     usual_mark = "," if delimiter == ";" and len(headings) > 1 else "."
-    columns, ambiguous = read_numbers(path, [headings[index] for index in chosen.values()], cells, lines, usual_mark)
-    suspects = ambiguous | _summary(path, headings, *ends)
-    return Table(dict(zip(chosen, columns)), np.array(lines), headings, str(path), found_encoding, suspects)
+    columns = read_columns([headings[index] for index in chosen.values()], cells, usual_mark)
+    suspects = _summary(path, headings, *ends)
+    return Table(dict(zip(chosen, columns)), np.array(row_numbers), headings, str(path), found_encoding, suspects)
 
 
 def _rows(path: Path, text: str, delimiter: str) -> Iterator[_Row]:
-    opening: list[str] = []
-
-    def lines() -> Iterator[str]:
-        for match in re.finditer(r"[^\r\n]*(?:\r\n?|\n|$)", text.rstrip("\x1a")):
-            opening.append(line := match[0].replace("\t", " ").strip() + "\n" if delimiter == " " else match[0])
-            yield line
-
-    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
+    lines = re.findall(r"[^\r\n]*(?:\r\n?|\n|$)", text.rstrip("\x1a"))
+    if delimiter == " ":
+        lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    number, first = 1, 0
     try:
         for cells in reader:
-            if len(opening) > 1 and _swallows_rows(cells, delimiter):
-                raise csv.Error("a quote that opens above this line swallows whole rows")
-            yield _Row(reader.line_num, cells, opening[0].startswith('"'))
-            opening.clear()
+            end = reader.line_num
+            if end > first + 1 and _swallows_rows(lines[first:end], delimiter):
+                raise csv.Error(f"a quote that opens in row {number} swallows the rows below it")
+            yield _Row(number, cells, lines[first].startswith('"'))
+            number, first = number + 1, end
     except csv.Error as error:
-        raise InputError(f"not valid CSV: {error}", place=f"{path}:{reader.line_num}") from None
+        raise InputError(f"not valid CSV: {error}", place=f"{path}:{number}") from None
 
 
-def _swallows_rows(cells: Sequence[str], delimiter: str) -> bool:
-    """Whether the later lines of a quoted cell look like rows of data, not like the rest of a heading or a note."""
-    inner = [line.split(delimiter) for cell in cells for line in cell.splitlines()[1:]]
-    return any(len(parts) >= len(cells) and any(_NUMBER.fullmatch(part.strip()) for part in parts) for parts in inner)
+def _swallows_rows(lines: Sequence[str], delimiter: str) -> bool:
+    """Whether a stray quote joined these lines into one row, and not a note or a heading of several lines."""
+    try:
+        next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:  # it is never closed, or closed by the quote that opens another cell
+        return any(delimiter in line or _NUMBER.fullmatch(line.strip()) for line in lines[1:])
+    rows = [[cell.strip() for cell in line.split(delimiter)] for line in lines]
+    patterns = {tuple(bool(_NUMBER.fullmatch(cell)) for cell in row) for row in rows}
+    is_ditto = '"' in rows[0]
+    return len(patterns) == 1 and any(patterns.pop()) and (len(rows) > 2 or is_ditto)
+
+
+def _is_comment(row: _Row) -> bool:
+    """Not #N/A, nor a level such as #1."""
+    return row.cells[0].startswith("# ") or row.cells[0] == "#"
 
 
 def _is_data(row: _Row, width: int) -> bool:
@@ -101,7 +111,7 @@ def _is_data(row: _Row, width: int) -> bool:
 def _pad(path: Path, row: _Row, width: int) -> None:
     if "".join(row.cells[width:]).strip():
         raise InputError(
-            f"row {row.line} has {len(row.cells)} cells, but the header has {width}", place=f"{path}:{row.line}"
+            f"row {row.number} has {len(row.cells)} cells, but the header has {width}", place=f"{path}:{row.number}"
         )
     row.cells.extend([""] * (width - len(row.cells)))
 
@@ -119,7 +129,10 @@ def _find_dialect(path: Path, text: str, names: Collection[str]) -> _Dialect:
                 raise
         for place, header in enumerate(rows[:HEADER_WITHIN]):
             headings, below = [" ".join(cell.split()) for cell in header.cells], rows[place + 1 : place + 21]
-            if _has_row_names(headings, below, delimiter):
+            uncommented = _uncommented(headings, below, delimiter)
+            if uncommented:
+                headings, below = uncommented, [row for row in below if not _is_comment(row)]
+            elif _has_row_names(headings, below, delimiter):
                 headings.insert(0, "")
             fitting = sum(
                 len(headings) >= len(row.cells) - row.cells[::-1].count("") and 2 * len(row.cells) > len(headings)
@@ -139,13 +152,24 @@ def _find_dialect(path: Path, text: str, names: Collection[str]) -> _Dialect:
                     delimiter != " ",
                     sum(map(bool, headings)),
                 )
-                ranked.append((rank, _Dialect(delimiter, header.line, headings)))
+                ranked.append((rank, _Dialect(delimiter, header.number, headings, bool(uncommented))))
     if not ranked:
         raise InputError("the file is empty", place=str(path))
     (matches, has_words, *_), best = max(ranked, key=lambda pair: pair[0])
     if not (matches or has_words):
         raise InputError("the first row must name the columns, as in x,y", place=str(path))
     return best
+
+
+def _uncommented(headings: Sequence[str], rows: Sequence[_Row], delimiter: str) -> list[str]:
+    """The names in a header such as `# x y`, if they are one to a column. Their delimiter need not be the rows'."""
+    mark = re.match(r"#+ *+(?!of )", line := delimiter.join(headings))  # "# of cases" is a heading
+    width = next((len(row.cells) for row in rows if not _is_comment(row)), 0)
+    if not mark or (headings[0] == "#" and len(headings) == width):  # a column of row numbers
+        return []
+    rest = line[mark.end() :]
+    splits = (re.split(pattern, rest) for pattern in (delimiter, r" *[,;\t] *", " "))
+    return next(([name.strip() for name in names] for names in splits if len(names) == width), [])
 
 
 def _has_row_names(headings: Sequence[str], rows: Sequence[_Row], delimiter: str) -> bool:
@@ -161,5 +185,6 @@ def _summary(path: Path, headings: Sequence[str], first: _Row, last: _Row) -> di
     for heading, top, cell in zip(headings, first.cells, last.cells):
         if _TOTAL.fullmatch(cell.strip()) and cell != top:
             reason = f"{quoted(cell)} looks like a summary, not data; remove that row, or leave it out with `rows`"
-            return {last.line: cell_error(path, last.line, heading, reason)}
+            where = f"row {last.number}, column '{heading}'"
+            return {last.number: InputError(f"{where}: {reason}", place=f"{path}:{last.number}")}
     return {}

@@ -35,6 +35,11 @@ def read(tmp_path, content, names=("dose", "y", "slope"), **settings):
         '"","dose","y"\n"1",-0.86,0\n"2",0.5,3\n"3",1200,5\n',
         "   dose    y\n  -0.86    0\n  .5E0     3\n  1200     5\n",
         CLEAN.replace("dose", '"Dose\n(mg, total)"'),
+        "# dose y\n-8.6e-01 0.0e+00\n5.0e-01 3.0e+00\n1.2e+03 5.0e+00\n",
+        "# Trial of May\n# dose y\n-0.86,0\n0.5,3\n1200,5\n# the end\n",
+        "#dose,y\n-0.86 0\n0.5 3\n1200 5\n",
+        "# dose y\n1 -0.86 0\n2 0.5 3\n3 1200 5\n",
+        CLEAN.replace("高い", '"seen on\nMonday, 3, at noon"'),
         CLEAN.replace("1200", '"1,200"').replace("高い", '"two\nlines"'),
     ],
 )
@@ -55,6 +60,9 @@ def test_tables_as_spreadsheets_save_them(tmp_path, content):
         (",g,y\n0,a,1\n1,b,2\n2,All,3\n", "'All' looks like a summary"),
         ('y\n1.5\n""\n2.5\n', "row 3, column 'y': the cell is empty; .* `missing: drop`"),
         ('dose,y,note\n1,2,"open\n3,4,b\n5,6,"c"\n', "swallows"),
+        ('dose,y,note\n1,2,"\n3,4,"\n', "swallows"),
+        ('dose,y,note\n1,2,"two\nlines"\n3,x,\n', "row 3, column 'y'"),
+        (b"PK\x03\x04\x00\x9d", "workbook"),
         ("dose,y\n", "no rows"),
         ("a,b\n1,2\n", "no column is named"),
     ],
@@ -89,6 +97,13 @@ def test_an_encoding_is_found_and_named(tmp_path, name, encoding, rows):
     run = prmlfig.laplace(log_density=f"-sum(({name} - m)^2)", data=path, figures="none")
     assert (run.variables, run.mode) == (["m"], pytest.approx([2]))
     assert f"read as {encoding}" in run.report()
+
+
+@pytest.mark.parametrize(("level", "encoding"), [("20°C", "cp1252"), ("Zürich", "cp1252"), ("対照", "cp932")])
+def test_an_encoding_that_shows_only_far_down_the_file(tmp_path, level, encoding):
+    (path := tmp_path / "a.csv").write_bytes(("g,y\n" + f"{'a' * 100},1\n" * 3000 + f"{level},2\n").encode(encoding))
+    table = load_data(LaplaceConfig(density="1", data=str(path)), ["g"], {}).table
+    assert table.levels("g")[0][1] == level
 
 
 @pytest.mark.parametrize("content", ["身長,y\n1,2\n".encode("gbk"), b"??,y\n1,2\n"])
