@@ -115,4 +115,5 @@ def _scored(p: Reference, search: ModeSearch) -> Fit:
         search.multistart.higher_place(mode),
         equal,
         p.distance_around_own_mode(p.frame) if equal > 1 else None,
+        search.multistart.is_thorough,
     )

@@ -25,7 +25,8 @@ DRAWS = Budget(2e9, 1_000, 50_000)
 DRAWS_IN_MANY_VARIABLES = Budget(2e9, 1_000, 30_000)  # there the proposal's own density is the greater cost
 SAMPLING = 2e10  # for all rounds together
 VARIATIONAL = Budget(5e7, 400, 12_000)  # at each step
-SCAN = Budget(2e7, 200, 8_000)  # along one variable
+SCAN = Budget(2e8, 100, 20_000)  # along the variables that have a range
+ADAPTING = Budget(4e6, 16, 1_000)  # of one scan's points, at which the other variables adapt
 SEARCH_STEPS = Budget(3e7, 200, 2_500)  # towards other modes; each looks at some tens of points
 PICTURE = Budget(4e8, 25**2, 801**2)
 

@@ -49,6 +49,7 @@ class Fit:
     higher_place: Diagnosis | None  # where f is higher, but has no Gaussian
     equal_modes: int  # that are as high as this one, itself included
     distance_around_own_mode: float | None  # if there are several
+    is_search_thorough: bool
     impossible: dict[str, str] = field(default_factory=dict)  # approximations that do not exist here, and why
 
     @np.errstate(all="ignore")

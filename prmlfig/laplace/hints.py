@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prmlfig.formula.graph import Node, postorder
+from prmlfig.laplace.ranges import PERIODIC, DataRange, data_ranges
 from prmlfig.numerics import Array
 
 LOCATION = {"normal_lpdf": 1, "student_t_lpdf": 2}  # which argument is the centre
@@ -35,13 +36,14 @@ class Hints:
     periodic: list[int]  # those inside a sine, along which f may have many narrow peaks
     exponential: list[int]  # those that stand alone in an exponential
     symmetries: list[Symmetry]
+    ranges: list[DataRange]
 
 
 def read_hints(tree: Node, names: Sequence[str], columns: Mapping[str, Array]) -> Hints:
     nodes, index = postorder(tree), {name: i for i, name in enumerate(names)}
     numbers = [here.number for here in nodes if here.op == "number"]
-    spread = [_quantiles(column) for column in columns.values()]
-    periodic = {*here.names for here in nodes if here.op in ("sin", "cos", "tan")}
+    spread = [_quantiles(column) for column in columns.values() if column.dtype.kind == "f"]
+    periodic = {*here.names for here in nodes if here.op in PERIODIC}
     exponents = [here.args[0] for here in nodes if here.op == "exp"]
     exponential = {*power.names for power in exponents if power.op in ("name", "neg") and len(power.names) == 1}
     return Hints(
@@ -50,6 +52,7 @@ def read_hints(tree: Node, names: Sequence[str], columns: Mapping[str, Array]) -
         sorted(index[name] for name in periodic),
         sorted(index[name] for name in exponential),
         [*islice(_swaps(nodes, index), MOST_SYMMETRIES), *islice(_flips(nodes, index), MOST_SYMMETRIES)],
+        list(data_ranges(tree, names, columns)),
     )
 
 

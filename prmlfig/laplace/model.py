@@ -113,7 +113,7 @@ def build_model(config: LaplaceConfig, start: Sequence[float] | None = None) -> 
         log_f = Program(
             _transformed(node("log", tree) if key == "density" else tree, variables), names, columns, is_summed=True
         )
-    hints = read_hints(tree, names, {name: values for name, values in columns.items() if values.dtype.kind == "f"})
+    hints = read_hints(tree, names, columns)
     target = Target(
         log_f,
         variables,

@@ -3,6 +3,7 @@
 from collections import deque
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from prmlfig.laplace.diagnosis import Diagnosis, diagnose
 from prmlfig.laplace.hints import Symmetry
 from prmlfig.laplace.optimize import Trace, minimize
 from prmlfig.laplace.point import Point
-from prmlfig.laplace.starts import scanned, scatter
+from prmlfig.laplace.scans import Scan, scan
+from prmlfig.laplace.starts import scatter
 from prmlfig.laplace.steps import cautious_newton
 from prmlfig.laplace.target import Target
 from prmlfig.numerics import LOG_ZERO, Array
@@ -29,7 +31,9 @@ HIGHER = 1e-3  # in ln f: a smaller gain does not make a summit the higher one
 EQUAL = 1e-6  # in ln f and in ln Z, beyond rounding
 GUESSED_IMAGES = 4  # of each of the first modes, under maps that are not exact symmetries
 FIRST_MODES = 3  # on which every map is tried; later modes get only the maps that still promise something
-MOST_SCANS = 4  # each new highest mode is scanned through, and a scan costs as much as many searches
+MOST_SCANS = 8  # each new highest summit is scanned through, and a scan costs as much as many searches
+FIRST_PEAKS = 3  # of a scan, that are searched from at once, however low they are
+WORTH_A_SEARCH = 20  # how far below the highest summit a scan's other peaks may be, in ln f
 OPPOSITE_DISTANCE = 100  # standard deviations, which is well outside the first mode's own slopes
 SAME_PLACE = 0.01  # standard deviations, within which two searches have ended on the same mode
 SAME_HEIGHT = 1e-8  # in ln f: the searches settle no more finely than this
@@ -105,7 +109,9 @@ class Multistart:
         self.modes: list[Mode] = []
         self._reasoned: deque[tuple[Array, Symmetry | None]] = deque()
         self._fruitful: list[Symmetry] = []
-        self._misses = self._lucky_finds = self._scans = 0
+        self._scans: list[Scan] = []
+        self._scanned_height = -np.inf
+        self._misses = self._lucky_finds = 0
         end = first.trace.end
         is_mode = first.diagnosis.status == "ok"
         centre = end.u if is_mode else np.nan_to_num(first.trace.points[0], posinf=0, neginf=0)
@@ -114,18 +120,28 @@ class Multistart:
         order = np.argsort(-heights, kind="stable")
         self._scattered = points[order[np.isfinite(heights[order])]]
         self._add(first)
+        self._scan_highest()
+        if not is_mode or any(found.rugged for found in self._scans):  # the first search may have gone anywhere
+            self._scan(first.trace.points[0])
+            self._scan_highest()
         if is_mode and target.dimensions > 2 and target.cost < budgets.COSTLY:
             # In many variables a straight line misses a second peak, but one of two opposite directions leads to it.
             away = OPPOSITE_DISTANCE * (end.gaussian.draw(1, np.random.default_rng(0)) - end.u)
             starts = np.vstack([end.u + away, end.u - away])
             self._reasoned.extend((start, None) for start in starts[np.isfinite(target.log_f(starts))])
-        self.explore(FIRST_LOOK)
+        self.explore(len(self.searches) - 1 + FIRST_LOOK)
 
     @property
     def is_complete(self) -> bool:
         """The more modes the scattered starts have found, the longer they must go without finding another."""
         is_dry = self._misses >= MISSES + MISSES_PER_FIND * self._lucky_finds or not len(self._scattered)
         return is_dry and not self._reasoned
+
+    @property
+    def is_thorough(self) -> bool:
+        """Whether all the rival peaks lie along one variable, and that was scanned from end to end."""
+        rugged = {*found.rugged for found in self._scans}
+        return len(rugged) <= 1 and all(found.is_fine for found in self._scans) and not self._lucky_finds
 
     @property
     def _is_affordable(self) -> bool:
@@ -138,7 +154,7 @@ class Multistart:
         while not self.is_complete and (len(self.searches) <= most if most else self._is_affordable):
             if self._reasoned:
                 start, symmetry = self._reasoned.popleft()
-                is_news = not any(mode.is_at(start) for mode in self.modes) and self.try_from(start)
+                is_news = not self._is_known(start) and self.try_from(start)
                 if is_news and symmetry and not any(symmetry is known for known in self._fruitful):
                     self._fruitful.append(symmetry)
             else:
@@ -151,7 +167,7 @@ class Multistart:
                     self._lucky_finds += 1
                 else:
                     self._misses += 1
-            found |= is_news
+            found |= is_news | self._scan_highest()
         return found
 
     def follow(self, points: Array) -> bool:
@@ -185,6 +201,31 @@ class Multistart:
             found = local_search(self.target, start)
         return self._add(found)
 
+    def _is_known(self, start: Array) -> bool:
+        return any(mode.gaussian.radius_squared(start) < 1 for mode in self.modes)
+
+    def _scan_highest(self) -> bool:
+        """Scan through the highest summit, until that leads to none higher. True if anything that matters was found."""
+        found = False
+        while len(self._scans) < MOST_SCANS:
+            best = self.highest()
+            if not (best.diagnosis.is_summit and best.log_f_at_least > self._scanned_height + HIGHER):
+                break
+            self._scanned_height = best.log_f_at_least
+            found |= self._scan(best.trace.end.u)
+        return found
+
+    def _scan(self, through: Array) -> bool:
+        """Search from a scan's best peaks now, and leave the others waiting."""
+        self._scans.append(found := scan(self.target, through))
+        unknown = (peak for peak in found.peaks if not self._is_known(peak))
+        news = [self.try_from(peak) for peak in islice(unknown, FIRST_PEAKS)]
+        least = max((-mode.energy for mode in self.modes), default=np.inf) - WORTH_A_SEARCH
+        heights = self.target.log_f(np.reshape([start for start, _ in self._reasoned], (-1, len(through))))
+        self._reasoned = deque(item for item, height in zip(self._reasoned, heights) if item[1] or height > least)
+        self._reasoned.extend((peak, None) for peak in unknown if self.target.log_f(peak[None])[0] > least)
+        return any(news)
+
     @property
     def _record(self) -> float:
         return max((search.log_f_at_least for search in self.searches), default=-np.inf)
@@ -203,11 +244,8 @@ class Multistart:
         is_highest = all(mode.energy < other.energy - HIGHER for other in self.modes[:-1])
         if not (is_highest or mode.log_z > max(other.log_z for other in self.modes) - MATTERS):
             return False
-        if is_highest and self._scans < MOST_SCANS:
-            self._scans += 1
-            self._reasoned = deque(item for item in self._reasoned if item[1] is None and self._scans == 1)
-            peaks = scanned(self.target, end.u)
-            self._reasoned.extend((peak, None) for peak in peaks[mode.gaussian.radius_squared(peaks) > 1])
+        if is_highest:  # the images of lower modes give way to those of this one
+            self._reasoned = deque(item for item in self._reasoned if item[1] is None)
         tries_all = is_highest or len(self.modes) <= FIRST_MODES
         self._queue_images(mode, self.target.hints.symmetries if tries_all else self._kept)
         return True

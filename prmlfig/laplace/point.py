@@ -83,6 +83,19 @@ class Point:
             curvature.refine(-self.target.function.hessian(self.u, curvature.axes))
         return curvature
 
+    def descent(self, stiffness: Array) -> Array:
+        """−|H + stiffness|⁻¹g. A matrix with an eigenvalue lost in rounding is taken again along its own axes."""
+        curvature = Curvature(self.hessian + stiffness, self.gradient)
+        if curvature.finite and np.abs(curvature.values).min() < curvature.floor:
+            axes = curvature.axes
+            matrix, slopes = (
+                axes.T @ stiffness @ axes - self.target.function.hessian(self.u, axes),
+                self.gradient @ axes,
+            )
+            if np.abs(np.diag(matrix)).min() * curvature.floor > SINGULAR_IF_REFINED:
+                return np.asarray(axes @ Curvature(matrix, slopes).descent(slopes))
+        return curvature.descent(self.gradient)
+
     @cached_property
     def gaussian(self) -> Gaussian:
         """N(u, H⁻¹), where H is positive definite."""

@@ -66,6 +66,8 @@ def summary(fit: Fit) -> str:
         own = fit.distance_around_own_mode
         around = "" if own is None else f" Around its own it is {grade_of(own)} (total variation {own:.3f})."
         sentences.append(f"f has {count} equal peaks, and q covers one.{around}")
+    if not fit.is_search_thorough:
+        sentences.append("This describes the peaks that were found; f may have others.")
     return " ".join(filter(None, sentences))
 
 

@@ -8,11 +8,6 @@ from prmlfig.numerics import Array
 
 NUDGE = 1e-4  # of a start's size: enough to leave a single point at which f is undefined
 GAP_JUMP = 0.01  # in ln f across such a point: under this, f is continuous there
-WORTH_A_SEARCH = 25  # how far below its best a scan's peak may be, in ln f
-FEWEST_PEAKS = 3  # of a scan, that are searched from however low they are
-MOST_SCANNED = 6  # variables, since each scan takes thousands of values of f
-SCAN_RANGE = 100  # a scan goes this far from zero, and this factor above and below the variable's own size
-LEAST_PEAK = 1e-9  # in ln f above its neighbours: a lower peak is rounding error
 
 
 def first_start(target: Target) -> Array:
@@ -60,23 +55,3 @@ def _patterns(target: Target, numbers: Array) -> Array:
     alike = np.outer([1 / (target.dimensions + 1), *numbers], np.ones(target.dimensions))
     ordered, centres = np.linspace(0.1, 0.9, target.dimensions), target.hints.centres
     return target.to_u(np.vstack([centres, alike[:1], ordered, ordered[::-1], centres + 0.5, centres - 0.5, alike]))
-
-
-def scanned(target: Target, through: Array) -> Array:
-    """The peaks of f along fine lines through a point, highest first: for periodic variables, or for the only one."""
-    peaks = [np.empty((0, target.dimensions))]
-    for i in (target.hints.periodic if target.dimensions > 1 else [0])[:MOST_SCANNED]:
-        (low, high), count = target.support[:, i], budgets.SCAN.points(target.cost)
-        sizes = np.geomspace(1 / SCAN_RANGE, SCAN_RANGE, count // 2) * (abs(through[i]) or 1)
-        is_bounded = np.isfinite(high - low)
-        evenly = np.linspace(low, high, count) if is_bounded else np.linspace(-SCAN_RANGE, SCAN_RANGE, count // 4)
-        values = np.unique([*evenly, *sizes, *-sizes])
-        line = np.tile(through, (len(values), 1))
-        line[:, i] = values
-        line = line[target.contains(line)]
-        heights = np.nan_to_num(target.log_f(line), nan=-np.inf)
-        tops = 1 + np.flatnonzero(np.minimum(np.diff(heights)[:-1], -np.diff(heights)[1:]) > LEAST_PEAK)
-        tops = tops[np.argsort(-heights[tops], kind="stable")]
-        is_high = heights[tops] > heights.max(initial=-np.inf) - WORTH_A_SEARCH
-        peaks.append(line[tops[is_high | (np.arange(len(tops)) < FEWEST_PEAKS)]])
-    return np.concatenate(peaks)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prmlfig.laplace.point import Curvature, Point
+from prmlfig.laplace.point import Point
 from prmlfig.numerics import Array
 
 type Step = Callable[[Point, float], Point | None]
@@ -132,19 +132,21 @@ def _safeguarded(here: Point) -> Point | None:
     """Go along −|H|⁻¹∇E to the first minimum. H is stiffened towards near bounds and kinks, to slide along them."""
     gradient, (low, high) = here.gradient, here.target.support
     room = np.where(gradient > 0, here.u - low, high - here.u)
-    matrix = here.hessian + np.diag(np.minimum(np.abs(gradient) / np.maximum(room, LEAST_ROOM), MOST_STIFFNESS))
+    stiffness = np.diag(np.minimum(np.abs(gradient) / np.maximum(room, LEAST_ROOM), MOST_STIFFNESS))
     for _ in range(len(gradient) + 1):
-        direction = Curvature(matrix, gradient).descent(gradient)
+        direction = here.descent(stiffness)
         gain = -gradient @ direction
         # The nearest of a few short steps at which the slope turns far faster than the matrix allows marks a kink.
         probes = np.outer(np.minimum(1.0, np.maximum(KINK_PROBES, VISIBLE * here.rounding) / gain), direction)
         jumps = -here.target.function.value_and_grad(here.u + probes)[1] - gradient
         turns = np.einsum("ij,ij->i", jumps, probes)
-        is_kink = turns > -KINK_TURN * probes @ gradient + np.einsum("ij,ij->i", probes @ matrix, probes)
+        is_kink = turns > -KINK_TURN * probes @ gradient + np.einsum(
+            "ij,ij->i", probes @ (here.hessian + stiffness), probes
+        )
         if not is_kink.any():
             break
         nearest = is_kink.argmax()
-        matrix = matrix + np.outer(jumps[nearest], jumps[nearest]) / turns[nearest]
+        stiffness = stiffness + np.outer(jumps[nearest], jumps[nearest]) / turns[nearest]
     return _along(here, direction * min(1.0, max(1.0, AMPLE * here.rounding) / gain))
 
 
