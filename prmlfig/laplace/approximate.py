@@ -107,6 +107,7 @@ def _scored(p: Reference, search: ModeSearch) -> Fit:
     else:
         shown, others = window.around_modes(p, laplace.check), _others(mode, search.multistart.modes)
     equal = 1 + sum(map(mode.is_as_high_as, others))
+    is_given_window = p.domain.is_window and all(variable.range for variable in p.target.variables)
     return Fit(
         SearchResult(search.trace, Diagnosis("ok"), others, shown),
         mode,
@@ -115,5 +116,5 @@ def _scored(p: Reference, search: ModeSearch) -> Fit:
         search.multistart.higher_place(mode),
         equal,
         p.distance_around_own_mode(p.frame) if equal > 1 else None,
-        search.multistart.is_thorough,
+        search.multistart.is_thorough or is_given_window,
     )

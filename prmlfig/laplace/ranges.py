@@ -24,7 +24,7 @@ SIZES = np.concatenate([[0], np.geomspace(1e-18, 1e18, 721)])  # at which a part
 
 @dataclass(frozen=True)
 class DataRange:
-    """`part` of the formula should take each of `levels`. With none it is a phase, whose spread over the rows counts."""
+    """`part` of the formula should take each of `levels`. With none it is a phase, whose spread counts."""
 
     part: Node
     names: Sequence[str]

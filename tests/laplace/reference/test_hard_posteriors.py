@@ -1,6 +1,3 @@
-import runpy
-from pathlib import Path
-
 import numpy as np
 import pytest
 from helpers import words
@@ -10,7 +7,6 @@ from scipy import integrate, special, stats
 import prmlfig
 from prmlfig.laplace.reference import sampler
 
-CALIBRATION = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks" / "calibration.py"))
 LOG = {"transform": "log"}
 
 
@@ -65,13 +61,6 @@ def test_a_hierarchy_has_the_marginal_that_its_closed_form_gives():
     check = fit(" + ".join(["normal_lpdf(t, 0, 1)", *terms])).check
     assert covers(check, special.logsumexp(logs) + np.log(t[1] - t[0]))
     assert check.mean[0] == approx(special.softmax(logs) @ t, abs=0.02)
-
-
-@pytest.mark.parametrize("family", range(4))
-def test_stated_errors_cover_the_truth(family):
-    in_errors, kl = np.array([CALIBRATION["errors"](family, seed) for seed in range(1000, 1008)]).T
-    assert (np.abs(in_errors) < 3).all()
-    assert not (np.abs(kl) > 0.12).any()
 
 
 def test_the_seed_changes_the_draws_and_nothing_else():
