@@ -6,7 +6,7 @@ import numpy as np
 
 from prmlfig import limits
 from prmlfig.data.checks import domain_rules, prior_in, require_small
-from prmlfig.data.spelling import find_level, level_name
+from prmlfig.data.spelling import EXACT_INTEGERS, find_level, level_name
 from prmlfig.data.table import Table, first_true
 from prmlfig.errors import InputError, abridged, quoted, suggestion
 from prmlfig.formula.distributions import DISTRIBUTIONS
@@ -125,6 +125,8 @@ class Binder:
             return self._indexed(old, args, formula)
         if texts := [arg for arg in args if arg.op == "text"]:
             return self._compared(old.op, args, texts[0], formula)
+        if old.op in ("==", "!="):
+            _require_exact(args, formula)
         if old.op in ("sum", "mean", "sd"):
             return self._summed(old, args[0], formula) if old.op == "sum" else self._statistic(old, args[0], formula)
         if old.op in DISTRIBUTIONS:
@@ -289,6 +291,14 @@ class Binder:
     def row_error(self, row: int, tree: Node, reason: str) -> InputError:
         assert self.table is not None
         return self.table.error(row, {name.partition("=")[0] for name in columns_in(tree)}, reason)
+
+
+def _require_exact(args: list[Node], formula: Formula) -> None:
+    """As numbers, long identifiers would equal their neighbours."""
+    column = next((arg for arg in args if arg.op == "column"), None)
+    if column is not None and any(arg.op == "number" and abs(arg.number) >= EXACT_INTEGERS for arg in args):
+        reason = f'this number is too long to compare exactly; put it in quotes, as in {column.name} == "..."'
+        formula.fail(reason, symbol(column.name))
 
 
 def with_pi(constants: Mapping[str, float], taken: Iterable[str] = ()) -> dict[str, float]:

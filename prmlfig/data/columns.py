@@ -78,6 +78,7 @@ def load_data(
                 raise InputError("no row meets this condition")
     if config.missing != "drop":
         table = table.take(slice(config.rows))
+        _refuse_suspects(table)  # before a row of totals is blamed for its empty cells
     table, more = _complete(table, table.columns, config.missing)
     if len(table) < (config.rows or 0):
         raise InputError(
@@ -88,14 +89,18 @@ def load_data(
         dropped = dropped[dropped < table.row_numbers.max(initial=0)]
     elif not len(table):
         raise InputError("every row has a missing value", ("missing",))
-    if (row := first_true(np.isin(table.row_numbers, list(table.suspects)))) is not None:
-        raise table.suspects[table.row_numbers[row]]
+    _refuse_suspects(table)
 
     notes = [f"{Path(whole.source).name} was read as {whole.encoding}."] if whole.encoding else []
     if len(table) < len(whole):
         lost = f" Dropped for missing values: {counted(len(dropped), 'row')}." if len(dropped) else ""
         notes.append(f"Used {len(table):,} of {len(whole):,} rows.{lost}")
     return Data(table, notes)
+
+
+def _refuse_suspects(table: Table) -> None:
+    if (row := first_true(np.isin(table.row_numbers, list(table.suspects)))) is not None:
+        raise table.suspects[table.row_numbers[row]]
 
 
 def _complete(table: Table, names: Iterable[str], missing: str) -> tuple[Table, Array]:

@@ -77,6 +77,13 @@ def test_a_formula_finds_a_level_by_another_spelling_of_its_number(cells, text):
     assert (mode["b"], mode["c"]) == pytest.approx((3, 3))
 
 
+def test_a_long_identifier_is_compared_as_text():
+    data = {"g": [2**60 + 1, 2**60 + 2], "y": [1, 2]}
+    assert table_of(data, where=f'g == "{2**60 + 2}"').numbers("y").tolist() == [2]
+    with pytest.raises(InputError, match="put it in quotes"):
+        table_of(data, where=f"g == {2**60 + 2}")
+
+
 def test_only_inline_lists_are_worked_out(tmp_path):
     data = {"y": ["pi/2", "1/4", "sqrt(4)", "-1e-1*2", 3]}
     assert table_of(data).numbers("y") == pytest.approx([np.pi / 2, 0.25, 2, -0.2, 3])

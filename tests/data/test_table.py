@@ -54,6 +54,7 @@ def test_tables_as_spreadsheets_save_them(tmp_path, content):
         (CLEAN.replace("0.5", "NaN"), "row 3, column 'dose': 'NaN' is not a number"),
         (CLEAN.replace("0.5", "0,5"), "row 3 has 4 cells"),
         (CLEAN + "1199.64,8,合計\n", "summary"),
+        (CLEAN + ",8,Total\n", "summary"),
         ('dose,y\n"1,200",1\n', "could be 1200 or 1.2"),
         ("dose;y\n1,5;1\n2.5;1\n", "decimal comma"),
         ("dose,dose\n1,2\n", "both named"),
