@@ -51,7 +51,9 @@ class Checked[ConfigT: LaplaceConfig | KernelConfig](ABC):
 
     def stored_config(self) -> dict[str, Any]:
         """For result.json: with the data in it, unless that is too large."""
-        stored = self.config.model_dump(mode="json", exclude_none=True, exclude={"data"}, by_alias=True)
+        has_varied_data = self.config.vary is not None and self.config.vary.key == "data"
+        tables: dict[str, Any] = {"data": True, "vary": {"values"} if has_varied_data else set()}
+        stored = self.config.model_dump(mode="json", exclude_none=True, exclude=tables, by_alias=True)
         if self.data is None:
             return stored
         whole = self.data.table.whole or self.data.table

@@ -123,3 +123,9 @@ def test_a_name_made_from_a_columns_is_no_misspelling(name):
 def test_a_misspelt_column_is_refused(name):
     with pytest.raises(InputError, match="did you mean"):
         fit({"dist": [0], "dad_height": [0], "y": [6]}, f"-sum((y - b*{name})^2)")
+
+
+def test_a_series_over_arrays_is_stored():
+    vary = {"key": "data", "values": [{"y": np.array([1, 2])}, {"y": np.array([3])}], "labels": ["a", "b"]}
+    run = prmlfig.laplace(log_density="-sum((y - m)^2)", vary=vary, figures="none")
+    assert run.result["config"]["vary"]["values"] == [{"y": [1, 2]}, {"y": [3]}]
