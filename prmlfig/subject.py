@@ -10,7 +10,16 @@ from prmlfig import limits
 from prmlfig.config.figures import choose
 from prmlfig.config.schema import KernelConfig, LaplaceConfig
 from prmlfig.data.columns import Data
-from prmlfig.errors import Key
+from prmlfig.errors import InputError, Key
+
+type Slips = dict[Key, InputError]  # settings that name something which a model does not have
+
+
+def require_no_slips(of_models: Sequence[Slips]) -> None:
+    """Among several models, a setting is a slip only if none of them can take it."""
+    for key, error in of_models[0].items():
+        if all(key in slips for slips in of_models):
+            raise error
 
 
 class Checked[ConfigT: LaplaceConfig | KernelConfig](ABC):
@@ -32,6 +41,11 @@ class Checked[ConfigT: LaplaceConfig | KernelConfig](ABC):
     @abstractmethod
     def obstacles(self) -> dict[str, str]:
         """Each figure of this subject, with why it cannot be drawn or ""."""
+
+    @property
+    def idle(self) -> list[str]:
+        """A sentence for each setting that does no harm, but has no effect."""
+        return []
 
     @property
     def shared(self) -> list[object]:

@@ -30,7 +30,7 @@ def compute(settings: Settings, start: object = None, jobs: int = 1) -> LaplaceR
         if will_draw := bool(model.figures):
             require_encoder(model)
             require_drawable(model)
-        notes = [*settings.notes, *_unused_formats(model, settings)]
+        notes = [*settings.notes, *model.idle, *_unused_formats(model, settings)]
         kind: Any = LaplaceResult if model.config.kind == "laplace" else KernelResult
         if not model.config.vary:
             result = kind(model, *_solutions(kind, [model], jobs, will_draw))

@@ -48,6 +48,10 @@ class LaplaceRun(Run[LaplaceResult]):
         return self.fit.mode.log_z
 
     @property
+    def log_evidence(self) -> float | None:
+        return self.computed.evidence.log
+
+    @property
     def check(self) -> Check:
         return self.fit.laplace.check
 

@@ -1,5 +1,6 @@
 """Lay command-line flags over a config's settings."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -93,7 +94,8 @@ def assignment(text: str) -> tuple[Key, Any]:
 
 
 def key_path(path: str) -> Key:
-    return tuple(int(step) if step.isdecimal() else step for step in normalize_text(path).strip().split("."))
+    steps = re.split(r"\.(?![^\[]*\])", normalize_text(path).strip())  # a level, as in b[0.5], may hold a dot
+    return tuple(int(step) if step.isdecimal() else step for step in steps)
 
 
 def _set_vary(settings: Settings, text: str) -> None:

@@ -2,13 +2,13 @@
 
 import json
 import os
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from prmlfig import limits
 from prmlfig.config import examples
 from prmlfig.config.settings import Settings
+from prmlfig.config.stored import stored_config
 from prmlfig.config.yaml_file import read_yaml
 from prmlfig.errors import InputError, Key, quoted, suggestion
 from prmlfig.formula.parse import normalize_text
@@ -77,15 +77,4 @@ def _from_json(path: Path) -> Any:
         return tree
     if tree.get("format") != RESULT_FORMAT:
         raise InputError(f"its format is {quoted(tree.get('format'))}; upgrade prmlfig to read it", place=str(path))
-    if tree.get("version") == "0.1.0":
-        _pin_xprimes(tree)
-    return tree["config"]
-
-
-def _pin_xprimes(result: dict[str, Any]) -> None:
-    """Version 0.1.0 did not store a formula's default x′, which was always mid-range."""
-    with suppress(KeyError, TypeError, AttributeError):  # then it is no kernel's, or the schema says what is wrong
-        config = result["config"]
-        for column in [*config["basis"], *config["kernel"]]:
-            if "formula" in column:
-                column.setdefault("xprime", [sum(config["range"]) / 2])
+    return stored_config(tree)

@@ -1,6 +1,7 @@
 """Give a formula's names their meanings: constants, definitions, columns and indices. The rest are variables."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 
 import numpy as np
 
@@ -38,14 +39,68 @@ class Binder:
         self.index_columns: dict[str, tuple[str, str]] = {}  # for each column of codes: its variable, and its index
         self._derived: dict[str, Array] = {}  # columns that we make: codes, and comparisons with text
         self._bound: dict[str, Node] = {}
+        self._written_out: dict[str, Node] = {}
         self._open: list[str] = []  # the definitions that are being expanded
         self._find_levels([*formulas, *definitions.values()])
+        self.fixed: dict[str, float] = {}  # the levels that constants fix
+        for key, value in constants.items():
+            if name := self.level_named(key):
+                self.fixed[name] = value
+
+    def level_named(self, key: str) -> str | None:
+        """The level that a setting's key means, which may be written b[A], b["A"] or b[1.0]; None if there is none."""
+        owner, bracket, level = (part.strip() for part in key.partition("["))
+        if not (bracket and level.endswith("]")):
+            return None
+        spellings = [level[:-1], level[:-1].strip(" \"'")]
+        with suppress(ValueError):
+            spellings.append(level_name(float(spellings[-1])))
+        return next((element(owner, level) for level in spellings if level in self.levels.get(owner, [])), None)
+
+    def free_names(self, owner: str) -> list[str]:
+        """A variable's own name, or those of its levels that are not fixed."""
+        names = [element(owner, level) for level in self.levels[owner]] if owner in self.levels else [owner]
+        return [name for name in names if name not in self.fixed]
+
+    def written_out(self, tree: Node) -> Node:
+        """A parsed formula that has been bound without fault, with its definitions in place of their names."""
+        new: dict[Node, Node] = {}
+        for old in postorder(tree, closed="index"):
+            name = (old.args[0] if old.op == "index" else old).name
+            if old.op in ("name", "index") and name in self.definitions:
+                if name not in self._written_out:
+                    self._written_out[name] = self.written_out(self.definitions[name].tree)
+                body = self._written_out[name]
+                new[old] = self._with_index(body, old.args[1]) if old.op == "index" else body
+            else:
+                new[old] = node(old.op, *(new[arg] for arg in old.args)) if old.args and old.op != "index" else old
+        return new[tree]
+
+    def _with_index(self, tree: Node, key: Node) -> Node:
+        """A definition's body, as `name[key]` means it."""
+        if tree.op == "name" and tree.name in self.levels:
+            return node("index", tree, key)
+        if tree.op == "index":
+            is_picked = self.is_index(tree.args[1]) and not self.is_index(key)
+            return node("index", tree.args[0], key) if is_picked else tree
+        is_open = tree.args and tree.op != "sum"
+        return node(tree.op, *(self._with_index(arg, key) for arg in tree.args)) if is_open else tree
+
+    def codes(self, owner: str, key: Node) -> Array:
+        """Which of its levels `owner[key]` is: on each row, or once if it is picked."""
+        if self.is_index(key):
+            return self._codes(owner, key.name)
+        return np.flatnonzero([level == self._level(key) for level in self.levels[owner]])
+
+    def source(self, name: str) -> str:
+        """The user's column that a column of a bound formula was made from."""
+        return self.index_columns[name][1] if name in self.index_columns else name.partition("=")[0]
 
     def scalar(self, formula: Formula) -> Node:
         """A formula that must come to one number."""
         tree = self.bind(formula)
         if name := next(iter(columns_in(tree, with_sums=False)), ""):
-            own = self.index_columns[name][1] if name in self.index_columns else name.partition("=")[0]
+            own = self.source(name)
             formula.fail(f"'{own}' is a column of the data, so it belongs inside sum(...)", symbol(own))
         self.require_indexed(tree, formula)
         return tree
@@ -143,7 +198,7 @@ class Binder:
     def _is_column(self, name: str) -> bool:
         return self.table is not None and name in self.table.columns
 
-    def _is_index(self, key: Node) -> bool:
+    def is_index(self, key: Node) -> bool:
         return (
             key.op == "name"
             and self.table is not None
@@ -151,7 +206,7 @@ class Binder:
             and (self._is_column(key.name) or key.name == ROW)
         )
 
-    def _levels_of(self, column: str) -> tuple[list[str], Array]:
+    def levels_of(self, column: str) -> tuple[list[str], Array]:
         assert self.table is not None
         if self._is_column(column):
             return self.table.levels(column)
@@ -162,10 +217,10 @@ class Binder:
         """An index that is a column says what the levels are. Without one, they are those that are picked."""
         pairs = [here.args for formula in formulas for here in postorder(formula.tree) if here.op == "index"]
         pairs = [(owner, key) for owner, key in pairs if owner.name not in self.definitions]
-        from_columns = {owner.name for owner, key in pairs if self._is_index(key)}
+        from_columns = {owner.name for owner, key in pairs if self.is_index(key)}
         for owner, key in pairs:
-            if self._is_index(key):
-                found = self._levels_of(key.name)[0]
+            if self.is_index(key):
+                found = self.levels_of(key.name)[0]
             elif owner.name not in from_columns and (level := self._level(key)) is not None:
                 found = [level]
             else:
@@ -186,7 +241,7 @@ class Binder:
             formula.fail(
                 f"'{owner.name}' is a {'column' if meaning.op == 'column' else 'constant'}, and has no levels", old
             )
-        if self._is_index(key):
+        if self.is_index(key):
             return substitute(
                 meaning, {name: self._gathered(name, key.name) for name in meaning.names & self.levels.keys()}
             )
@@ -203,18 +258,22 @@ class Binder:
             formula.fail(f"{owner.name} has no level {quoted(level)}; its levels are: {known}", old)
         return choices[found]
 
+    def _element(self, owner: str, level: str) -> Node:
+        name = element(owner, level)
+        return number(self.fixed[name]) if name in self.fixed else symbol(name)
+
+    def _codes(self, owner: str, column: str) -> Array:
+        places = {level: place for place, level in enumerate(self.levels[owner])}
+        own, codes = self.levels_of(column)
+        if not set(own) <= places.keys():
+            raise InputError(f"{column} has levels that {owner} has not")
+        return np.asarray(np.array([places[level] for level in own], dtype=int)[codes])
+
     def _gathered(self, name: str, column: str) -> Node:
-        codes_name, levels = element(name, column), self.levels[name]
-        own, codes = self._levels_of(column)
-        if not set(own) <= set(levels):
-            raise InputError(f"{column} has levels that {name} has not")
-        self._derived[codes_name] = np.array([levels.index(level) for level in own], dtype=int)[codes]
+        codes_name, levels = element(name, column), [self._element(name, level) for level in self.levels[name]]
+        self._derived[codes_name] = self._codes(name, column)
         self.index_columns[codes_name] = name, column
-        return (
-            node("gather", node("column", name=codes_name), *(symbol(element(name, level)) for level in levels))
-            if levels
-            else number(0)
-        )
+        return node("gather", node("column", name=codes_name), *levels) if levels else number(0)
 
     def _share_levels(self, names: Iterable[str]) -> bool:
         return len({frozenset(self.levels[name]) for name in names}) == 1
@@ -222,8 +281,8 @@ class Binder:
     def _at_level(self, tree: Node, level: str) -> Node:
         def picked(here: Node) -> Node:
             if here.op == "gather":
-                return symbol(element(self.index_columns[here.args[0].name][0], level))
-            return symbol(element(here.name, level)) if here.op == "name" and here.name in self.levels else here
+                return self._element(self.index_columns[here.args[0].name][0], level)
+            return self._element(here.name, level) if here.op == "name" and here.name in self.levels else here
 
         return rewrite(tree, picked)
 
@@ -249,8 +308,7 @@ class Binder:
             limits.require(
                 len(self.levels[bare[0]]) * len(postorder(inner)), limits.EXPANDED_FORMULA, "this sum, written out,"
             )
-            levels = self.levels[bare[0]]
-            return add(*(substitute(inner, {name: symbol(element(name, level)) for name in bare}) for level in levels))
+            return add(*(self._summand(inner, bare, level) for level in self.levels[bare[0]]))
         if self.table is None:
             formula.fail("sum(...) runs over the rows of data, but no data is given", old)
         if prior := prior_in(inner, self._derived):
@@ -262,6 +320,17 @@ class Binder:
             )
         self.require_indexed(inner, formula)
         return node("sum", inner)
+
+    def _summand(self, inner: Node, bare: list[str], level: str) -> Node:
+        """Without the terms that are about a fixed level: a density is about its first argument."""
+        free = {name for name in bare if element(name, level) not in self.fixed}
+
+        def is_kept(term: Node) -> bool:
+            subjects = term.args[0].names.intersection(bare) if term.op in DISTRIBUTIONS else None
+            return not free.isdisjoint(subjects or term.names.intersection(bare) or bare)
+
+        kept = add(*filter(is_kept, inner.args if inner.op == "add" else [inner]))
+        return substitute(kept, {name: self._element(name, level) for name in bare})
 
     def _statistic(self, old: Node, inner: Node, formula: Formula) -> Node:
         if inner.names or not columns_in(inner):

@@ -1,17 +1,19 @@
 """Log densities, named and ordered as in Stan, with what each argument may be."""
 
+import math
 from typing import NamedTuple
 
 
 class Domain(NamedTuple):
     words: str
     test: str  # a formula in `value`; 0 where it is not allowed
+    bounds: tuple[float, float] = (0.0, math.inf)
 
 
 POSITIVE = Domain("positive", "value > 0")
 NOT_NEGATIVE = Domain("zero or more", "value >= 0")
-UNIT = Domain("between 0 and 1", "0 <= value <= 1")
-BINARY = Domain("0 or 1", "(value == 0) + (value == 1)")
+UNIT = Domain("between 0 and 1", "0 <= value <= 1", (0.0, 1.0))
+BINARY = Domain("0 or 1", "(value == 0) + (value == 1)", (0.0, 1.0))
 COUNT = Domain("a whole number, zero or more", "(value >= 0)*is_whole(value)")
 
 
@@ -21,6 +23,12 @@ class LogDensity(NamedTuple):
     domains: dict[str, Domain]  # checked beforehand, for arguments that are data
     relations: tuple[str, ...] = ()  # likewise
 
+    @property
+    def bounds(self) -> tuple[tuple[float, float], ...]:
+        """Of each argument's domain."""
+        names = self.parameters.split(", ")
+        return tuple(self.domains[name].bounds if name in self.domains else (-math.inf, math.inf) for name in names)
+
 
 _CHOOSE = "lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1)"
 _SCALE = {"sigma": POSITIVE}
@@ -29,6 +37,7 @@ _SHAPE_AND_RATE = {"x": POSITIVE, "alpha": POSITIVE, "beta": POSITIVE}
 _EXPONENTIAL = {"x": NOT_NEGATIVE, "beta": POSITIVE}
 _WEIBULL = {"x": NOT_NEGATIVE, "alpha": POSITIVE, "sigma": POSITIVE}
 
+SYMMETRIC = ("normal_lpdf", "student_t_lpdf", "cauchy_lpdf", "double_exponential_lpdf")  # about mu
 DISTRIBUTIONS = {
     "normal_lpdf": LogDensity("x, mu, sigma", "-0.5*((x - mu)/sigma)^2 - (log(sigma) + log(2*pi)/2)", _SCALE),
     "student_t_lpdf": LogDensity(

@@ -59,8 +59,11 @@ class Formula:
     tree: Node
     positions: dict[Node, int]  # where each name, text and call first stands
 
+    def error(self, reason: str, at: Node) -> InputError:
+        return _pointing_at(self.text, self.positions.get(at, 0), reason)
+
     def fail(self, reason: str, at: Node) -> NoReturn:
-        raise _pointing_at(self.text, self.positions.get(at, 0), reason)
+        raise self.error(reason, at)
 
 
 def parse(text: str, internal: Collection[str] = ()) -> Formula:

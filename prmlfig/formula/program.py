@@ -212,7 +212,7 @@ class Program:
                 i = self.index[here.name]
                 tangent = {i: 1.0} if axes is None else dict(enumerate(axes[i]))
             elif here.op == "gather":
-                tangent = gathered([tangents[level] for level in here.args[1:]], values[here.args[0]])
+                tangent = gathered([tangents.get(level, {}) for level in here.args[1:]], values[here.args[0]])
             for arg, first in zip(here.args, self._partials(here, values)[0]):
                 shares = {
                     i: slope if here.op == "add" else times(first, slope) for i, slope in tangents.get(arg, {}).items()

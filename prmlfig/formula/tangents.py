@@ -21,7 +21,12 @@ type Tangent = dict[int | Spread, Any]  # ∂node/∂variable, for the variables
 
 
 def gathered(levels: Sequence[Tangent], codes: Array) -> Tangent:
-    """Each level depends on one variable of its own; or, along other axes than the variables', on all alike."""
+    """Each level depends on one variable of its own; or, along other axes than the variables', on all alike.
+
+    A level that is fixed has no tangent, and gets another's with slopes of zero.
+    """
+    still: Tangent = dict.fromkeys(next(filter(None, levels)), 0.0)
+    levels = [level or still for level in levels]
     slopes = np.array([[np.ravel(slope)[0] for slope in level.values()] for level in levels])[codes]
     if len(levels[0]) == 1:
         return {Spread(np.array([next(iter(level)) for level in levels])[codes]): slopes[:, 0]}

@@ -12,12 +12,13 @@ from prmlfig.config.schema import Basis, DirectKernel, KernelConfig
 from prmlfig.data.columns import Data
 from prmlfig.errors import InputError, Key, blaming, counted
 from prmlfig.formula.latex import name_to_latex
+from prmlfig.formula.parse import parse
 from prmlfig.kernels.evidence import Evidence
 from prmlfig.kernels.kernels import FEWEST_POINTS, BasisKernel, Kernel, PlaneKernel
 from prmlfig.kernels.observations import Dataset, load_dataset
 from prmlfig.kernels.priors import Features, Pairwise, Prior, basis_prior, count_inputs, direct_prior
 from prmlfig.numerics import Array
-from prmlfig.subject import Checked
+from prmlfig.subject import Checked, Slips, require_no_slips
 
 LARGEST = 1e100  # so that sums of products cannot overflow
 USUAL_KERNELS = {1: "a^2*rbf(x - x', l)", 2: "a^2*rbf(x1 - x1', l1)*rbf(x2 - x2', l2)"}  # for data alone
@@ -40,6 +41,27 @@ class Model(Checked[KernelConfig]):
     data: Data | None
     dataset: Dataset | None
     entries: list[Entry]
+
+    @property
+    def unused_constants(self) -> list[tuple[Entry, str]]:
+        """Those that no formula holds: --set gives a constant to every kernel, though it be meant for one."""
+        texts = [*(entry.settings.formula for entry in self.entries), *(basis.scale for basis in self.config.basis)]
+        mentioned = {*parse(text).tree.names for text in texts if text}
+        return [(entry, name) for entry in self.entries for name in entry.settings.constants if name not in mentioned]
+
+    @property
+    def slips(self) -> Slips:
+        """With data, the name that a constant was meant to fix would be fitted instead."""
+        slips: Slips = {}
+        for entry, name in self.unused_constants:
+            if entry.evidence and (fitted := entry.evidence.hyperparameters):
+                advice = f"set predict.{name}" if name in ("noise", "alpha") else f"fitted are {', '.join(fitted)}"
+                slips["constants", name] = InputError(f"no formula uses it; {advice}", (*entry.key, "constants", name))
+        return slips
+
+    @property
+    def idle(self) -> list[str]:
+        return list(dict.fromkeys(f"No formula uses the constant {name}." for _, name in self.unused_constants))
 
     @property
     def inputs(self) -> int:
@@ -85,7 +107,7 @@ class Model(Checked[KernelConfig]):
             yield ("data",), None if words.isascii() else words.replace("$", "")
 
 
-def build_model(config: KernelConfig) -> Model:
+def build_model(config: KernelConfig, is_in_series: bool = False) -> Model:
     if not (config.basis or config.kernel):
         usual = USUAL_KERNELS[len(config.predict.x or "x") if config.predict else 1]
         config = config.model_copy(update={"kernel": [DirectKernel(formula=usual)]})
@@ -113,7 +135,10 @@ def build_model(config: KernelConfig) -> Model:
                 else direct_prior(settings, inputs, bool(dataset))
             )
             entries.append(Entry(key, settings, prior, _evidence(prior, dataset) if dataset else None))
-    return Model(config, np.array((spans * 2)[:inputs]).T, dataset.data if dataset else None, dataset, entries)
+    model = Model(config, np.array((spans * 2)[:inputs]).T, dataset.data if dataset else None, dataset, entries)
+    if not is_in_series:
+        require_no_slips([model.slips])
+    return model
 
 
 def _count_inputs(config: KernelConfig) -> int:

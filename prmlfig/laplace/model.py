@@ -1,7 +1,7 @@
 """From a Laplace config to its target: bind the formula's names to constants, columns and variables."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,16 +12,19 @@ from prmlfig.config.figures import LAPLACE_FIGURES
 from prmlfig.config.schema import LaplaceConfig
 from prmlfig.data.binding import Binder, element, with_pi
 from prmlfig.data.columns import Data, load_data
-from prmlfig.errors import InputError, Key, abridged, blaming, counted, require_among, suggestion
+from prmlfig.errors import InputError, Key, abridged, blaming, counted, suggestion
 from prmlfig.formula.graph import Node, add, node, substitute, symbol
 from prmlfig.formula.latex import level_label, name_to_latex
 from prmlfig.formula.parse import Formula, parse
 from prmlfig.formula.program import Program
+from prmlfig.laplace.evidence import PriorMass, prior_mass
 from prmlfig.laplace.hints import read_hints
+from prmlfig.laplace.observed import require_observed
 from prmlfig.laplace.predictor import Predictor, build_predictor, parse_predict
+from prmlfig.laplace.priors import Priors
 from prmlfig.laplace.slips import catch_slips
 from prmlfig.laplace.target import Target, Variable
-from prmlfig.subject import Checked
+from prmlfig.subject import Checked, Slips, require_no_slips
 from prmlfig.transforms import TRANSFORMS, Transform
 
 
@@ -34,6 +37,25 @@ class Model(Checked[LaplaceConfig]):
     labels: dict[str, str]  # of the variables, and of those definitions
     data: Data | None
     predictor: Predictor | None
+    prior_mass: PriorMass
+    slips: Slips
+
+    @property
+    def idle(self) -> list[str]:
+        config, settings = self.config, self.config.predict
+        texts = [
+            *config.define.values(),
+            config.where,
+            *((settings.formula, settings.y, settings.noise) if settings else ()),
+        ]
+        mentioned = self.formula.tree.names.union(*(parse(text).tree.names for text in texts if text))
+        notes = [f"No formula uses the constant {name}." for name in config.constants if _owner(name) not in mentioned]
+        uses_rate = config.optimizer.method == "gd" or "convergence" in self.figures
+        if config.optimizer.learning_rate != schema.Optimizer().learning_rate and not uses_rate:
+            notes.append("optimizer.learning_rate has no effect, since the method is not gd.")
+        if settings and settings.noise and self.predictor and len(self.predictor.inputs) == 2:
+            notes.append("predict.noise has no effect on a map.")
+        return notes
 
     @property
     def names(self) -> list[str]:
@@ -70,52 +92,58 @@ class Model(Checked[LaplaceConfig]):
             if not name.isascii() or any(entry and entry.label for entry in entries):
                 yield ("variables", name, "label"), label
         if predictor := self.predictor:
-            words = " ".join([*predictor.headings.values(), *(curve.level for curve in predictor.curves)])
+            words = " ".join(
+                [
+                    *predictor.headings.values(),
+                    *predictor.ticks,
+                    *predictor.held_levels.values(),
+                    *(curve.level for curve in predictor.curves),
+                ]
+            )
             yield ("predict",), None if words.isascii() else words.replace("$", "")
 
 
-def build_model(config: LaplaceConfig, start: Sequence[float] | None = None) -> Model:
-    """`start` overrides the variables' starts, in their order."""
+def build_model(config: LaplaceConfig, start: Sequence[float] | None = None, is_in_series: bool = False) -> Model:
+    """`start` overrides the variables' starts, in their order. In a series, some settings may be for other models."""
     key = "density" if config.density is not None else "log_density"
     formula = _parsed(getattr(config, key), key)
     definitions = {name: _parsed(text, "define", name) for name, text in config.define.items()}
     predicting = parse_predict(config.predict)
     _require_distinct(config)
-    declared = {name.partition("[")[0]: None for name in config.variables}
+    declared = {_owner(name): None for name in config.variables}
     constants = with_pi(config.constants, [*declared, *definitions])
-    mentioned = {name for one in [formula, *definitions.values(), *predicting.values()] for name in one.tree.names}
+    mentioned = {*part.tree.names for part in [formula, *definitions.values(), *predicting.values()]}
     mentioned |= set(config.predict.x or []) if config.predict else set()
     data = load_data(config, mentioned - constants.keys() - declared.keys() - definitions.keys(), constants)
     with blaming(key):
         binder = Binder(constants, definitions, data.table if data else None, [formula, *predicting.values()])
         tree = binder.scalar(formula)
-        # In the user's order if all are listed; else as a, b, x2, x10.
-        free = {name.partition("[")[0] for name in tree.names} - declared.keys()
-        owners = sorted({*free, *declared}, key=_natural) if free else list(declared)
-    catch_slips({(key,): formula} | {("define", name): one for name, one in definitions.items()}, free, config, data)
+    used = set(map(_owner, tree.names))
+    free, kept = used - declared.keys(), [name for name in declared if name in used or not is_in_series]
+    owners = sorted({*free, *kept}, key=_natural) if free else kept  # as listed if all are; else as a, b, x2, x10
+    catch_slips({(key,): formula} | {("define", name): part for name, part in definitions.items()}, free, config, data)
+    parsed = binder.written_out(formula.tree)
     with blaming(key):
-        names = [name for owner in owners for name in _elements(binder, owner)]
+        require_observed(formula, parsed, free, binder)
+        names = [*binder.free_names(owner) for owner in owners]
         if not names:
             raise InputError("the formula has no variable")
         limits.require(len(names), limits.VARIABLES, "the number of variables")
 
-    listed = {owner: config.variables.get(owner, schema.Variable()) for owner in owners} | config.variables
-    if name := min(listed.keys() - {*owners, *names}, default=""):
-        raise InputError(f"there is no such level{suggestion(name, names)}", ("variables", name))
+    listed, slips = _listed(config, binder, owners, names)
     if start is not None:
         if len(start) != len(names):
             raise InputError(f"give one number for each of {abridged(names, 20)}; got {len(start)}", place="--start")
         listed |= {name: _settings(listed, name).model_copy(update={"start": x}) for name, x in zip(names, start)}
     variables = tuple(_variable(name, _settings(listed, name)) for name in names)
 
+    log_f, parsed = (node("log", part) if key == "density" else part for part in (tree, parsed))
     with blaming(key):
         columns = binder.columns(tree)
-        log_f = Program(
-            _transformed(node("log", tree) if key == "density" else tree, variables), names, columns, is_summed=True
-        )
+        program = Program(_transformed(log_f, variables), names, columns, is_summed=True)
     hints = read_hints(tree, names, columns)
     target = Target(
-        log_f,
+        program,
         variables,
         hints,
         data.table.row_numbers if data else np.empty(0),
@@ -123,19 +151,67 @@ def build_model(config: LaplaceConfig, start: Sequence[float] | None = None) -> 
         config.seed,
         config.view.scale == "transformed" and len(names) > 1,
     )
-    derived = dict(_derived(binder, names))
+    derived = dict(_derived(binder, names, slips))
     labels = {name: _label(listed, name, [*names, *derived]) for name in [*names, *derived]}
+    shown = _shown(config, names, labels, slips)
+    if not is_in_series:
+        require_no_slips([slips])
     predictor = build_predictor(config.predict, predicting, binder, names) if config.predict else None
-    model = Model(config.model_copy(update={"variables": listed}), formula, target, derived, labels, data, predictor)
+    supports = {name: _support(listed[name]) for name in [*owners, *(name for name in listed if "[" in name)]}
+    mass = prior_mass(Priors(parsed, binder, supports), log_f, columns, target)
+    config = config.model_copy(update={"variables": listed, **shown})
+    model = Model(config, formula, target, derived, labels, data, predictor, mass, slips)
     _require_feasible(model)
     return model
 
 
+def _owner(name: str) -> str:
+    return name.partition("[")[0]
+
+
+def _listed(
+    config: LaplaceConfig, binder: Binder, owners: Sequence[str], names: Sequence[str]
+) -> tuple[dict[str, schema.Variable], Slips]:
+    """The settings of each variable, and of each level that has its own; and those that nothing here can take."""
+    listed = {owner: config.variables.get(owner, schema.Variable()) for owner in owners}
+    slips: Slips = {}
+    for key, own in config.variables.items():
+        if (name := binder.level_named(key)) in names:
+            listed[name] = listed[_owner(name)].model_copy(
+                update={key: getattr(own, key) for key in own.model_fields_set}
+            )
+        elif key not in listed:
+            what = "there is no such level" if "[" in key else "no model has this variable"
+            slips["variables", key] = InputError(what + suggestion(key, names), ("variables", key))
+    for key in config.constants:
+        if "[" in key and not binder.level_named(key):
+            levels = [element(owner, level) for owner, levels in binder.levels.items() for level in levels]
+            known = suggestion(key, levels) if levels else ", since no variable has an index"
+            slips["constants", key] = InputError(f"there is no such level{known}", ("constants", key))
+    return listed, slips
+
+
+def _shown(
+    config: LaplaceConfig, names: Sequence[str], quantities: Iterable[str], slips: Slips
+) -> dict[str, list[str] | None]:
+    """`pairs` and `marginals`, without what this model lacks."""
+    reported = list(dict.fromkeys(part for name in quantities for part in (_owner(name), name)))
+    shown = {}
+    for key, known, what, fewest in (
+        ("pairs", names, "a variable", 2),
+        ("marginals", reported, "a variable or a reported definition", 1),
+    ):
+        asked = getattr(config, key) or []
+        for name in asked:
+            if name not in known:
+                slips[key, name] = InputError(f"'{name}' is not {what}{suggestion(name, known)}", (key,))
+        own = [name for name in asked if name in known]
+        shown[key] = own if len(own) >= fewest else None
+    return shown
+
+
 def _require_feasible(model: Model) -> None:
     config = model.config
-    require_among(config.pairs or [], model.names, "a variable", "pairs")
-    reported = dict.fromkeys(part for name in model.labels for part in (name.partition("[")[0], name))
-    require_among(config.marginals or [], reported, "a variable or a reported definition", "marginals")
     if len(set(config.pairs or [])) < len(config.pairs or []):
         raise InputError("names a variable twice", ("pairs",))
     if config.grid and len(model.names) == 2:
@@ -160,14 +236,8 @@ def _require_distinct(config: LaplaceConfig) -> None:
             raise InputError("a definition's name is letters, digits and underscores", ("define", name))
 
 
-def _elements(binder: Binder, owner: str) -> list[str]:
-    return [element(owner, level) for level in binder.levels[owner]] if owner in binder.levels else [owner]
-
-
 def _settings(listed: Mapping[str, schema.Variable], name: str) -> schema.Variable:
-    """An indexed variable's settings hold for each of its levels, but for what a level sets itself."""
-    shared, own = listed.get(name.partition("[")[0], schema.Variable()), listed.get(name, schema.Variable())
-    return shared.model_copy(update={key: value for key, value in own if value != getattr(schema.Variable(), key)})
+    return listed[name if name in listed else _owner(name)]
 
 
 def _label(listed: Mapping[str, schema.Variable], name: str, names: Sequence[str]) -> str:
@@ -182,31 +252,35 @@ def _label(listed: Mapping[str, schema.Variable], name: str, names: Sequence[str
     return level_label(label, level[:-1], levels)
 
 
-def _derived(binder: Binder, names: Sequence[str]) -> Iterator[tuple[str, Program]]:
+def _derived(binder: Binder, names: Sequence[str], slips: Slips) -> Iterator[tuple[str, Program]]:
     """Each definition that holds no column, or one only as an index; then, once for each level."""
-    count = 0
+    count, known = 0, {*names, *map(_owner, [*names, *binder.fixed])}
     for name, formula in binder.definitions.items():
         tree = binder.definition(name)
+        if unknown := min(tree.names - known, default=""):
+            reason = f"'{unknown}' is not a variable of the density{suggestion(unknown, names)}"
+            slips["define", name] = InputError(formula.error(reason, symbol(unknown)).reason, ("define", name))
+            continue
         with blaming("define", name):
-            if unknown := min(tree.names - {*names, *binder.levels}, default=""):
-                formula.fail(
-                    f"'{unknown}' is not a variable of the density{suggestion(unknown, names)}", symbol(unknown)
-                )
             for level, part in (binder.by_level(tree) or {}).items():
                 limits.require(
                     count := count + 1, limits.REPORTED_DEFINITIONS, "the number of definitions, level by level,"
                 )
-                yield element(name, level) if level else name, Program(part, names)
+                if part.names or not tree.names:  # at a fixed level there may be nothing left to report
+                    yield element(name, level) if level else name, Program(part, names)
 
 
 def _natural(name: str) -> list[tuple[int, str]]:
     return [(len(part), part) if part.isdecimal() else (0, part) for part in re.split(r"(\d+)", name)]
 
 
+def _support(entry: schema.Variable) -> tuple[float, float]:
+    return TRANSFORMS[entry.transform].usual_support if entry.support == Transform.usual_support else entry.support
+
+
 def _variable(name: str, entry: schema.Variable) -> Variable:
-    kind = TRANSFORMS[entry.transform]
-    low, high = kind.usual_support if entry.support == Transform.usual_support else entry.support
-    transform = kind(low, high)
+    low, high = _support(entry)
+    transform = TRANSFORMS[entry.transform](low, high)
     if need := transform.unmet_need:
         raise InputError(
             f"{entry.transform} needs a support with {need}", ("variables", name.partition("[")[0], "transform")

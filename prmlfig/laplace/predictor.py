@@ -1,15 +1,16 @@
 """The curve that a config's `predict` asks for, as a function of the variables."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from prmlfig import limits
 from prmlfig.config.schema import Predict
-from prmlfig.data.binding import Binder
+from prmlfig.data.binding import ROW, Binder
 from prmlfig.errors import InputError, abridged, blaming, counted, suggestion
-from prmlfig.formula.graph import Node, add, columns_in, postorder, symbol
+from prmlfig.formula.graph import ONE, Node, add, columns_in, postorder, symbol
 from prmlfig.formula.parse import Formula, parse
 from prmlfig.formula.program import Program
 from prmlfig.numerics import Array
@@ -17,10 +18,12 @@ from prmlfig.numerics.prediction import MARGIN, Points, data_range
 
 CURVE_POINTS, MAP_POINTS = 151, 61
 
+type Factor = tuple[list[str], Array]  # its levels, and each row's place among them
+
 
 @dataclass(frozen=True)
 class Curve:
-    """On the grid, for one level of the index."""
+    """On the grid, for one level of each factor."""
 
     level: str
     value: Program
@@ -31,11 +34,21 @@ class Curve:
 class Predictor:
     inputs: list[str]
     axes: list[Array]
+    ticks: list[str]  # if the input is a factor: its levels, which stand at 0, 1, 2, …
     curves: list[Curve]
     points: Points
     held: list[str]  # the other columns, which are held at their means
+    held_levels: dict[str, str]  # the factors that would make too many curves, each with its commonest level
     headings: dict[str, str]
     is_logarithmic: bool  # the one input spans many decades, as doses do
+
+    @property
+    def x(self) -> Array | list[str]:
+        """The first input's values: for a factor, its levels, as numbers if they all are."""
+        try:
+            return np.array(self.ticks, dtype=float) if self.ticks else self.axes[0]
+        except ValueError:
+            return self.ticks
 
 
 def parse_predict(settings: Predict | None) -> dict[str, Formula]:
@@ -56,43 +69,94 @@ def build_predictor(
     trees = {key: _bound(binder, key, formula, [] if key == "y" else names) for key, formula in formulas.items()}
     both = add(*(tree for key, tree in trees.items() if key != "y"))
     columns = binder.columns(both)
-    inputs = settings.x or [name for name in columns_in(trees["formula"]) if name in table.columns]
+    factors = {name: binder.levels_of(name) for name in _factors(both, binder)}
+    inputs = _inputs(settings, trees["formula"], binder, factors)
+    ticks, places = factors.pop(inputs[0], ([], None))
+    if places is None:
+        x = np.column_stack([table.numbers(name) for name in inputs])
+        whole = table if len(table) > 1 else table.whole or table
+        seen = [values[np.isfinite(values)] for values in (whole.columns[name].values for name in inputs)]
+        is_logarithmic = (
+            len(inputs) == 1 and _spans_decades(seen[0]) and (not settings.range or settings.range[0][0] > 0)
+        )
+        axes = _axes(seen, settings.range, is_logarithmic)
+        grid = dict(zip(inputs, (part.ravel() for part in np.meshgrid(*axes, indexing="ij"))))
+    else:
+        limits.require(len(ticks), limits.PREDICTED_LEVELS, f"the number of levels of {inputs[0]}", "predict", "x")
+        x, axes, is_logarithmic = places[:, None], [np.arange(len(ticks), dtype=float)], False
+        rows = np.unique(places, return_index=True)[1]
+        grid = {name: values[rows] for name, values in columns.items() if binder.source(name) == inputs[0]}
+    if (factors or places is not None) and not len(table):
+        raise InputError("needs at least one row, to know the levels that it is drawn for", ("predict",))
+
+    held_rows = _commonest(factors, limits.PREDICTED_LEVELS if len(inputs) == 1 else 1)
+    drawn = {name: factor for name, factor in factors.items() if name not in held_rows}
+    firsts, group = _combinations(drawn) if drawn else (np.zeros(1, int), np.zeros(len(table), int))
+    others = [name for name in columns_in(both) if name not in grid]
+    held = [name for name in others if binder.source(name) not in factors]
+    size, curves = math.prod(map(len, axes)), []
+    for row in firsts:
+        values = {
+            name: columns[name].mean() if name in held else columns[name][held_rows.get(binder.source(name), row)]
+            for name in others
+        }
+        on_grid = grid | {name: np.full(size, value) for name, value in values.items()} or {inputs[0]: axes[0]}
+        noise = Program(trees["noise"], names, on_grid) if "noise" in trees else None
+        level = ", ".join(levels[codes[row]] for levels, codes in drawn.values())
+        curves.append(Curve(level, Program(trees["formula"], names, on_grid), noise))
+    y = np.broadcast_to(binder.on_rows(trees["y"]), len(table)) if "y" in trees else None
+    held_levels = {name: factors[name][0][factors[name][1][row]] for name, row in held_rows.items()}
+    headings = {ROW: ROW} | {name: column.heading for name, column in table.columns.items()}
+    return Predictor(inputs, axes, ticks, curves, Points(x, y, group), held, held_levels, headings, is_logarithmic)
+
+
+def _factors(tree: Node, binder: Binder) -> list[str]:
+    """The columns that are an index, or are used only with == and !=. No value between their levels means anything."""
+    numeric = {
+        *(arg.name for arg in here.args if arg.op == "column")
+        for here in postorder(add(ONE, tree))
+        if here.op not in ("==", "!=")
+    }
+    return list(
+        dict.fromkeys(
+            binder.source(name) for name in columns_in(tree) if binder.source(name) != name or name not in numeric
+        )
+    )
+
+
+def _inputs(settings: Predict, curve: Node, binder: Binder, factors: Collection[str]) -> list[str]:
+    """One or two columns of numbers; or if there is none, one factor. Any other factor gets its curves."""
+    assert binder.table is not None
+    named = settings.x or list(dict.fromkeys(map(binder.source, columns_in(curve))))
+    numeric = [name for name in named if name not in factors]
+    inputs = numeric or named[:1]
     with blaming("predict", "x"):
-        if not 1 <= len(set(inputs)) == len(inputs) <= 2:
+        if not 1 <= len(inputs) <= 2 or len(set(named)) < len(named):
             raise InputError(
                 f"name one or two columns to draw against; the formula has {abridged(inputs, 8) or 'none'}"
             )
-        table.require_columns(inputs)
-    x = np.column_stack([table.numbers(name) for name in inputs])
-    whole = table if len(table) > 1 else table.whole or table
-    seen = [values[np.isfinite(values)] for values in (whole.columns[name].values for name in inputs)]
-    is_logarithmic = len(inputs) == 1 and _spans_decades(seen[0]) and (not settings.range or settings.range[0][0] > 0)
-    axes = _axes(seen, settings.range, is_logarithmic)
-    grid = dict(zip(inputs, (part.ravel() for part in np.meshgrid(*axes, indexing="ij"))))
+        binder.table.require_columns(numeric)
+    if len(settings.range or []) > len(numeric):
+        has = f"there is one input, {inputs[0]}" if numeric else f"{inputs[0]} is a factor"
+        raise InputError(f"gives {counted(len(settings.range or []), 'range')}, but {has}", ("predict", "range"))
+    return inputs
 
-    indices = [name for name in columns if name in binder.index_columns]
-    held = [name for name in columns_in(both) if name not in [*inputs, *indices]]
-    combinations, group = np.unique(
-        np.column_stack([np.zeros(len(table), int), *(columns[name] for name in indices)]), axis=0, return_inverse=True
-    )
-    most = limits.PREDICTED_LEVELS if len(inputs) == 1 else 1
-    limits.require(
-        len(combinations), most, f"the number of curves in {counted(len(inputs), 'input')}, one a level,", "predict"
-    )
-    curves = []
-    for codes in combinations[:, 1:] if indices else np.empty((1, 0), int):
-        fixed = {name: columns[name].mean() for name in held} | dict(zip(indices, codes))
-        on_grid = grid | {name: np.full(len(grid[inputs[0]]), value) for name, value in fixed.items()}
-        levels = {
-            binder.index_columns[name][1]: binder.levels[binder.index_columns[name][0]][code]
-            for name, code in zip(indices, codes)
-        }
-        noise = Program(trees["noise"], names, on_grid) if "noise" in trees else None
-        curves.append(Curve(", ".join(levels.values()), Program(trees["formula"], names, on_grid), noise))
-    y = np.broadcast_to(binder.on_rows(trees["y"]), len(table)) if "y" in trees else None
-    held = list(dict.fromkeys(name.partition("=")[0] for name in held))
-    headings = {name: column.heading for name, column in table.columns.items()}
-    return Predictor(inputs, axes, curves, Points(x, y, group.ravel()), held, headings, is_logarithmic)
+
+def _combinations(factors: Mapping[str, Factor]) -> tuple[Array, Array]:
+    """The first row of each combination of levels that occurs, and each row's combination."""
+    codes = np.column_stack([codes for _, codes in factors.values()])
+    _, firsts, group = np.unique(codes, axis=0, return_index=True, return_inverse=True)
+    return firsts, group.ravel()
+
+
+def _commonest(factors: Mapping[str, Factor], most: int) -> dict[str, int]:
+    """Hold factors, the largest first, until `most` curves will do. Each gets a row that has its commonest level."""
+    drawn, held = dict(factors), {}
+    while drawn and len(_combinations(drawn)[0]) > most:
+        name = max(drawn, key=lambda name: len(drawn[name][0]))
+        _, codes = drawn.pop(name)
+        held[name] = int(np.argmax(codes == np.bincount(codes).argmax()))
+    return held
 
 
 def _spans_decades(x: Array) -> bool:

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 
+from prmlfig.laplace.evidence import Evidence
 from prmlfig.laplace.figure_numbers import FigureNumbers
 from prmlfig.laplace.fit import Fit
 from prmlfig.laplace.predictive import Prediction
@@ -10,7 +11,7 @@ from prmlfig.laplace.report import summary
 from prmlfig.laplace.summaries import Quantity
 
 
-def record(numbers: FigureNumbers) -> dict[str, object]:
+def record(numbers: FigureNumbers, evidence: Evidence) -> dict[str, object]:
     search, diagnosis = numbers.search, numbers.search.diagnosis
     found: dict[str, object] = {
         "status": diagnosis.status,
@@ -20,6 +21,8 @@ def record(numbers: FigureNumbers) -> dict[str, object]:
     found |= dict.fromkeys(["mode", "precision", "covariance", "log_z_laplace", "check"])
     found |= _of_fit(numbers) if isinstance(numbers.outcome, Fit) else {"involved": diagnosis.variables}
     return found | {
+        "log_evidence": evidence.log,
+        "log_evidence_reason": evidence.reason or None,
         "other_peaks": [
             {"mode": peak.gaussian.mean, "log_f": -peak.energy, "log_z_laplace": peak.log_z}
             for peak in search.other_modes
@@ -79,4 +82,5 @@ def _predictive(predictor: Predictor, prediction: Prediction) -> dict[str, objec
         }
 
     by_level = {curve.level: bands(index) for index, curve in enumerate(predictor.curves)}
-    return {"x": predictor.axes[0], **by_level.get("", {"levels": by_level})}
+    held = {"held_levels": predictor.held_levels} if predictor.held_levels else {}
+    return {"x": predictor.x, **by_level.get("", {"levels": by_level}), **held}

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from prmlfig.errors import abridged, counted
+from prmlfig.laplace.evidence import Evidence
 from prmlfig.laplace.fit import Fit
 from prmlfig.laplace.reference.summary import Summary
 from prmlfig.laplace.scores import grade_of
@@ -24,7 +25,7 @@ HIGHER = {
 }
 
 
-def report(outcome: Fit | SearchResult, quantities: Sequence[Quantity]) -> str:
+def report(outcome: Fit | SearchResult, quantities: Sequence[Quantity], evidence: Evidence | None = None) -> str:
     search = outcome.search if isinstance(outcome, Fit) else outcome
     searched = f"{search.trace.method}, {counted(search.trace.steps, 'step')}"
     if not isinstance(outcome, Fit):
@@ -32,13 +33,15 @@ def report(outcome: Fit | SearchResult, quantities: Sequence[Quantity]) -> str:
     check = outcome.laplace.check
     heading = f"Laplace approximation ({searched}), checked by {check.method.replace('_', ' ')}"
     notes = [f"n/a: {reason}." for reason in dict.fromkeys(check.reasons.values())]
+    if evidence and evidence.log is None:
+        notes.append(f"There is no evidence: {evidence.reason}.")
     if check.is_on_window:
         window = abridged([f"[{low:.6g}, {high:.6g}]" for low, high in search.window.T], 4, " × ")
         notes.append(f"f has no finite integral over its support, so p and q are both normalised on {window}.")
     notes += [f"There is no {name} approximation: {reason}." for name, reason in outcome.impossible.items()]
     tables = [
         _marginals(quantities),
-        _scores(outcome),
+        _scores(outcome, evidence),
         *([_ranking(outcome)] if len(outcome.approximations) > 1 else []),
     ]
     return "\n\n".join([heading, *tables, "\n".join([*notes, *_peaks(outcome), summary(outcome)])])
@@ -131,7 +134,7 @@ def _to_place(value: float | None, place: int) -> str | None:
     return f"{value:.{min(17, max(1, digits))}g}"
 
 
-def _scores(fit: Fit) -> str:
+def _scores(fit: Fit, evidence: Evidence | None) -> str:
     check = fit.laplace.check
     least = check.total_variation_at_least
     rows: list[list[object]] = [
@@ -143,6 +146,7 @@ def _scores(fit: Fit) -> str:
             _logarithm(check.log_z),
             "" if check.log_z_error is None else f"± {_rounded_up(check.log_z_error)}",
         ],
+        *([["ln evidence", _logarithm(evidence.log)]] if evidence else []),
         ["KL(p‖q)", _rounded(check.kl)],
         ["total variation", f"≥ {math.floor(1000 * least) / 1000:.3f}" if least else _rounded(check.total_variation)],
         ["p's mass in q's 95% region", _rounded(check.mass_in_95)],

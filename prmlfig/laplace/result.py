@@ -4,6 +4,7 @@ import numpy as np
 
 from prmlfig.config.figures import LAPLACE_FIGURES
 from prmlfig.laplace.approximate import approximate
+from prmlfig.laplace.evidence import Evidence
 from prmlfig.laplace.figure_numbers import FigureNumbers
 from prmlfig.laplace.fit import Fit
 from prmlfig.laplace.model import Model
@@ -49,6 +50,10 @@ class LaplaceResult(Result[Model, FigureNumbers]):
         return self.fit.laplace.check
 
     @property
+    def evidence(self) -> Evidence:
+        return self.numbers.model.prior_mass.evidence(None if self.has_failed else self.check)
+
+    @property
     def figures(self) -> list[str]:
         return ["search"] if self.has_failed and self.model.figures else self.model.figures
 
@@ -72,7 +77,8 @@ class LaplaceResult(Result[Model, FigureNumbers]):
             getattr(self.numbers, need)
 
     def report(self) -> str:
-        return report(self.numbers.outcome, [] if self.has_failed else self.numbers.quantities)
+        evidence = self.evidence if self.model.prior_mass.has_priors else None
+        return report(self.numbers.outcome, [] if self.has_failed else self.numbers.quantities, evidence)
 
     def record(self) -> dict[str, object]:
-        return record(self.numbers) | super().record()
+        return record(self.numbers, self.evidence) | super().record()

@@ -72,6 +72,8 @@ JAPANESE = {
     "The prediction": "予測分布",
     "under {name}": "{name} による予測",
     "Held at their means: {names}.": "{names} は平均値に固定。",
+    "Held at the commonest level: {names}.": "最も多い水準に固定: {names}。",
+    "{share}% interval": "{share}% 区間",
     "One curve for each of {count} levels.": "{count} 水準のそれぞれに 1 本の曲線。",
     "at the mode": "モードでの予測",
     "data": "データ",

@@ -16,7 +16,7 @@ from prmlfig.formula.parse import normalize_text
 from prmlfig.kernels import model as kernels
 from prmlfig.laplace import model as laplace
 from prmlfig.series.values import expand
-from prmlfig.subject import Checked
+from prmlfig.subject import Checked, require_no_slips
 
 # Settings that change how a result is drawn, and none of its numbers.
 LOOKS = (
@@ -51,13 +51,14 @@ class SeriesModel(Checked[LaplaceConfig | KernelConfig]):
                 with value.settings.locating():
                     config = validate(kind, value.settings.tree)
                     self.models.append(
-                        laplace.build_model(config, start)
+                        laplace.build_model(config, start, is_in_series=True)
                         if isinstance(config, LaplaceConfig)
-                        else kernels.build_model(config)
+                        else kernels.build_model(config, is_in_series=True)
                     )
         self.config = validate(
             kind, values[0].settings.tree | {key: settings.tree.get(key) for key in ("vary", "figures")}
         )
+        require_no_slips([model.slips for model in self.models])
         self._require_used()
         self.repeated = self.vary.figure or [self._usual_repeated]
         self._require_repeatable()
@@ -65,6 +66,11 @@ class SeriesModel(Checked[LaplaceConfig | KernelConfig]):
     @property
     def usual_figures(self) -> list[str]:
         return ["series"]
+
+    @property
+    def idle(self) -> list[str]:
+        first, *others = (model.idle for model in self.models)
+        return [note for note in first if all(note in notes for notes in others)]
 
     @property
     def _usual_repeated(self) -> str:
@@ -84,7 +90,7 @@ class SeriesModel(Checked[LaplaceConfig | KernelConfig]):
 
     def _require_used(self) -> None:
         """A misspelt constant would give the same model for every value."""
-        if self.key[-2:-1] == ("constants",):
+        if self.key[-2:-1] == ("constants",) and "[" not in str(self.key[-1]):
             dumped = str(self.config.model_dump(exclude={"data", "vary"}))
             if not re.search(rf"(?<!\w){re.escape(str(self.key[-1]))}(?!\w|':)", normalize_text(dumped)):
                 raise InputError(f"no formula uses the constant {self.key[-1]}", ("vary", "key"))
@@ -101,7 +107,7 @@ class SeriesModel(Checked[LaplaceConfig | KernelConfig]):
 
     @property
     def changes_numbers(self) -> bool:
-        return not (self.key[0] in LOOKS or (self.key[-1] in LOOKS and "constants" not in self.key))
+        return not (self.key[0] in LOOKS or (self.key[-1] in LOOKS and {"constants", "define"}.isdisjoint(self.key)))
 
     @property
     def files_read(self) -> list[Path]:
@@ -122,6 +128,8 @@ class SeriesModel(Checked[LaplaceConfig | KernelConfig]):
     def stored_config(self) -> dict[str, Any]:
         """As given, since what is resolved differs from value to value; with every column that any of them uses."""
         stored = super().stored_config()
+        if isinstance(self.config, LaplaceConfig):  # a level takes from its variable what it does not set itself
+            stored |= self.config.model_dump(mode="json", include={"variables"}, exclude_unset=True, exclude_none=True)
         datas = [model.stored_config()["data"] for model in self.models if model.data]
         if self.key == ("data",):
             stored["vary"] |= {"values": datas, "labels": self.labels}

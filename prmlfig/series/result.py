@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from itertools import zip_longest
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -44,6 +45,21 @@ class SeriesResult(Result[SeriesModel, list[LaplaceResult | KernelResult]]):
 
         return cls(model, results if model.key[0] == "view" else list(map(widened, results)))
 
+    @property
+    def varies_model(self) -> bool:
+        """Whether the values are rival accounts of the same observations."""
+        key, first = self.model.key, self.results[0]
+        if isinstance(first, LaplaceResult):
+            return key[0] in MODELS
+        is_other_data = key[0] in ROWS or key[-2:] in (("predict", "y"), ("predict", "likelihood"))
+        return bool(first.model.data) and self.model.changes_numbers and not is_other_data
+
+    @property
+    def _has_same_rows(self) -> bool:
+        """Under `missing: drop`, a model that uses another column may lose other rows."""
+        rows = [model.data.table.row_numbers for model in self.model.models if model.data]
+        return all(np.array_equal(rows[0], other) for other in rows)
+
     @cached_property
     def scores(self) -> list[Score]:
         """What is known of each value, the score to draw first."""
@@ -51,23 +67,23 @@ class SeriesResult(Result[SeriesModel, list[LaplaceResult | KernelResult]]):
             return []
         if fits := [result for result in self.results if isinstance(result, LaplaceResult)]:
             checks = [result.check if result.status == "ok" else None for result in fits]
-            is_model = self.model.key[0] in MODELS
             distance = Score("total variation", [check.total_variation if check else None for check in checks])
-            true = Score(
-                "ln Z", [check.log_z if check and not check.is_on_window else None for check in checks], is_model
-            )
+            true = Score("ln Z", [check.log_z if check and not check.is_on_window else None for check in checks])
+            evidence = Score("ln evidence", [result.evidence.log for result in fits], self._has_same_rows)
             laplace = Score(
                 "ln Z by Laplace", [result.fit.mode.log_z if result.status == "ok" else None for result in fits]
             )
+            if self.varies_model and any(value is not None for value in evidence.values):
+                return [evidence, true, laplace, distance]
             is_exact = all(value is not None and value < 5e-4 for value in distance.values)  # a flat line at 0
-            return [true, laplace, distance] if is_model or is_exact else [distance, true, laplace]
+            return [true, laplace, distance] if self.varies_model or is_exact else [distance, true, laplace]
         firsts = [result.numbers[0] for result in self.results if isinstance(result, KernelResult)]
         if firsts[0].given.evidence:
-            is_same_data = self.model.key[0] not in ROWS and self.model.key[-2:] not in (
-                ("predict", "y"),
-                ("predict", "likelihood"),
-            )
-            return [Score("ln evidence", [entry.log_evidence for entry in firsts], is_same_data)]
+            return [
+                Score(
+                    "ln evidence", [entry.log_evidence for entry in firsts], self.varies_model and self._has_same_rows
+                )
+            ]
         return [Score("largest gap", [entry.largest_gap for entry in firsts])] if firsts[0].config.overlay else []
 
     @property
@@ -87,9 +103,9 @@ class SeriesResult(Result[SeriesModel, list[LaplaceResult | KernelResult]]):
         ]
         if probabilities := self.probabilities:
             columns["probability"] = [*probabilities]
-            notes.append(
-                "The probabilities take the models as equally likely beforehand, and their priors as normalised."
-            )
+            notes.append("The probabilities take the models as equally likely beforehand.")
+        elif self.varies_model:
+            notes += self._why_no_probabilities()
         if self.scores and isinstance(first := self.results[0], KernelResult) and len(first.numbers) > 1:
             notes.append(f"The scores are those of the first kernel, {label_of(first.numbers[0])}.")
         rows: list[list[object]] = [[self.model.vary.key, *columns]]
@@ -104,6 +120,15 @@ class SeriesResult(Result[SeriesModel, list[LaplaceResult | KernelResult]]):
             for note in result.model.data.notes
         )
         return "\n\n".join(filter(None, [table(rows), "\n".join(notes)]))
+
+    def _why_no_probabilities(self) -> list[str]:
+        if not self._has_same_rows:
+            return ["There are no probabilities, since the models use different rows; choose the same with `where`."]
+        return [
+            f"There are no probabilities, since model {index + 1} has no evidence: {result.evidence.reason}."
+            for index, result in enumerate(self.results)
+            if isinstance(result, LaplaceResult) and result.evidence.log is None
+        ][:MOST_SHOWN]
 
     def prepare(self, figure: str) -> None:
         for index in range(len(self.results)) if figure == "morph" else self.shown:
@@ -130,6 +155,6 @@ class SeriesResult(Result[SeriesModel, list[LaplaceResult | KernelResult]]):
             {"value": value, "label": label, **result.record()}
             for value, label, result in zip(self.model.values, self.model.labels, self.results)
         ]
-        for entry, probability in zip(series, self.probabilities or []):
+        for entry, probability in zip_longest(series if self.varies_model else [], self.probabilities or []):
             entry["probability"] = probability
         return {"status": self.status, "message": "", "series": series}

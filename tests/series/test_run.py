@@ -47,6 +47,34 @@ def test_varying_the_data_starts_from_no_example(tmp_path):
         ]
 
 
+DATA = {"y": [0.3, 0.5, -0.2, 0.9], "x": [1, 2, None, 4]}
+FIXED = "sum(normal_lpdf(y, m, 1)) + normal_lpdf(m, 0, 1)"
+FREE = "sum(normal_lpdf(y, m, s)) + normal_lpdf(m, 0, 1)"
+
+
+def compared(*models, **settings):
+    return prmlfig.laplace(vary={"key": "log_density", "values": models}, data=DATA, figures="none", **settings)
+
+
+def test_a_model_ignores_what_is_said_of_a_variable_that_it_lacks():
+    settings = {"variables": {"s": {"transform": "log"}}, "marginals": ["s"], "define": {"ratio": "m/s"}}
+    first, second = compared(FIXED, f"{FREE} + cauchy_lpdf(s, 0, 1)", **settings).result["series"]
+    assert first["variables"] == ["m"] and list(second["marginals"]) == ["m", "s", "ratio"]
+    assert first["log_evidence"] == pytest.approx(stats.multivariate_normal(cov=np.eye(4) + 1).logpdf(DATA["y"]))
+    odds = np.exp(first["check"]["log_z"] - second["check"]["log_z"]) / 2
+    assert first["probability"] == pytest.approx(odds / (1 + odds))
+    with pytest.raises(prmlfig.InputError, match="no model has this variable"):
+        compared(FIXED, FREE, variables={"tau": {"transform": "log"}})
+
+
+@pytest.mark.parametrize(
+    ("other", "why"), [(FREE, "s has no prior"), (FIXED.replace("y, m", "y, m*x"), "different rows")]
+)
+def test_there_are_no_probabilities_under_a_flat_prior_or_on_other_rows(other, why):
+    run = compared(FIXED, other, missing="drop")
+    assert [value["probability"] for value in run.result["series"]] == [None, None] and why in run.report()
+
+
 def test_the_table_of_models_has_each_closed_form_under_its_heading():
     shapes = np.array([3, 1, 4])
     vary = {"key": "log_density", "values": [f"{shape}*x - exp(x)" for shape in shapes]}
@@ -57,7 +85,6 @@ def test_the_table_of_models_has_each_closed_form_under_its_heading():
         "ln Z": np.log(z),
         "ln Z by Laplace": shapes * np.log(shapes) - shapes + np.log(2 * np.pi / shapes) / 2,  # Stirling's formula
         "total variation": [value["check"]["total_variation"] for value in run.result["series"]],
-        "probability": z / z.sum(),
     }
     assert [row[0] for row in rows] == vary["values"] and headings[1:] == list(expected)
     assert [numbers_in(*row[1:]) for row in rows] == pytest.approx(np.column_stack([*expected.values()]), abs=1e-4)

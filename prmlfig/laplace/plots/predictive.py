@@ -11,8 +11,9 @@ from prmlfig.laplace.plots.common import curve_name, line_of, symbol_of
 from prmlfig.laplace.predictive import Prediction
 from prmlfig.laplace.predictor import Predictor
 from prmlfig.laplace.result import LaplaceResult
+from prmlfig.numerics.prediction import MARGIN
 from prmlfig.plotting.layout import LegendKey
-from prmlfig.plotting.marks import Style
+from prmlfig.plotting.marks import Style, dot
 from prmlfig.plotting.page import Page, handle
 from prmlfig.plotting.predictive import (
     colour_span,
@@ -26,6 +27,8 @@ from prmlfig.plotting.predictive import (
 from prmlfig.plotting.scales import log_axis
 
 MOST_BANDS, MOST_NAMED = 5, 12  # levels
+SLOTS = 0.8  # of the distance between two levels, which the curves share
+BESIDE = (0.15, 0.35)  # of a slot: how far the data stand from their interval
 
 
 def predictive(result: LaplaceResult, page: Page) -> None:
@@ -36,7 +39,11 @@ def predictive(result: LaplaceResult, page: Page) -> None:
     output = result.config.labels.get("predictive") or _output_label(settings.y or settings.formula, predictor)
     legend: LegendKey = []
     for ax, name in zip(page.flowing(len(names), (4.4, 4) if prediction.bands else (4.9, 4.3)), names):
-        if prediction.bands:
+        if predictor.ticks:
+            key = _intervals(result, page, ax, name, predictor, prediction)
+            page.name_ticks(ax.xaxis, range(len(predictor.ticks)), [as_text(level) for level in predictor.ticks])
+            ax.set(xlim=(-0.5, len(predictor.ticks) - 0.5), xlabel=inputs[0], ylabel=output)
+        elif prediction.bands:
             key = _curves(result, page, ax, name, predictor, prediction)
             ax.set(xlim=predictor.axes[0][[0, -1]], xlabel=inputs[0], ylabel=output)
             if predictor.is_logarithmic:
@@ -52,6 +59,12 @@ def predictive(result: LaplaceResult, page: Page) -> None:
     if predictor.held:
         held = abridged([column_label(predictor.headings[name]) for name in predictor.held], 6)
         notes.append(page.translate("Held at their means: {names}.", names=held))
+    if predictor.held_levels:
+        levels = [
+            f"{column_label(predictor.headings[name])} = {as_text(level)}"
+            for name, level in predictor.held_levels.items()
+        ]
+        notes.append(page.translate("Held at the commonest level: {names}.", names=abridged(levels, 6)))
     if "p" not in names:
         notes.append(page.translate("$p$ could not be sampled reliably, so it is not drawn."))
     page.finish(page.translate("The prediction"), legend, " ".join(notes))
@@ -102,6 +115,61 @@ def _curves(
     every = [band for bands in prediction.bands.values() for band in bands]
     ax.set_ylim(result.config.limits.get("predictive") or vertical_span(every, points.y))
     return legend
+
+
+def _intervals(
+    result: LaplaceResult, page: Page, ax: Axes, name: str, predictor: Predictor, prediction: Prediction
+) -> LegendKey:
+    """Against a factor: a point and its intervals for each level, with that level's data to their left."""
+    points, count, translate = predictor.points, len(predictor.curves), page.translate
+    slot = SLOTS / count
+    legend: list[tuple[Artist, str]] = []
+    for index, (curve, band, shade) in enumerate(
+        zip(predictor.curves, prediction.bands[name], page.theme.palette(count))
+    ):
+        colour = line_of(page, name)["color"] if count == 1 else tuple(shade[:3])
+        shift, label = slot * (index - (count - 1) / 2), f"{curve_name(name)} {curve.level}".strip()
+        x, (low, lower, median, upper, high) = predictor.axes[0] + shift, band.quantiles
+        bars = [
+            ("50%", translate("{share}% interval", share=50), (lower, upper), 4.0, 1.0),
+            ("95%", translate("{share}% interval", share=95), (low, high), 1.6, 1.0),
+        ]
+        if band.noisy is not None:
+            bars.append(("new point", translate("95% for a new point"), tuple(band.noisy), 1.0, 0.45))
+        centre = dot(page, "o", 7, colour) | {"zorder": 4}
+        page.plot(ax, f"{label} mean", x, median if band.mean is None else band.mean, **centre)
+        key = [(handle(centre), translate("median" if band.mean is None else "mean"))]
+        for part, words, ends, width, opacity in bars:
+            style = {"color": (colour, opacity), "linewidth": width * page.stroke}
+            ax.vlines(x, *ends, **style, gid=f"{label} {part}")
+            for side, values in zip(("low", "high"), ends):
+                page.record(f"{label} {part} {side}", x, values)
+            key.append((handle(style), words))
+        if points.y is not None:
+            own = points.group == index
+            beside = shift - slot * np.random.default_rng(0).uniform(*BESIDE, np.count_nonzero(own))
+            dots = draw_points(
+                page,
+                ax,
+                points.x[own, 0] + beside,
+                points.y[own],
+                colour if count > 1 else None,
+                "o",
+                3 * len(points.y),
+            )
+            key = [(dots, translate("data")), *key]
+        if 1 < count <= MOST_NAMED:
+            legend.append((handle(centre), as_text(curve.level)))
+    every = [*bands for bands in prediction.bands.values()]
+    ends = np.concatenate(
+        [
+            *((band.quantiles if band.noisy is None else band.noisy).ravel() for band in every),
+            [] if points.y is None else points.y,
+        ]
+    )
+    low, high = colour_span(ends)
+    ax.set_ylim(result.config.limits.get("predictive") or (low - MARGIN * (high - low), high + MARGIN * (high - low)))
+    return [*legend, *key]
 
 
 def _map(

@@ -83,7 +83,7 @@ def value_heading(result: SeriesResult, index: int, name: str | None = None) -> 
 
 
 def series_title(result: SeriesResult, page: Page) -> str:
-    if result.scores and result.scores[0].compares_models and not isinstance(result.model.values[0], int | float):
+    if result.varies_model and not isinstance(result.model.values[0], int | float):
         return page.translate("The models compared")
     return page.translate("Varying {name}", name=column_label(key_name(result)))
 

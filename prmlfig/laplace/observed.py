@@ -1,0 +1,38 @@
+"""What a distribution expects to be data must not become a variable because its column is missing."""
+
+from collections.abc import Collection, Iterator
+
+from prmlfig.data.binding import Binder
+from prmlfig.errors import suggestion
+from prmlfig.formula.distributions import DISTRIBUTIONS
+from prmlfig.formula.graph import Node, postorder, symbol
+from prmlfig.formula.parse import Formula
+
+
+def require_observed(formula: Formula, tree: Node, unlisted: Collection[str], binder: Binder) -> None:
+    """`tree` is the formula with its definitions written out."""
+    for call, role, arg in _observed(tree, binder):
+        if name := min(arg.names.intersection(unlisted), default=""):
+            columns = "." if binder.table is None else suggestion(name, filter(None, binder.table.headings)) + "."
+            formula.fail(
+                f"'{name}' is {role} of {call.op}, but is no column or constant{columns} "
+                "If it is a variable, list it under `variables`",
+                symbol(name),
+            )
+
+
+def _observed(tree: Node, binder: Binder) -> Iterator[tuple[Node, str, Node]]:
+    nodes, columns = postorder(tree), set() if binder.table is None else set(binder.table.columns)
+    for call in (here for here in nodes if here.op in DISTRIBUTIONS):
+        first, *others = call.args
+        if call.op.endswith("_lpmf"):
+            yield call, "the count", first
+        if call.op.startswith("binomial") and columns and others[0].op == "name":
+            yield call, "the number of trials", others[0]
+        # normal_lpdf(m, y, s) may be meant, since it is symmetric; a regression of one number on the rows is not.
+        is_regression = any(arg.names & columns and arg.names - columns - binder.constants.keys() for arg in others)
+        is_alone = first.op == "name" and all(
+            here.op in DISTRIBUTIONS and first not in here.args[1:] for here in nodes if first in here.args
+        )
+        if is_regression and is_alone and all(here.names & columns for here in nodes if first in here.args):
+            yield call, "the outcome", first
