@@ -1,7 +1,6 @@
 """Give a formula's names their meanings: constants, definitions, columns and indices. The rest are variables."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 
 import numpy as np
 
@@ -52,10 +51,8 @@ class Binder:
         owner, bracket, level = (part.strip() for part in key.partition("["))
         if not (bracket and level.endswith("]")):
             return None
-        spellings = [level[:-1], level[:-1].strip(" \"'")]
-        with suppress(ValueError):
-            spellings.append(level_name(float(spellings[-1])))
-        return next((element(owner, level) for level in spellings if level in self.levels.get(owner, [])), None)
+        found = find_level(level[:-1].strip(" \"'"), self.levels.get(owner, []))
+        return None if found is None else element(owner, found)
 
     def free_names(self, owner: str) -> list[str]:
         """A variable's own name, or those of its levels that are not fixed."""
@@ -90,7 +87,8 @@ class Binder:
         """Which of its levels `owner[key]` is: on each row, or once if it is picked."""
         if self.is_index(key):
             return self._codes(owner, key.name)
-        return np.flatnonzero([level == self._level(key) for level in self.levels[owner]])
+        picked = find_level(self._level(key) or "", self.levels[owner])
+        return np.flatnonzero([level == picked for level in self.levels[owner]])
 
     def source(self, name: str) -> str:
         """The user's column that a column of a bound formula was made from."""

@@ -79,7 +79,7 @@ class Values:
         plan = Plan(term, self.constants, lambda here: self._row_step(here, inputs))
 
         def function(_: Array, *given: Array) -> Array:
-            table = np.hstack(given)
+            table = np.hstack(np.broadcast_arrays(*given))  # a level that is fixed is a plain number
             result = np.empty((len(table), 1 if is_summed else self.rows))
             for block in blocks(len(table), BLOCK // max(1, self.rows)):
                 values = plan(table[block])

@@ -1,6 +1,7 @@
 """The curve that a config's `predict` asks for, as a function of the variables."""
 
 import math
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,8 +10,9 @@ import numpy as np
 from prmlfig import limits
 from prmlfig.config.schema import Predict
 from prmlfig.data.binding import ROW, Binder
+from prmlfig.data.table import Table
 from prmlfig.errors import InputError, abridged, blaming, counted, suggestion
-from prmlfig.formula.graph import ONE, Node, add, columns_in, postorder, symbol
+from prmlfig.formula.graph import Node, add, columns_in, node, postorder, symbol
 from prmlfig.formula.parse import Formula, parse
 from prmlfig.formula.program import Program
 from prmlfig.numerics import Array
@@ -35,6 +37,7 @@ class Predictor:
     inputs: list[str]
     axes: list[Array]
     ticks: list[str]  # if the input is a factor: its levels, which stand at 0, 1, 2, …
+    factors: list[str]  # those that tell the curves apart
     curves: list[Curve]
     points: Points
     held: list[str]  # the other columns, which are held at their means
@@ -44,11 +47,11 @@ class Predictor:
 
     @property
     def x(self) -> Array | list[str]:
-        """The first input's values: for a factor, its levels, as numbers if they all are."""
-        try:
-            return np.array(self.ticks, dtype=float) if self.ticks else self.axes[0]
-        except ValueError:
-            return self.ticks
+        """The first input's values: for a factor, its levels, as numbers if they all are written as such."""
+        if not self.ticks:
+            return self.axes[0]
+        is_numeric = all(re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d*[1-9])?", level) for level in self.ticks)
+        return np.array(self.ticks, dtype=float) if is_numeric else self.ticks
 
 
 def parse_predict(settings: Predict | None) -> dict[str, Formula]:
@@ -74,12 +77,7 @@ def build_predictor(
     ticks, places = factors.pop(inputs[0], ([], None))
     if places is None:
         x = np.column_stack([table.numbers(name) for name in inputs])
-        whole = table if len(table) > 1 else table.whole or table
-        seen = [values[np.isfinite(values)] for values in (whole.columns[name].values for name in inputs)]
-        is_logarithmic = (
-            len(inputs) == 1 and _spans_decades(seen[0]) and (not settings.range or settings.range[0][0] > 0)
-        )
-        axes = _axes(seen, settings.range, is_logarithmic)
+        axes, is_logarithmic = _axes(table, inputs, settings.range)
         grid = dict(zip(inputs, (part.ravel() for part in np.meshgrid(*axes, indexing="ij"))))
     else:
         limits.require(len(ticks), limits.PREDICTED_LEVELS, f"the number of levels of {inputs[0]}", "predict", "x")
@@ -100,21 +98,22 @@ def build_predictor(
             name: columns[name].mean() if name in held else columns[name][held_rows.get(binder.source(name), row)]
             for name in others
         }
-        on_grid = grid | {name: np.full(size, value) for name, value in values.items()} or {inputs[0]: axes[0]}
+        on_grid = grid | {name: np.full(size, value) for name, value in values.items()}
         noise = Program(trees["noise"], names, on_grid) if "noise" in trees else None
         level = ", ".join(levels[codes[row]] for levels, codes in drawn.values())
         curves.append(Curve(level, Program(trees["formula"], names, on_grid), noise))
     y = np.broadcast_to(binder.on_rows(trees["y"]), len(table)) if "y" in trees else None
     held_levels = {name: factors[name][0][factors[name][1][row]] for name, row in held_rows.items()}
+    points = Points(x, y, group)
     headings = {ROW: ROW} | {name: column.heading for name, column in table.columns.items()}
-    return Predictor(inputs, axes, ticks, curves, Points(x, y, group), held, held_levels, headings, is_logarithmic)
+    return Predictor(inputs, axes, ticks, list(drawn), curves, points, held, held_levels, headings, is_logarithmic)
 
 
 def _factors(tree: Node, binder: Binder) -> list[str]:
     """The columns that are an index, or are used only with == and !=. No value between their levels means anything."""
     numeric = {
         *(arg.name for arg in here.args if arg.op == "column")
-        for here in postorder(add(ONE, tree))
+        for here in postorder(node("neg", tree))  # so that a bare column too is an argument
         if here.op not in ("==", "!=")
     }
     return list(
@@ -164,13 +163,17 @@ def _spans_decades(x: Array) -> bool:
     return bool(len(x) and x.min() > 0 and x.max() > 50 * np.median(x))
 
 
-def _axes(inputs: Sequence[Array], given: Sequence[tuple[float, float]] | None, is_logarithmic: bool) -> list[Array]:
-    if is_logarithmic:
-        logs = np.log(inputs[0])
+def _axes(table: Table, inputs: Sequence[str], given: Sequence[tuple[float, float]] | None) -> tuple[list[Array], bool]:
+    """The grid along each column of numbers, and whether it is logarithmic."""
+    whole = table if len(table) > 1 else table.whole or table
+    seen = [values[np.isfinite(values)] for values in (whole.columns[name].values for name in inputs)]
+    if len(inputs) == 1 and _spans_decades(seen[0]) and (not given or given[0][0] > 0):
+        logs = np.log(seen[0])
         low, high = given[0] if given else np.exp([logs.min(), logs.max()] + np.ptp(logs) * MARGIN * np.array([-1, 1]))
-        return [np.geomspace(low, high, CURVE_POINTS)]
-    spans = list(given or [data_range(values) for values in inputs]) * 2
-    return [np.linspace(*span, CURVE_POINTS if len(inputs) == 1 else MAP_POINTS) for span in spans[: len(inputs)]]
+        return [np.geomspace(low, high, CURVE_POINTS)], True
+    spans = list(given or [data_range(values) for values in seen]) * 2
+    count = CURVE_POINTS if len(inputs) == 1 else MAP_POINTS
+    return [np.linspace(*span, count) for span in spans[: len(inputs)]], False
 
 
 def _bound(binder: Binder, key: str, formula: Formula, variables: Sequence[str]) -> Node:

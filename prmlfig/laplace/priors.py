@@ -150,14 +150,8 @@ class Priors:
             subject = _summand(term).args[0]
             np.add.at(counts, self._places(subject), 1 if term.op != "sum" or self._runs(subject) else 2)
         if lacking := self._named(counts == 0):
-            first = lacking[0]
-            is_positive = self.bounds[0, self._place_of(first)] >= 0
-            owner, _, level = first.removesuffix("]").partition("[")
-            written = f'{owner}["{level}"]' if level else owner
-            example = f"exponential_lpdf({written}, 1)" if is_positive else f"normal_lpdf({written}, 0, 10)"
-            example = f"sum({example})" if first in self.binder.levels else example
             verb = "has" if len(lacking) == 1 else "have"
-            raise NoEvidence(f"{abridged(lacking, 6)} {verb} no prior; add a term such as {example}")
+            raise NoEvidence(f"{abridged(lacking, 6)} {verb} no prior; add a term such as {self._example(lacking[0])}")
         if repeated := self._named(counts > 1):
             raise NoEvidence(f"{repeated[0]} has more than one prior; keep one, and count it once")
 
@@ -165,8 +159,15 @@ class Priors:
         """Whether a sum runs over it, and does not just repeat it."""
         return self.binder.is_index(subject.args[1]) if subject.op == "index" else subject.name in self.binder.levels
 
-    def _place_of(self, name: str) -> int:
-        return self.starts[name] if name in self.starts else self.names.index(name)
+    def _example(self, name: str) -> str:
+        """A prior that suits where a variable or a level can be."""
+        low, high = self.bounds[:, self.starts[name] if name in self.starts else self.names.index(name)]
+        written = name.replace("[", '["').replace("]", '"]')
+        if np.isfinite([low, high]).all():
+            call = f"uniform_lpdf({written}, {low:g}, {high:g})"
+        else:
+            call = f"exponential_lpdf({written}, 1)" if low >= 0 else f"normal_lpdf({written}, 0, 10)"
+        return f"sum({call})" if name in self.binder.levels else call
 
     def _named(self, is_chosen: Array) -> list[str]:
         """An indexed variable goes by its own name if all its free levels are chosen."""

@@ -69,7 +69,8 @@ class SeriesResult(Result[SeriesModel, list[LaplaceResult | KernelResult]]):
             checks = [result.check if result.status == "ok" else None for result in fits]
             distance = Score("total variation", [check.total_variation if check else None for check in checks])
             true = Score("ln Z", [check.log_z if check and not check.is_on_window else None for check in checks])
-            evidence = Score("ln evidence", [result.evidence.log for result in fits], self._has_same_rows)
+            logs = [result.evidence.log for result in fits]
+            evidence = Score("ln evidence", logs, self._has_same_rows and None not in logs)
             laplace = Score(
                 "ln Z by Laplace", [result.fit.mode.log_z if result.status == "ok" else None for result in fits]
             )

@@ -118,3 +118,23 @@ def test_a_result_of_the_first_release_keeps_its_slice(tmp_path):
     (tmp_path / "result.json").write_text(json.dumps({"format": 1, "version": "0.1.0", "config": config}))
     (kernel,) = prmlfig.kernel(tmp_path / "result.json").result["kernels"]
     assert kernel["xprime"] == 0 and set(kernel["values"]) == {1}
+
+
+def replayed(tmp_path, result):
+    (path := tmp_path / "result.json").write_text(json.dumps(result | {"format": 1, "version": "0.2.0"}))
+    return prmlfig.laplace(path, figures="none")
+
+
+def test_a_stored_constant_that_fixed_no_level_still_fixes_none(tmp_path):
+    config = {"kind": "laplace", "data": {"y": [1, 2], "g": [1, 2]}, "log_density": "sum(normal_lpdf(y, b[g], 1))"}
+    config["constants"] = {"b[1]": 0}
+    assert replayed(tmp_path, {"config": config}).variables == ["b[1]", "b[2]"]
+    assert replayed(tmp_path, prmlfig.laplace(**config, figures="none").result).variables == ["b[2]"]
+
+
+def test_a_stored_series_keeps_the_variables_that_each_model_had(tmp_path):
+    values = ["-m^2", "-m^2 - s"]
+    config = {"kind": "laplace", "log_density": values[0], "vary": {"key": "log_density", "values": values}}
+    config["variables"] = {"s": {"transform": "logit"}}
+    series = [{"value": value, "variables": ["m", "s"]} for value in values]
+    assert [run.variables for run in replayed(tmp_path, {"config": config, "series": series}).runs] == [["m", "s"]] * 2

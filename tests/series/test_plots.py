@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from helpers import lines, points
-from scipy import special, stats
+from scipy import stats
 
 import prmlfig
 from prmlfig.api.compute import compute
@@ -62,7 +62,7 @@ def test_a_turning_surface_changes_from_frame_to_frame():
 def test_nested_models_are_numbered_and_a_hopeless_one_is_marked_on_the_score():
     x = np.linspace(-1, 1, 200)
     terms = ["a", "a + b*x", "a + b*x + c*x^2"]
-    priors = ["", " - b^2/200", " - b^2/200 - c^2/200"]
+    priors = ["", " + normal_lpdf(b, 0, 10)", " + normal_lpdf(b, 0, 10) + normal_lpdf(c, 0, 10)"]
     models = [f"sum(normal_lpdf(y, {mean}, 0.5)) + normal_lpdf(a, 0, 10){more}" for mean, more in zip(terms, priors)]
     run = prmlfig.laplace(data={"x": x, "y": 3 * x}, vary={"key": "log_density", "values": models}, style={"dpi": 30})
     *panels, score = run.figure("series").axes
@@ -96,11 +96,15 @@ def test_curves_share_their_heights_unless_some_would_be_flat(widths, is_shared)
 
 
 def test_each_model_has_its_own_evidence_and_the_star_is_on_the_greatest():
-    shapes = [3, 5, 1, 4]
-    vary = {"key": "log_density", "values": [f"{shape}*x - exp(x)" for shape in shapes], "figure": "density"}
+    widths = [5, 2, 0.5, 1]
+    models = [f"normal_lpdf(2.2, m, 1) + normal_lpdf(m, 0, {width})" for width in widths]
+    vary, evidence = (
+        {"key": "log_density", "values": models, "figure": "density"},
+        stats.norm(0, np.hypot(widths, 1)).logpdf(2.2),
+    )
     figure = prmlfig.laplace(vary=vary, style={"dpi": 20}).figure("series")
-    assert lines(figure, "score")[0].get_ydata() == pytest.approx(special.gammaln(shapes), abs=1e-6)
-    assert points(lines(figure, "best")[0])[0] == pytest.approx([1, np.log(24)])
+    assert lines(figure, "score")[0].get_ydata() == pytest.approx(evidence, abs=1e-6)
+    assert points(lines(figure, "best")[0])[0] == pytest.approx([1, evidence[1]])
 
 
 def test_values_given_out_of_order_keep_their_scores():

@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.typing import ColorType
 
 from prmlfig.errors import abridged
 from prmlfig.formula.latex import as_text, column_label, to_latex
@@ -11,7 +12,8 @@ from prmlfig.laplace.plots.common import curve_name, line_of, symbol_of
 from prmlfig.laplace.predictive import Prediction
 from prmlfig.laplace.predictor import Predictor
 from prmlfig.laplace.result import LaplaceResult
-from prmlfig.numerics.prediction import MARGIN
+from prmlfig.numerics import Array
+from prmlfig.numerics.prediction import MARGIN, Band
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import Style, dot
 from prmlfig.plotting.page import Page, handle
@@ -107,7 +109,7 @@ def _curves(
         if count == 1:
             legend += key
         elif count <= MOST_NAMED:
-            legend.append((handle(style), as_text(curve.level)))
+            legend.append((handle(style), _level_label(predictor, curve.level)))
     if 1 < count <= MOST_BANDS:
         legend += key[1:]
     if count <= MOST_BANDS:
@@ -120,56 +122,49 @@ def _curves(
 def _intervals(
     result: LaplaceResult, page: Page, ax: Axes, name: str, predictor: Predictor, prediction: Prediction
 ) -> LegendKey:
-    """Against a factor: a point and its intervals for each level, with that level's data to their left."""
-    points, count, translate = predictor.points, len(predictor.curves), page.translate
-    slot = SLOTS / count
+    """Against a factor: a point and an interval for each level, with that level's data to their left."""
+    points, count = predictor.points, len(predictor.curves)
+    slot, shades = SLOTS / count, page.theme.palette(count)
     legend: list[tuple[Artist, str]] = []
-    for index, (curve, band, shade) in enumerate(
-        zip(predictor.curves, prediction.bands[name], page.theme.palette(count))
-    ):
-        colour = line_of(page, name)["color"] if count == 1 else tuple(shade[:3])
+    for index, (curve, band) in enumerate(zip(predictor.curves, prediction.bands[name])):
+        colour = line_of(page, name)["color"] if count == 1 else tuple(shades[index][:3])
         shift, label = slot * (index - (count - 1) / 2), f"{curve_name(name)} {curve.level}".strip()
-        x, (low, lower, median, upper, high) = predictor.axes[0] + shift, band.quantiles
-        bars = [
-            ("50%", translate("{share}% interval", share=50), (lower, upper), 4.0, 1.0),
-            ("95%", translate("{share}% interval", share=95), (low, high), 1.6, 1.0),
-        ]
-        if band.noisy is not None:
-            bars.append(("new point", translate("95% for a new point"), tuple(band.noisy), 1.0, 0.45))
-        centre = dot(page, "o", 7, colour) | {"zorder": 4}
-        page.plot(ax, f"{label} mean", x, median if band.mean is None else band.mean, **centre)
-        key = [(handle(centre), translate("median" if band.mean is None else "mean"))]
-        for part, words, ends, width, opacity in bars:
-            style = {"color": (colour, opacity), "linewidth": width * page.stroke}
-            ax.vlines(x, *ends, **style, gid=f"{label} {part}")
-            for side, values in zip(("low", "high"), ends):
-                page.record(f"{label} {part} {side}", x, values)
-            key.append((handle(style), words))
+        key = _draw_intervals(page, ax, label, predictor.axes[0] + shift, band, colour)
         if points.y is not None:
             own = points.group == index
-            beside = shift - slot * np.random.default_rng(0).uniform(*BESIDE, np.count_nonzero(own))
-            dots = draw_points(
-                page,
-                ax,
-                points.x[own, 0] + beside,
-                points.y[own],
-                colour if count > 1 else None,
-                "o",
-                3 * len(points.y),
-            )
-            key = [(dots, translate("data")), *key]
+            x = points.x[own, 0] + shift - slot * np.random.default_rng(0).uniform(*BESIDE, np.count_nonzero(own))
+            dots = draw_points(page, ax, x, points.y[own], colour if count > 1 else None, among=3 * len(points.y))
+            key = [(dots, page.translate("data")), *key] if count == 1 else key
         if 1 < count <= MOST_NAMED:
-            legend.append((handle(centre), as_text(curve.level)))
+            legend.append((handle(dot(page, "o", 6, colour)), _level_label(predictor, curve.level)))
     every = [*bands for bands in prediction.bands.values()]
-    ends = np.concatenate(
-        [
-            *((band.quantiles if band.noisy is None else band.noisy).ravel() for band in every),
-            [] if points.y is None else points.y,
-        ]
-    )
-    low, high = colour_span(ends)
+    ends = [(band.quantiles if band.noisy is None else band.noisy).ravel() for band in every]
+    low, high = colour_span(np.concatenate([*ends, [] if points.y is None else points.y]))
     ax.set_ylim(result.config.limits.get("predictive") or (low - MARGIN * (high - low), high + MARGIN * (high - low)))
-    return [*legend, *key]
+    return key if count == 1 else [*legend, *key[1:]]
+
+
+def _draw_intervals(page: Page, ax: Axes, name: str, x: Array, band: Band, colour: ColorType) -> LegendKey:
+    centre, translate = dot(page, "o", 6, colour) | {"zorder": 4}, page.translate
+    page.plot(ax, f"{name} mean", x, band.quantiles[2] if band.mean is None else band.mean, **centre)
+    legend: list[tuple[Artist, str]] = [(handle(centre), translate("median" if band.mean is None else "mean"))]
+    bars = [("95%", translate("{share}% interval", share=95), band.quantiles[[0, -1]], 2.6)]
+    if band.noisy is not None:
+        bars.append(("new point", translate("95% for a new point"), band.noisy, 0.8))
+    for part, words, (low, high), width in bars:
+        style: Style = {"color": colour, "linewidth": width * page.stroke}
+        ax.vlines(x, low, high, **style, gid=f"{name} {part}")
+        page.record(f"{name} {part} low", x, low)
+        page.record(f"{name} {part} high", x, high)
+        legend.append((handle(style), words))
+    return legend
+
+
+def _level_label(predictor: Predictor, level: str) -> str:
+    """A bare code would not say what it is a code of."""
+    if any(map(str.isalpha, level)):
+        return as_text(level)
+    return f"{', '.join(column_label(predictor.headings[name]) for name in predictor.factors)} = {as_text(level)}"
 
 
 def _map(
