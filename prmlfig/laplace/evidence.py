@@ -15,6 +15,7 @@ from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
 
 FEWEST_PROBES, MOST_PROBES = 32, 2000  # points at which f is tried
+SIDE_PROBES = 4  # beyond each bound that a distribution sets
 PROBE_WORK = 2 * 10**7  # operations, which set the number between those
 PROBE_SPREAD = 6.0  # the sd of ln |x|, so that probes reach from about 10⁻⁸ to 10⁸
 SLACK = 1e-9  # an argument that is out of its domain by less may only have been rounded
@@ -54,7 +55,9 @@ def prior_mass(priors: Priors, log_f: Node, columns: Mapping[str, Array], target
     """`log_f` is bound, and on the variables' own scales."""
     try:
         log_mass = priors.log_mass()
-        _require_defined(priors.bounds[:, priors.is_free], log_f, columns, target)
+        bounds = priors.bounds[:, priors.is_free]
+        _require_defined(bounds, log_f, columns, target)
+        _require_confined(bounds, target)
     except NoEvidence as lack:
         return PriorMass(None, str(lack), bool(priors.terms))
     return PriorMass(log_mass)
@@ -82,6 +85,22 @@ def _require_defined(bounds: Array, log_f: Node, columns: Mapping[str, Array], t
                 f"{what} is undefined for some values of {owners} that the priors allow; "
                 "rule them out with a `support`, or with another prior"
             )
+
+
+@np.errstate(all="ignore")
+def _require_confined(bounds: Array, target: Target) -> None:
+    """A distribution that narrows a variable must make f vanish beyond, which in a sum over no rows it does not."""
+    x = _probes(bounds, SIDE_PROBES)
+    for index, variable in enumerate(target.variables):
+        (low, high), (least, most) = bounds[:, index], variable.support
+        for beyond in ([least, low], [high, most]):
+            if beyond[0] < beyond[1]:
+                moved = x.copy()
+                moved[:, index] = _probes(np.array(beyond)[:, None], len(x))[:, 0]
+                if np.isfinite(target.function(target.to_u(moved))).any():
+                    raise NoEvidence(
+                        f"f is not zero where {variable.name} cannot be; give it `support: [{low:g}, {high:g}]`"
+                    )
 
 
 def _probes(bounds: Array, count: int) -> Array:

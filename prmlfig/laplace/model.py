@@ -55,6 +55,8 @@ class Model(Checked[LaplaceConfig]):
             notes.append("optimizer.learning_rate has no effect, since the method is not gd.")
         if settings and settings.noise and self.predictor and len(self.predictor.inputs) == 2:
             notes.append("predict.noise has no effect on a map.")
+        if settings and settings.range and self.predictor and self.predictor.ticks:
+            notes.append(f"predict.range has no effect, since {self.predictor.inputs[0]} is a factor.")
         return notes
 
     @property

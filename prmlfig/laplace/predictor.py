@@ -11,7 +11,7 @@ from prmlfig import limits
 from prmlfig.config.schema import Predict
 from prmlfig.data.binding import ROW, Binder
 from prmlfig.data.table import Table
-from prmlfig.errors import InputError, abridged, blaming, counted, suggestion
+from prmlfig.errors import InputError, abridged, blaming, suggestion
 from prmlfig.formula.graph import Node, add, columns_in, node, postorder, symbol
 from prmlfig.formula.parse import Formula, parse
 from prmlfig.formula.program import Program
@@ -73,11 +73,11 @@ def build_predictor(
     both = add(*(tree for key, tree in trees.items() if key != "y"))
     columns = binder.columns(both)
     factors = {name: binder.levels_of(name) for name in _factors(both, binder)}
-    inputs = _inputs(settings, trees["formula"], binder, factors)
+    inputs, ranges = _inputs(settings, trees["formula"], binder, factors)
     ticks, places = factors.pop(inputs[0], ([], None))
     if places is None:
         x = np.column_stack([table.numbers(name) for name in inputs])
-        axes, is_logarithmic = _axes(table, inputs, settings.range)
+        axes, is_logarithmic = _axes(table, inputs, ranges)
         grid = dict(zip(inputs, (part.ravel() for part in np.meshgrid(*axes, indexing="ij"))))
     else:
         limits.require(len(ticks), limits.PREDICTED_LEVELS, f"the number of levels of {inputs[0]}", "predict", "x")
@@ -123,8 +123,10 @@ def _factors(tree: Node, binder: Binder) -> list[str]:
     )
 
 
-def _inputs(settings: Predict, curve: Node, binder: Binder, factors: Collection[str]) -> list[str]:
-    """One or two columns of numbers; or if there is none, one factor. Any other factor gets its curves."""
+def _inputs(
+    settings: Predict, curve: Node, binder: Binder, factors: Collection[str]
+) -> tuple[list[str], list[tuple[float, float]]]:
+    """One or two columns of numbers; or if there is none, one factor. With them, any ranges that are given."""
     assert binder.table is not None
     named = settings.x or list(dict.fromkeys(map(binder.source, columns_in(curve))))
     numeric = [name for name in named if name not in factors]
@@ -135,10 +137,12 @@ def _inputs(settings: Predict, curve: Node, binder: Binder, factors: Collection[
                 f"name one or two columns to draw against; the formula has {abridged(inputs, 8) or 'none'}"
             )
         binder.table.require_columns(numeric)
-    if len(settings.range or []) > len(numeric):
-        has = f"there is one input, {inputs[0]}" if numeric else f"{inputs[0]} is a factor"
-        raise InputError(f"gives {counted(len(settings.range or []), 'range')}, but {has}", ("predict", "range"))
-    return inputs
+    ranges = settings.range or []
+    if len(ranges) == len(named):
+        return inputs, [span for name, span in zip(named, ranges) if name in numeric]
+    if len(ranges) > len(inputs):
+        raise InputError(f"gives two ranges, but there is one input, {inputs[0]}", ("predict", "range"))
+    return inputs, ranges
 
 
 def _combinations(factors: Mapping[str, Factor]) -> tuple[Array, Array]:

@@ -49,7 +49,6 @@ def test_a_fixed_level_has_exact_derivatives_under_a_link_and_no_prior():
         ("sum(binomial_logit_lpmf(w, n, a))", {}, "'n' is the number of trials"),
         ("sum(normal_lpdf(t, a + b*x, 1))", {}, "'t' is the outcome"),
         (GROUPS, {"predict": {"formula": "a*x", "range": [[0, 1], [2, 3]]}}, "there is one input"),
-        (GROUPS, {"predict": {"formula": "b[g]", "range": [0, 1]}}, "g is a factor"),
     ],
 )
 def test_a_setting_that_would_be_misread_is_refused(formula, settings, said):
@@ -66,6 +65,7 @@ def test_a_level_can_undo_its_variables_transform():
 def test_settings_without_effect_are_named():
     report = fit("sum(normal_lpdf(y, a, 1))", constants={"spare": 1}, learning_rate=0.1).report()
     assert "constant spare" in report and "learning_rate has no effect" in report
+    assert "g is a factor" in curve("a[g]", range=[0, 1]).report()
 
 
 @pytest.mark.parametrize("line", ["a + b*x + c*(g == 2) + d*(g == 3)", "a[g] + b*x", "b*x + a[g] + 0*(g != 1)"])

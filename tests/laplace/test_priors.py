@@ -84,6 +84,7 @@ def test_a_density_is_a_product_of_priors_and_likelihood():
         (rows() + "normal_lpdf(m, b, 1) + normal_lpdf(b, m, 1)", {}, "in a circle"),
         (rows("0", "s") + "normal_lpdf(s, m, 1) + normal_lpdf(m, 0, 1)", {}, "s's prior on [0, inf] depends"),
         (rows("0", "sqrt(v)") + "normal_lpdf(v, 10, 1)", {}, "some values of v"),
+        (rows("0", "s") + "cauchy_lpdf(s, 0, 1)", {"rows": 0}, "give it `support: [0, inf]`"),
         (rows("0", "2*s") + "cauchy_lpdf(s, 0, 1)", {}, "some values of s"),
         ("sum(poisson_lpmf(k, a + b*x)) + gamma_lpdf(a, 2, 1) + normal_lpdf(b, 0, 1)", {}, "some values of a, b"),
     ],
