@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from prmlfig.formula.graph import Node, postorder
-from prmlfig.laplace.ranges import PERIODIC, DataRange, data_ranges
+from prmlfig.formula.lower import lower
+from prmlfig.laplace.ranges import PERIODIC, Frequency, Location, data_ranges
 from prmlfig.numerics import Array
 
-LOCATION = {"normal_lpdf": 1, "student_t_lpdf": 2}  # which argument is the centre
 MOST_SYMMETRIES = 150  # of each kind, since each is tried on every mode
 MOST_CENTRES = 20  # since each starts a search
 COLUMN_QUANTILES = 9  # enough to show a column's scale and range
@@ -36,7 +36,7 @@ class Hints:
     periodic: list[int]  # those inside a sine, along which f may have many narrow peaks
     exponential: list[int]  # those that stand alone in an exponential
     symmetries: list[Symmetry]
-    ranges: list[DataRange]
+    ranges: list[Location | Frequency]
 
 
 def read_hints(tree: Node, names: Sequence[str], columns: Mapping[str, Array]) -> Hints:
@@ -48,7 +48,7 @@ def read_hints(tree: Node, names: Sequence[str], columns: Mapping[str, Array]) -
     exponential = {*power.names for power in exponents if power.op in ("name", "neg") and len(power.names) == 1}
     return Hints(
         np.unique(np.concatenate([numbers, *spread])),
-        _centres(nodes, names),
+        _centres(postorder(lower(tree)), names),
         sorted(index[name] for name in periodic),
         sorted(index[name] for name in exponential),
         [*islice(_swaps(nodes, index), MOST_SYMMETRIES), *islice(_flips(nodes, index), MOST_SYMMETRIES)],
@@ -62,16 +62,35 @@ def _quantiles(column: Array) -> Array:
 
 
 def _centres(nodes: Sequence[Node], names: Sequence[str]) -> Array:
-    """Row k has each variable's k-th c from x − c or normal_lpdf(x, c, …): in a mixture, component k's centre."""
+    """Row k has each variable's k-th c from a power of a(x − c): in a mixture, component k's centre."""
     found: dict[str, list[float]] = {name: [] for name in names}
+    lines: dict[Node, Array] = {}
     for here in nodes:
-        if here.op in LOCATION or (here.op == "add" and len(here.args) == 2):
-            pair = here.args[0], here.args[LOCATION.get(here.op, 1)]
-            for variable, other in (pair, pair[::-1]):
-                if variable.op == "name" and other.op == "number":
-                    found[variable.name].append(-other.number if here.op == "add" else other.number)
+        if len(here.names) > 1 or not all(arg in lines for arg in here.args):
+            continue
+        if (line := _affine(here, [lines[arg] for arg in here.args])) is not None:
+            lines[here] = line
+        elif here.op in ("pow", "abs") and lines[here.args[0]][0]:
+            slope, intercept = lines[here.args[0]]
+            found[min(here.names)].append(-intercept / slope)
     count = min(MOST_CENTRES, max(map(len, found.values())))
     return np.array([np.resize(values or [0.0], count) for values in found.values()]).T
+
+
+def _affine(here: Node, args: Sequence[Array]) -> Array | None:
+    """A node's slope and intercept from those of its arguments, if it is a straight line too."""
+    match here.op, args:
+        case "name" | "number", _:
+            return np.array([here.op == "name", here.number], float)
+        case "add", _:
+            return np.sum(args, axis=0)
+        case "neg", [line]:
+            return -line
+        case "mul", [left, right] if not (left[0] and right[0]):
+            return np.asarray(left * right[1] if left[0] else right * left[1])
+        case "div", [line, divisor] if not divisor[0]:
+            return np.asarray(line / divisor[1])
+    return None
 
 
 def _swaps(nodes: Sequence[Node], index: Mapping[str, int]) -> Iterator[Symmetry]:

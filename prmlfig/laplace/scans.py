@@ -1,18 +1,19 @@
 """Scan each variable that has a range, and let the other variables adapt, to find where searches should start."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
 from prmlfig.laplace import budgets
 from prmlfig.laplace.point import Curvature, Point
+from prmlfig.laplace.ranges import along
 from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
 
 EVEN_VALUES = 1_000  # across a bounded support or a `range`
 SCAN_RANGE = 100  # with no range, a scan goes this far from zero, and this factor above and below the variable's size
 COARSE_VALUES = 32  # that show whether ln f is concave along a line, and that adapt even where the line is featureless
-WIDTH_FACTORS = (1 / 6, 6)  # a rival line may be far narrower or wider than the one that was found
 LEAST_PEAK = 1e-9  # in ln f above its neighbours: a lower peak is rounding error
 ADAPTING_STEPS = 5  # at each value of the scanned variable: enough to rank the values
 FREE_STEPS = 20  # from the best of those, with every variable free
@@ -35,11 +36,11 @@ def scan(target: Target, through: Array) -> Scan:
     most = budgets.SCAN.points(target.cost * min(max(len(indices), 1), MOST_LINES))
     for i in indices[:MOST_LINES]:
         values = _values(target, i, through)
-        if _is_concave(target, i, through, _thinned(values, COARSE_VALUES)):
-            continue
-        is_fine &= len(values) <= most and len(indices) <= MOST_LINES
-        for anchor in _anchors(target, i, through):
-            tops = _profile_peaks(target, i, _line(anchor, i, _thinned(values, most)))
+        for anchor in _anchors(target, i, through, values):
+            if _is_concave(target, i, anchor, _thinned(values, COARSE_VALUES)):
+                continue
+            is_fine &= len(values) <= most and len(indices) <= MOST_LINES
+            tops = _profile_peaks(target, i, along(anchor, i, _thinned(values, most)))
             peaks.append(tops)
             rugged |= {i} if len(tops) > 1 else set()
     points = np.concatenate(peaks)
@@ -66,7 +67,7 @@ def _values(target: Target, i: int, through: Array) -> Array:
             parts.append(np.linspace(*ends, COARSE_VALUES if is_given_by_data else EVEN_VALUES))
     values = variable.transform.to_u(np.concatenate([np.empty(0), *parts]))
     if target.dimensions == 1 or (i in target.hints.periodic and not is_given_by_data):
-        count = budgets.SCAN.points(target.cost * SCAN_RANGE) // 4
+        count = budgets.SCAN.points(target.cost) // 6  # so that all three parts fit the budget with room to spare
         sizes = np.geomspace(1 / SCAN_RANGE, SCAN_RANGE, count) * (abs(through[i]) or 1)
         values = np.concatenate([values, np.linspace(-SCAN_RANGE, SCAN_RANGE, count), sizes, -sizes])
     low, high = target.support[:, i]
@@ -77,23 +78,23 @@ def _thinned(values: Array, most: int) -> Array:
     return np.asarray(values[np.linspace(0, len(values) - 1, min(most, len(values))).astype(int)])
 
 
-def _line(through: Array, i: int, values: Array) -> Array:
-    return np.where(np.arange(len(through)) == i, values[:, None], through)
-
-
 def _is_concave(target: Target, i: int, through: Array, values: Array) -> bool:
     """Then the variable is like a regression's weight, and no rival is hidden along it. Level ground is not concave."""
     values = np.union1d(values, through[i])
-    slopes = np.diff(target.log_f(_line(through, i, values))) / np.diff(values)
+    slopes = np.diff(target.log_f(along(through, i, values))) / np.diff(values)
     return target.dimensions > 1 and bool((np.diff(slopes) < 0).all())
 
 
-def _anchors(target: Target, i: int, through: Array) -> Array:
-    """The point itself, and the point with the widths that go with variable i made smaller and larger."""
-    widths = {*found.widths for found in target.hints.ranges if target.variables[i].name in found.variables}
-    is_width = np.array([variable.name in widths for variable in target.variables])
-    others = np.where(is_width, target.to_u(np.outer(WIDTH_FACTORS, target.to_x(through))), through)
-    return np.vstack([through, others[target.contains(others) & is_width.any()]])
+def _anchors(target: Target, i: int, through: Array, values: Array) -> Array:
+    """The point itself, and the point with the width that goes with variable i made narrow and wide."""
+    anchors, middle = [through[None]], target.to_x(along(through, i, values[len(values) // 2 :][:1]))
+    widths = [found.width for found in target.hints.ranges if target.variables[i].name in found.variables]
+    for width, x in product(filter(None, widths[:1]), middle):
+        for j, variable in enumerate(target.variables):
+            if variable.name in width.variables:
+                anchors.append(along(through, j, variable.transform.to_u(width.values(j, x, variable.support))))
+    points = np.concatenate(anchors)
+    return np.asarray(points[target.contains(points)])
 
 
 def _profile_peaks(target: Target, i: int, line: Array) -> Array:
