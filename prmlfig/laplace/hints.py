@@ -62,17 +62,18 @@ def _quantiles(column: Array) -> Array:
 
 
 def _centres(nodes: Sequence[Node], names: Sequence[str]) -> Array:
-    """Row k has each variable's k-th c from a power of a(x − c): in a mixture, component k's centre."""
+    """Row k has each variable's k-th c from a function of a(x − c): in a mixture, component k's centre."""
     found: dict[str, list[float]] = {name: [] for name in names}
     lines: dict[Node, Array] = {}
     for here in nodes:
-        if len(here.names) > 1 or not all(arg in lines for arg in here.args):
-            continue
-        if (line := _affine(here, [lines[arg] for arg in here.args])) is not None:
+        args = [lines[arg] for arg in here.args if arg in lines]
+        if len(here.names) <= 1 and len(args) == len(here.args) and (line := _affine(here, args)) is not None:
             lines[here] = line
-        elif here.op in ("pow", "abs") and lines[here.args[0]][0]:
-            slope, intercept = lines[here.args[0]]
-            found[min(here.names)].append(-intercept / slope)
+        elif here.op != "add":
+            for arg in filter(lines.__contains__, here.args):
+                slope, intercept = lines[arg]
+                if slope and (intercept or here.op == "pow"):
+                    found[min(arg.names)].append(-intercept / slope)
     count = min(MOST_CENTRES, max(map(len, found.values())))
     return np.array([np.resize(values or [0.0], count) for values in found.values()]).T
 
