@@ -44,7 +44,7 @@ def scan(target: Target, through: Array) -> Scan:
             peaks.append(tops)
             rugged |= {i} if len(tops) > 1 else set()
     points = np.concatenate(peaks)
-    heights = target.log_f_in(target.support, points)
+    heights = _heights(target, points)
     order = np.argsort(-heights, kind="stable")[: np.isfinite(heights).sum()]
     return Scan(points[order], heights[order], rugged, is_fine)
 
@@ -78,6 +78,11 @@ def _thinned(values: Array, most: int) -> Array:
     return np.asarray(values[np.linspace(0, len(values) - 1, min(most, len(values))).astype(int)])
 
 
+def _heights(target: Target, points: Array) -> Array:
+    log_f = target.log_f(points)
+    return np.where(np.isfinite(log_f), log_f, -np.inf)
+
+
 def _is_concave(target: Target, i: int, through: Array, values: Array) -> bool:
     """Then the variable is like a regression's weight, and no rival is hidden along it. Level ground is not concave."""
     values = np.union1d(values, through[i])
@@ -99,7 +104,7 @@ def _anchors(target: Target, i: int, through: Array, values: Array) -> Array:
 
 def _profile_peaks(target: Target, i: int, line: Array) -> Array:
     """The peaks of max f over the other variables, along a line, each then climbed a little with all variables free."""
-    heights = target.log_f_in(target.support, line)
+    heights = _heights(target, line)
     if target.dimensions == 1 or not np.isfinite(heights).any():
         return np.asarray(line[_tops(heights)])
     # A dip may become a peak, as when an amplitude changes its sign. Between the turns nothing new can happen.
@@ -123,7 +128,8 @@ def _tops(heights: Array) -> Array:
 
 def _climbed(target: Target, points: Array, is_free: Array, steps: int) -> tuple[Array, Array]:
     """A few BFGS steps from all points at once, and ln f where they end. Each begins with the highest's curvature."""
-    energies, gradients, _ = target.energies_and_gradients(points)
+    energies, gradients, errors = target.energies_and_gradients(points)
+    energies += errors  # so that no point ranks high by rounding
     best = Point.at(target, points[energies.argmin()])
     axes = np.eye(len(is_free))[:, is_free] @ Curvature(best.hessian[is_free][:, is_free], best.gradient[is_free]).axes
     slopes, lengths = np.nan_to_num(gradients) @ axes, np.ones(len(points))
@@ -131,7 +137,8 @@ def _climbed(target: Target, points: Array, is_free: Array, steps: int) -> tuple
     for _ in range(steps):
         moves = -lengths[:, None] * np.matvec(inverses, slopes)
         trials = points + moves @ axes.T
-        new_energies, gradients, _ = target.energies_and_gradients(trials)
+        new_energies, gradients, errors = target.energies_and_gradients(trials)
+        new_energies += errors
         new_slopes = gradients @ axes
         is_lower = (new_energies < energies) & np.isfinite(new_slopes).all(axis=1)
         bends = np.vecdot(moves, new_slopes - slopes)
