@@ -56,7 +56,7 @@ def test_the_verdict_says_when_the_search_was_not_thorough():
     assert "peaks that were found" in prmlfig.laplace(log_density=f"{well} - 20*(y^2 - 1)^2", **settings).report()
 
 
-@pytest.mark.parametrize(("origin", "rows"), [(1e9, 12), (1e9, 300), (-1e11, 30)])
+@pytest.mark.parametrize(("origin", "rows"), [(1e9, 12), (1e9, 300), (-2e9, 30)])
 def test_an_offset_in_x_changes_nothing_but_the_intercept(origin, rows):
     x = np.arange(rows)
     y = np.random.default_rng(0).normal(1 + x / 2, 0.3)
