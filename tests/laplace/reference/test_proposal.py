@@ -34,7 +34,7 @@ def test_a_second_tube_follows_the_far_side_of_a_ring(point):
     """z is the freest variable at these points, but nothing changes along it. Inside, the Hessian is indefinite."""
     run = prmlfig.laplace(log_density="-(sqrt(x^2 + y^2) - 3)^2/0.1 + 0.3*x - z^2", figures="none")
     with np.errstate(all="ignore"):
-        tube = profile_through(run.target, np.array(point), np.array([5.0, 5.5, 1.8]))
+        tube = profile_through(run.computed.target, np.array(point), np.array([5.0, 5.5, 1.8]))
     t = np.array([point[tube.pivot]])
     x, y, _ = np.insert(tube.section(t)[0][0], tube.pivot, t)
     assert x < -2
