@@ -1,19 +1,44 @@
-"""Rewrite ln Γ(b + d) − ln Γ(b), which for large b is a small difference of two huge numbers."""
+"""Rewrite ln Γ(b + d) − ln Γ(b) and b ln(b + d) − b ln b, which for large b are small differences of huge numbers."""
 
 from collections import defaultdict
 
-from prmlfig.formula.graph import ONE, Node, add, inverse, node, number, rewrite
+from prmlfig.formula.graph import ONE, ZERO, Node, add, columns_in, inverse, multiply, node, number, rewrite
 
 MOST_OPENED = 2000  # nodes of one sum: this bounds the work where shared nodes would be opened again and again
 
 type Linear = dict[Node, float]  # Σ weight·node, with ONE for the constant term
 
 
-def pair_lgammas(root: Node) -> Node:
-    return rewrite(root, lambda here: _paired(here) if here.op == "add" else here)
+def without_differences(root: Node) -> Node:
+    return rewrite(root, lambda here: _paired_lgammas(_paired_logs(here)) if here.op == "add" else here)
 
 
-def _paired(total: Node) -> Node:
+def _paired_logs(total: Node) -> Node:
+    """c ln a + d ln(a + b) = (c + d) ln a + d ln(1 + b/a), wherever c and d cancel in whole or in part."""
+    factors: dict[Node, Node] = {}  # of each logarithm, by its argument
+    rest: Linear = {}
+    for term, weight in _linear(total).items():
+        parts = term.args if term.op == "mul" else (term,)
+        if len(logs := [part for part in parts if part.op == "log" and part.names]) == 1:
+            factor = number(weight) * multiply(*(part for part in parts if part is not logs[0]))
+            factors[logs[0].args[0]] = factors.get(logs[0].args[0], ZERO) + factor
+        else:
+            rest[term] = weight
+    is_changed = False
+    for whole in [argument for argument in factors if argument.op == "add"]:
+        for a in (part for part in whole.args if part in factors and (part.op == "exp" or not columns_in(part))):
+            own, joint = _linear(factors[a]), _linear(factors[a] + factors[whole])
+            if whole.args.count(a) == 1 and (not joint or any(term.names and term not in joint for term in own)):
+                b = add(*(part for part in whole.args if part is not a))
+                rest[factors.pop(whole) * node("log1p", b * inverse(a))] = 1
+                rest |= {} if a.op == "exp" else {node("if_positive", a): 1}
+                factors[a], is_changed = _total(joint), True
+                break
+    logs = [factor * node("log", argument) for argument, factor in factors.items() if factor is not ZERO]
+    return add(_total(rest), *logs) if is_changed else total
+
+
+def _paired_lgammas(total: Node) -> Node:
     terms = _linear(total)
     kin: dict[frozenset[tuple[Node, float]], list[Node]] = defaultdict(list)  # arguments that differ by a constant
     for term in terms:

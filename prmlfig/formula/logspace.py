@@ -1,9 +1,12 @@
-"""Rewrite ln u so that neither it nor its derivatives pass through a number that under- or overflows."""
+"""Rewrite ln u so that neither it nor its derivatives pass through a number that under- or overflows, or that
+has lost its digits to a 1 beside it.
+"""
 
 import math
+from collections.abc import Sequence
 from functools import cache, reduce
 
-from prmlfig.formula.graph import ONE, ZERO, Node, add, inverse, multiply, node, number, rewrite
+from prmlfig.formula.graph import ONE, ZERO, Node, add, columns_in, inverse, multiply, node, number, rewrite
 from prmlfig.numerics import LOG_ZERO
 
 LARGEST_EXPONENT = 500  # its exponential leaves room for a large factor before floats overflow
@@ -24,9 +27,9 @@ def in_log_space(root: Node) -> Node:
 
     def rule(here: Node) -> Node:
         if here.op == "log1p" and logs.is_wide(here.args[0]):
-            return logs.log1p(here.args[0])
+            return logs.log(_recognise_sigmoids(ONE + here.args[0]))
         if here.op == "log":
-            return _log_share(here.args[0]) or logs.log(here.args[0])
+            return logs.log(here.args[0])
         return logs.in_one_exponent(_recognise_sigmoids(here))
 
     return rewrite(root, rule)
@@ -50,17 +53,35 @@ def _recognise_sigmoids(u: Node) -> Node:
     return u
 
 
-def _log_share(u: Node) -> Node | None:
-    """ln(a/(a + b)) = −ln(1 + b/a), which keeps its digits where b is far smaller than a."""
-    if u.op == "mul" and len(u.args) == 2 and u.args[1].op == "inv" and (total := u.args[1].args[0]).op == "add":
-        part, rest = u.args[0], list(total.args)
-        if part in rest and part.names:
-            rest.remove(part)
-            if not (part.op == "exp" or any(other.op == "exp" for other in rest)):
-                return -node("log1p", add(*rest) * inverse(part))
-            if len(rest) == 1 and part.op == rest[0].op == "exp":
-                return node("log_sigmoid", part.args[0] - rest[0].args[0])
-    return None
+def _less_one(u: Node) -> Node | None:
+    """t, if u is written as 1 + t."""
+    if not (u.op == "add" and u.names and ONE in u.args):
+        return None
+    return add(*_without(u.args, ONE))
+
+
+def _without(nodes: Sequence[Node], unwanted: Node) -> list[Node]:
+    rest = list(nodes)
+    rest.remove(unwanted)
+    return rest
+
+
+def _with_shares(factors: Sequence[Node]) -> Sequence[Node]:
+    """The same product, with a/(a + b) as 1/(1 + b/a) and (a + b)/a as 1 + b/a, so that a small b keeps its digits."""
+    for factor in factors:
+        is_divisor = factor.op == "inv"
+        total = factor.args[0] if is_divisor else factor
+        for part in total.args if total.op == "add" else ():
+            partner = part if is_divisor else inverse(part)
+            is_never_zero = part.op == "exp" or not columns_in(part)  # a column may be 0 on whole rows
+            if partner in factors and part.names and is_never_zero:
+                ratio = ONE + add(*_without(total.args, part)) * inverse(part)
+                return [inverse(ratio) if is_divisor else ratio, *_without(_without(factors, factor), partner)]
+    return factors
+
+
+def _may_be_near_one(u: Node) -> bool:
+    return bool(_less_one(u)) or (u.op == "mul" and _with_shares(u.args) is not u.args)
 
 
 def _is_small_power(u: Node) -> bool:
@@ -81,22 +102,30 @@ class _Logs:
 
     def log(self, u: Node) -> Node:
         if u.op not in ("mul", "inv", "pow") and not self.is_wide(u):
-            return node("log", u)
+            return node("log1p", excess) if (excess := _less_one(u)) else node("log", u)
         sign, log = self.signed_log(u)
         return log if sign is ONE else log + node("if_positive", sign)
 
-    def log1p(self, u: Node) -> Node:
-        """ln(1 + c·eˡ) = m + ln(1 + c·eˡ⁻ᵐ + e⁻ᵐ − 1), which keeps a tiny term's digits; m is 0 until l is huge."""
-        factor, log = self.scaled(u)
-        if u.op != "mul" or (not factor.names and factor.op in ("number", "neg")):
-            return self.log(_recognise_sigmoids(ONE + u))
+    def _near_one(self, t: Node) -> Scaled | None:
+        """The sign and the logarithm of 1 + t; None where t may cancel the 1, which `scaled_sum` does exactly.
+
+        With t = c·eˡ, ln(1 + t) = m + ln(1 + c·eˡ⁻ᵐ + e⁻ᵐ − 1), where m is 0 until l is huge.
+        """
+        if not self.is_wide(t):
+            return node("sign", ONE + t), node("log_abs1p", t)
+        factor, log = self.scaled(t)
+        if factor.op == "number" and factor.number > 0:
+            return ONE, -node("log_sigmoid", -(log + number(math.log(factor.number))))
+        if t.op not in ("mul", "pow", "inv") or (not factor.names and factor.op in ("number", "neg")):
+            return None
         excess = node("max", log - number(LARGEST_EXPONENT), ZERO)
-        return excess + node("log1p", factor * node("exp", log - excess) + node("expm1", -excess))
+        rest = factor * node("exp", log - excess) + node("expm1", -excess)
+        return node("sign", ONE + rest), excess + node("log_abs1p", rest)
 
     def in_one_exponent(self, u: Node) -> Node:
-        """In tᵏ·eᵇ one factor can overflow while the other underflows, and in (1 + eᶻ)ᶜ the base can."""
+        """In tᵏ·eᵇ one factor can overflow while the other underflows, and in (1 + t)ⁿ the base can lose t."""
         is_product = u.op == "mul" and sum(_can_overflow(arg) for arg in u.args) > 1
-        is_power = u.op == "pow" and not _is_small_power(u) and self.is_wide(u.args[0])
+        is_power = u.op == "pow" and not _is_small_power(u) and (self.is_wide(u.args[0]) or _may_be_near_one(u.args[0]))
         if not (is_product or is_power):
             return u
         factor, log = self.scaled(u)
@@ -112,8 +141,10 @@ class _Logs:
         """(sign u, ln|u|). Signs are kept apart because (x − 1)(x − 2) is positive where neither factor is."""
         if u.op == "number" and u.number > 0:
             return ONE, number(math.log(u.number))
+        if (excess := _less_one(u)) and (near_one := self._near_one(excess)):
+            return near_one
         if u.op == "mul":
-            signs, logs = zip(*map(self.signed_log, u.args))
+            signs, logs = zip(*map(self.signed_log, _with_shares(u.args)))
             return multiply(*signs), add(*logs)
         if u.op in ("neg", "inv", "abs", "pow"):
             sign, log = self.signed_log(u.args[0])

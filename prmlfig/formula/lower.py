@@ -3,9 +3,9 @@
 import math
 from functools import cache, lru_cache, reduce
 
+from prmlfig.formula.differences import without_differences
 from prmlfig.formula.functions import FUNCTIONS
 from prmlfig.formula.graph import ONE, Node, node, number, rewrite, substitute
-from prmlfig.formula.lgamma_pairs import pair_lgammas
 from prmlfig.formula.logspace import in_log_space
 from prmlfig.formula.parse import parse
 from prmlfig.formula.primitives import PRIMITIVES
@@ -20,7 +20,7 @@ def internal(text: str) -> Node:
 
 @lru_cache(maxsize=64)
 def lower(tree: Node) -> Node:
-    return rewrite(in_log_space(pair_lgammas(rewrite(tree, _expanded))), _binary)
+    return rewrite(in_log_space(without_differences(rewrite(tree, _expanded))), lambda here: _binary(_expm1(here)))
 
 
 def _expanded(call: Node) -> Node:
@@ -33,6 +33,16 @@ def _expanded(call: Node) -> Node:
 @cache
 def _definition(text: str) -> Node:
     return rewrite(internal(text), _expanded)
+
+
+def _expm1(here: Node) -> Node:
+    """eᶻ − 1, 1 − eᶻ and aᶻ − 1 lose their digits near z = 0."""
+    for constant, term in (here.args, here.args[::-1]) if here.op == "add" and len(here.args) == 2 else ():
+        power = -term if constant is ONE else term
+        if (constant is ONE or constant is -ONE) and power.op in ("exp", "pow") and power.args[-1].names:
+            z = power.args[0] if power.op == "exp" else node("mul", power.args[1], node("log", power.args[0]))
+            return -node("expm1", z) if constant is ONE else node("expm1", z)
+    return here
 
 
 def _binary(here: Node) -> Node:

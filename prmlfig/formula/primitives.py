@@ -68,6 +68,11 @@ def _sign(x: Array) -> Array:
     return np.where(x < 0, -1.0, 1.0)
 
 
+def _log_abs1p(x: Array) -> Any:
+    """ln|1 + x|."""
+    return np.log1p(np.maximum(x, -2 - x))
+
+
 def sigmoid(x: Array) -> Any:
     return 1 / (1 + np.exp(-x))
 
@@ -147,6 +152,7 @@ PRIMITIVES: dict[str, Primitive] = {
     "expm1": _unary(np.expm1, lambda y, x: (np.exp(x), np.exp(x))),
     "log": _unary(np.log, lambda y, x: (1 / x, -1 / (x * x))),
     "log1p": _unary(np.log1p, lambda y, x: (1 / (1 + x), -1 / (1 + x) ** 2)),
+    "log_abs1p": _unary(_log_abs1p, lambda y, x: (1 / (1 + x), -1 / (1 + x) ** 2)),
     "sin": _unary(np.sin, lambda y, x: (np.cos(x), -y)),
     "cos": _unary(np.cos, lambda y, x: (-np.sin(x), -y)),
     "tan": _unary(np.tan, lambda y, x: (1 + y * y, 2 * y * (1 + y * y))),

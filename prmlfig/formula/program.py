@@ -11,6 +11,7 @@ from prmlfig.formula.condense import condense, varying_by_row
 from prmlfig.formula.graph import Node, postorder
 from prmlfig.formula.lower import lower
 from prmlfig.formula.primitives import PRIMITIVES, Partials, times
+from prmlfig.formula.ranges import is_ordinary, out_of_range
 from prmlfig.formula.tangents import Spread, Tangent, add_outer, gathered
 from prmlfig.formula.values import BLOCK, HELD, Values, blocks
 from prmlfig.numerics import Array
@@ -84,7 +85,7 @@ class Program:
 
     @np.errstate(all="ignore")
     def value_and_grad(self, points: Array) -> tuple[Array, Array, Array]:
-        """Values, gradients, and each value's rounding error ε Σ |node · ∂root/∂node|."""
+        """Values, gradients, and each value's rounding error ε Σ |node · ∂root/∂node|; ∞ if it is out of range."""
         parts = []
         for block in self._blocks(points):
             values = self._forward(block)
@@ -94,11 +95,28 @@ class Program:
                 if here.op == "name":
                     gradient[:, self.index[here.name]] = _per_point(adjoint, block)
                 elif here.op != "gather":
-                    share = np.abs(times(adjoint, values[here]))
-                    size += (self._row_total(share) if here in self.by_row else share).ravel()
+                    size += self._point_total(here, np.abs(adjoint * values[here]))
+            if not np.isfinite(size).all():
+                size = np.where(np.isfinite(size), size, self._size_at_extremes(values, block))
             parts.append((_per_point(values[self.root], block), gradient, np.finfo(float).eps * size))
         value, gradient, rounding = map(np.concatenate, zip(*parts))
         return value, gradient, rounding
+
+    def _size_at_extremes(self, values: NodeValues, points: Array) -> Array:
+        """Where a node is 0 or not finite. That is harmless if it is exact, and otherwise spoils what hangs on it."""
+        lost = out_of_range(self.steps, values)
+        size, value = np.zeros(len(points)), _per_point(values[self.root], points)
+        for here, adjoint, _ in self._backward(values):
+            if here.op not in ("name", "gather"):
+                share = np.where(is_ordinary(values[here]), np.abs(adjoint * values[here]), 0)
+                share = np.where(lost[here] & ~np.isfinite(adjoint), np.inf, np.nan_to_num(share, posinf=np.inf))
+                size += self._point_total(here, share)
+        is_lost = _per_point(lost[self.root], points) > 0
+        # A value that overflowed downwards is as good as the −∞ that it became.
+        return np.where(np.isfinite(value), size, np.where(is_lost & (value != -np.inf), np.inf, 0))
+
+    def _point_total(self, here: Node, share: Any) -> Any:
+        return (self._row_total(share) if here in self.by_row else share).ravel()
 
     @np.errstate(all="ignore")
     def weighted_gradient(self, points: Array, weights: Array) -> Array:

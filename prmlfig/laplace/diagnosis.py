@@ -28,7 +28,7 @@ LEVEL_RISE = 1e-6  # in E: f counts as level up to this, plus LEVEL_ROUNDINGS of
 LEVEL_ROUNDINGS = 10
 CLEAR_BEND = 1e-9  # in E: the order of a rise is read above this, plus CLEAR_ROUNDINGS of its rounding error
 CLEAR_ROUNDINGS = 1e4
-LARGEST_LOGARITHM = 300  # beyond this, the square of a variable's exponential nearly overflows
+NEAREST_LOST = 1  # nearer than this, an unknown value marks a wall, on which f cannot be worked out
 TRIED_POINTS = 100  # at which a row must be undefined before it is blamed
 NAMED_ROWS = 6  # in a message
 STEEP_SHARE = 0.01  # of the largest slope, from which a variable is named as not having converged
@@ -76,7 +76,7 @@ class _Ending:
 
 
 def _undefined_start(ending: _Ending) -> Diagnosis | None:
-    return _bad_start(ending.end) if ending.trace.energies[0] == np.inf else None
+    return _bad_start(ending.end) if not ending.end.is_known else None
 
 
 def _mode(ending: _Ending) -> Diagnosis | None:
@@ -223,14 +223,12 @@ class _Line:
         energy, rounding = (part.reshape(2, -1) for part in here.target.energies(here.u + offsets))
         rise, rounding = energy - here.energy, rounding + here.rounding
         blocked = ~(rise < LEVEL_RISE + LEVEL_ROUNDINGS * rounding)
-        # Where f has stayed level until the exponential of a variable leaves the range of floats, that is no wall.
-        logarithms = (here.u + offsets)[:, here.target.logarithms]
-        is_out_of_range = (np.abs(logarithms) > LARGEST_LOGARITHM).any(axis=1).reshape(2, -1)
-        is_known = np.isfinite(energy) & (rounding < 1)
-        blocked &= ~(is_out_of_range & (distances > RATIO) & ~is_known)
+        # Where f has stayed level until it is unknown, what lies beyond is no wall.
+        is_lost = np.logical_or.accumulate((rounding == np.inf) & (distances > NEAREST_LOST), axis=1)
+        blocked &= ~(is_lost & ~np.isfinite(energy + rounding))
         first = blocked.argmax(axis=1)
         self.reach = np.where(blocked.any(axis=1), distances[first], np.inf)  # how far f stays level, each way
-        beyond = here.target.log_f(here.u + offsets[first + np.array([0, len(distances)])])
+        beyond = here.target.unchecked_log_f(here.u + offsets[first + np.array([0, len(distances)])])
         walls = blocked.any(axis=1) & ~np.isfinite(beyond)
         self.hits_wall = bool(walls.sum() == 1 and blocked.any(axis=1).all())
         self.first_rise = float(rise[:, 0].min())
@@ -259,8 +257,16 @@ def _bad_start(start: Point) -> Diagnosis:
         message = f"the start of {', '.join(names)} is not inside its support. Give a start that is."
         return Diagnosis("bad_start", message, names, is_summit=False)
     everything = list(range(len(start.u)))
-    log_f = start.target.log_f(start.u[None])[0]
-    what = "negative or undefined" if np.isnan(log_f) else "zero" if log_f < 0 else "infinite"
+    log_f = start.target.unchecked_log_f(start.u[None])[0]
+    what = (
+        "lost in rounding"
+        if np.isfinite(log_f)
+        else "negative or undefined"
+        if np.isnan(log_f)
+        else "zero"
+        if log_f < 0
+        else "infinite"
+    )
     message = f"f is {what} at the start ({_where(start, everything)}). Give a start where f is positive and finite."
     target = start.target
     if any(variable.start is None for variable in target.variables):

@@ -80,7 +80,7 @@ def _widths(end: Point) -> Array | None:
     """Roughly, each variable's standard deviation given the others: where E has risen by ½ on both sides."""
     widths = []
     for axis in np.eye(len(end.u)):
-        rises = -end.target.log_f(end.u + np.outer(np.concatenate([WIDTHS, -WIDTHS]), axis)) - end.energy
+        rises = -end.target.unchecked_log_f(end.u + np.outer(np.concatenate([WIDTHS, -WIDTHS]), axis)) - end.energy
         is_low = np.abs(rises.reshape(2, -1)).max(axis=0) < 0.5
         if not is_low.any() or is_low[-1]:
             return None

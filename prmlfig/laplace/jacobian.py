@@ -62,4 +62,4 @@ def is_only_the_jacobian(search: LocalSearch, modes: Sequence[Mode]) -> bool:
     is_log = target.unbounded_logs
     top = max(-mode.energy - mode.gaussian.mean[is_log].sum() for mode in modes)
     heights = -trace.energies - trace.points[:, is_log].sum(axis=1)
-    return bool(target.overflowing(trace.end.u).any() and (heights[target.is_representable(trace.points)] <= top).all())
+    return bool(target.overflowing(trace.end.u).any() and (heights <= top).all())

@@ -73,12 +73,7 @@ class LocalSearch:
     @cached_property
     def log_f_at_least(self) -> float:
         """ln f where the search ended, less all that rounding may have added."""
-        end = self.trace.end
-        if not end.target.is_representable(end.u):  # then take the last point that could be believed
-            points = self.trace.points[end.target.is_representable(self.trace.points)][-1:]
-            energies, roundings = end.target.energies(points)
-            return float((-energies - SAFETY * roundings).max(initial=-np.inf))
-        return -end.energy - SAFETY * end.rounding
+        return -self.trace.end.energy - SAFETY * self.trace.end.rounding
 
 
 def local_search(target: Target, start: Array, max_iter: int = USUAL_ITERATIONS) -> LocalSearch:
@@ -116,7 +111,7 @@ class Multistart:
         is_mode = first.diagnosis.status == "ok"
         centre = end.u if is_mode else np.nan_to_num(first.trace.points[0], posinf=0, neginf=0)
         points = scatter(target, centre, end.gaussian.sd if is_mode else 1.0)
-        heights = np.where(target.is_representable(points), target.log_f(points), np.nan)
+        heights = target.log_f(points)
         order = np.argsort(-heights, kind="stable")
         self._scattered = points[order[np.isfinite(heights[order])]]
         self._add(first)
@@ -279,5 +274,7 @@ class Multistart:
 def _on_slopes_of(target: Target, summit: Array, points: Array) -> Array:
     """Whether f rises all the way along the straight line from each point to `summit`."""
     shares = LINE_SHARES[:, None, None]
-    heights = target.log_f((points + shares * (summit - points)).reshape(-1, len(summit))).reshape(len(shares), -1)
+    heights = target.unchecked_log_f((points + shares * (summit - points)).reshape(-1, len(summit))).reshape(
+        len(shares), -1
+    )
     return np.asarray((np.diff(heights, axis=0) >= -LEAST_DIP - LEAST_RELATIVE_DIP * np.abs(heights[1:])).all(axis=0))

@@ -33,7 +33,7 @@ def minimize(
     step = step or METHODS[optimizer.method].step
     here = Point.at(target, start)
     points, energies, lowest = [here.u], [here.energy], 0
-    while len(points) <= optimizer.max_iter and here.energy < np.inf and not here.runaway:
+    while len(points) <= optimizer.max_iter and here.is_known and not here.runaway:
         there = step(here, optimizer.learning_rate)
         if there is None:
             break

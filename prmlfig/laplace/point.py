@@ -72,6 +72,11 @@ class Point:
         energies, gradients, roundings = target.energies_and_gradients(u[None])
         return cls(target, u, float(energies[0]), gradients[0], float(roundings[0]))
 
+    @property
+    def is_known(self) -> bool:
+        """Whether f is positive here, and its value can be believed."""
+        return self.energy + self.rounding < np.inf
+
     @cached_property
     def hessian(self) -> Array:
         return 0.0 - self.target.function.hessian(self.u)
@@ -149,4 +154,4 @@ class Point:
 
     @property
     def is_mode(self) -> bool:
-        return self.curvature.definite and self.stationary and not self.untrue_axes.any()
+        return self.is_known and self.curvature.definite and self.stationary and not self.untrue_axes.any()

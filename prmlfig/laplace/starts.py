@@ -7,7 +7,7 @@ from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
 
 NUDGE = 1e-4  # of a start's size: enough to leave a single point at which f is undefined
-GAP_JUMP = 0.01  # in ln f across such a point: under this, f is continuous there
+GAP_JUMP = 0.1  # in ln f across such a point: under this, f is continuous there
 
 
 def first_start(target: Target) -> Array:
@@ -22,9 +22,15 @@ def first_start(target: Target) -> Array:
     if np.isfinite(target.log_f(starts[:1])[0]):
         return np.asarray(starts[0])
     nudge = NUDGE * (1 + np.abs(starts[0]))
-    if np.ptp(target.log_f(starts[0] + np.outer([-1, 1], nudge))) < GAP_JUMP:  # a gap, as 0 is in sin(x)/x
+    if _has_a_limit(target, starts[0], nudge):
         return np.asarray(starts[0] + nudge)
     return np.asarray(starts[np.nan_to_num(target.log_f(starts), nan=-np.inf, posinf=-np.inf).argmax()])
+
+
+def _has_a_limit(target: Target, u: Array, nudge: Array) -> bool:
+    """Whether f settles on one value from both sides, as sin(x)/x does at 0. Towards a zero, ln f goes on falling."""
+    far, near = target.log_f(u + np.outer([-1, 1, -0.01, 0.01], nudge)).reshape(2, 2)
+    return bool(abs(near.mean() - far.mean()) < GAP_JUMP and np.ptp(near) < GAP_JUMP + np.ptp(far) / 10)
 
 
 def scatter(target: Target, centre: Array, widths: Array | float) -> Array:

@@ -73,7 +73,7 @@ def cautious_newton(here: Point, _: float) -> Point | None:
     dampings = np.linalg.norm(slopes) * DAMPINGS[:, None]
     steps = -(slopes / (np.abs(values) + dampings)) @ vectors.T
     trials = here.u + sizes * steps[np.abs(steps).max(axis=1) <= 1]
-    heights = np.nan_to_num(here.target.log_f(trials), nan=-np.inf)
+    heights = np.nan_to_num(here.target.unchecked_log_f(trials), nan=-np.inf)
     is_lower = -heights.max(initial=-np.inf) < here.energy - SAFETY * here.rounding
     return Point.at(here.target, trials[heights.argmax()]) if is_lower else None
 
@@ -99,7 +99,7 @@ def _backed_off(here: Point, step: Array) -> Point | None:
     halvings = 0
     while np.isfinite(step).all() and (here.u + (shorter := np.ldexp(step, -halvings)) != here.u).any():
         there = Point.at(here.target, here.u + shorter)
-        if there.energy < np.inf and np.isfinite(there.gradient).all():
+        if there.is_known and np.isfinite(there.gradient).all():
             return there
         halvings += max(1, halvings // 2)  # a wild step may need a thousand
     return None
@@ -111,7 +111,7 @@ def _full_newton(here: Point) -> Point | None:
     step = here.curvature.descent(here.gradient)
     there = Point.at(here.target, here.u + step)
     rounding = SAFETY * (here.rounding + there.rounding)
-    if there.energy > here.energy + rounding:
+    if there.energy > here.energy + rounding or rounding == np.inf:
         return None
     if here.decrement**2 < SIMILAR * rounding:  # E can no longer tell the two apart, but its slope can
         return there if there.decrement < PROGRESS * here.decrement else None
@@ -123,7 +123,7 @@ def _full_newton(here: Point) -> Point | None:
 
 
 def _crosses_ridge(here: Point, step: Array, rounding: float) -> bool:
-    energy = -here.target.log_f(here.u + np.linspace(0, 1, RIDGE_POINTS)[:, None] * step)
+    energy = -here.target.unchecked_log_f(here.u + np.linspace(0, 1, RIDGE_POINTS)[:, None] * step)
     lowest_so_far, lowest_to_come = np.minimum.accumulate(energy), np.minimum.accumulate(energy[::-1])[::-1]
     return not (energy <= np.maximum(lowest_so_far, lowest_to_come) + rounding).all()
 
@@ -155,7 +155,7 @@ def _escape(here: Point) -> Point | None:
     ways = np.reshape([side * way for way in doubtful_directions(here) for side in (1, -1)], (-1, len(here.u)))
     # Most directions are ruled out by values of E alone, which cost far less than a line search.
     points = np.clip(here.u + LADDER[:, None, None] * ways, *here.target.support)
-    energies = -here.target.log_f(points.reshape(-1, len(here.u))).reshape(len(LADDER), len(ways))
+    energies = -here.target.unchecked_log_f(points.reshape(-1, len(here.u))).reshape(len(LADDER), len(ways))
     return _along(here, *ways[(energies < here.energy - here.rounding).any(axis=0)])
 
 
@@ -177,7 +177,8 @@ def _along(here: Point, *directions: Array) -> Point | None:
         return None
 
     def as_if_rounded_like_here(points: Array) -> tuple[Array, Array]:
-        return -here.target.log_f_in(here.target.support, points), np.full(len(points), here.rounding)
+        log_f = here.target.unchecked_log_f(points)
+        return np.where(np.isfinite(log_f), -log_f, np.inf), np.full(len(points), here.rounding)
 
     # Values alone take a quarter of the time, and their rounding errors seldom change the answer.
     there = _line_search(here, directions, as_if_rounded_like_here)

@@ -1,4 +1,9 @@
-"""The density to approximate."""
+"""The density to approximate, and the one rule for whether a value of it can be believed.
+
+A value is unknown if its rounding error could matter, as it does far out in a difference of huge terms, or if it went
+through a number that under- or overflowed. An unknown value is NaN to those who integrate or draw f, and has an
+infinite error to the search.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,12 +18,17 @@ from prmlfig.numerics import Array
 from prmlfig.numerics.regions import inside
 from prmlfig.transforms import Scales, Transform
 
-LARGEST_LOG = 690  # ln 10³⁰⁰
+LARGEST_LOG = 300  # a little beyond this, the square of a variable's exponential overflows
+KNOWN, KNOWN_SHARE = 0.1, 1e-6  # ln f is known if its error is below the first, plus the second times its own size
+HARMLESS = 1e-5  # of that allowance: if the likeliest culprits among many points stay below it, the others are spared
+FRINGE = 0.01  # a known value with this error lies next to unknown ones, which may hide as much mass as it has
+DEPTH = 50  # in ln f below the highest of many points, down to which they may hold mass
+NEAR_ZERO, SAME_HEIGHT = 1e-7, 1e-6  # a smaller value is worded as 0, unless ln f is lower at 0 by more than the second
 EPSILON = float(np.finfo(float).eps)
 
 
 class Function(Protocol):
-    """What a `Program` can do."""
+    """What a `Program` can do. With its values and gradients come their rounding errors, which may be infinite."""
 
     @property
     def cost(self) -> int: ...
@@ -92,41 +102,58 @@ class Target:
         )
 
     def overflowing(self, u: Array) -> Array:
-        """For each variable, whether it is too large for a float on its own scale."""
+        """For each variable, whether it is about to overflow on its own scale."""
         return np.asarray(self.unbounded_logs & (u > LARGEST_LOG))
-
-    def is_representable(self, points: Array) -> Array:
-        """Whether no variable over- or underflows on its own scale. Where one does, f's value cannot be believed."""
-        return np.asarray((np.abs(points[..., self.unbounded_logs]) <= LARGEST_LOG).all(axis=-1))
 
     def contains(self, points: Array) -> Array:
         return inside(points, self.support)
 
-    def log_f(self, points: Array) -> Array:
-        """NaN outside the support, and where f is negative or undefined."""
+    def unchecked_log_f(self, points: Array) -> Array:
+        """Only for proposing points, and for finding where the formula is undefined."""
         return np.where(self.contains(points), self.function(points), np.nan)
 
-    def log_f_in(self, box: Array, points: Array) -> Array:
-        """−∞ outside `box`, and wherever ln f is not a finite number."""
-        log_f = self.log_f(points)
-        return np.where(np.isfinite(log_f) & inside(points, box), log_f, -np.inf)
+    def log_f(self, points: Array) -> Array:
+        """NaN outside the support, where f is negative or undefined, and where its value is unknown."""
+        return self.log_f_and_hidden(points)[0]
+
+    def log_f_and_hidden(self, points: Array) -> tuple[Array, Array]:
+        """With ln f, the share of each point's mass that rounding may have changed, or may hide beyond it."""
+        values = self.unchecked_log_f(points)
+        finite, hidden = np.flatnonzero(np.isfinite(values)), 1.0 * self._borders_on_overflow(points, values)
+        if len(finite) > 4 * self.dimensions:  # errors cost several times as much as values
+            culprits = finite[_outermost(points[finite], values[finite])]
+            errors = self.function.value_and_grad(points[culprits])[2]
+            if (errors < HARMLESS * _allowance(values[culprits])).all():
+                return values, hidden
+        if len(finite):
+            errors = self.function.value_and_grad(points[finite])[2]
+            hidden[finite] = np.fmin(1, hidden[finite] + errors + (errors / FRINGE) ** 2)
+            values[finite[~(errors < _allowance(values[finite]))]] = np.nan
+        return values, hidden
+
+    def _borders_on_overflow(self, points: Array, values: Array) -> Array:
+        """Overflow, unlike rounding, gives no warning. So from a large logarithm, f is tried beyond where it would."""
+        is_large = np.zeros(points.shape, bool)
+        is_large[:, self.logarithms] = np.abs(points[:, self.logarithms]) > LARGEST_LOG
+        borders: Array = is_large.any(axis=1) & (values >= np.fmax.reduce(values, initial=-np.inf) - DEPTH)
+        if borders.any():
+            highest = np.where(borders, values, -np.inf).argmax()
+            borders &= self.energies((points[highest] * (1 + 2 * is_large[highest]))[None])[1] == np.inf
+        return borders
 
     def energies_and_gradients(self, points: Array) -> tuple[Array, Array, Array]:
-        """E (∞ wherever it is not a finite number), its gradient and its rounding error."""
-        values, gradients, rounding = self.function.value_and_grad(points)
-        energies = np.where(self.contains(points) & np.isfinite(values), -values, np.inf)
-        return energies, -gradients, _floored(rounding, values)
+        """E (∞ wherever it is not a finite number), its gradient, and its rounding error (∞ wherever it is unknown)."""
+        values, gradients, errors = self.function.value_and_grad(points)
+        is_inside, is_finite = self.contains(points), np.isfinite(values)
+        is_known = ~is_inside | (errors < np.where(is_finite, _allowance(values), np.inf))
+        # E is a logarithm, so a change below ε means nothing however small E is.
+        errors = np.where(is_known, EPSILON + np.where(is_inside & is_finite, errors, 0), np.inf)
+        return np.where(is_inside & is_finite, -values, np.inf), -gradients, errors
 
     def energies(self, points: Array) -> tuple[Array, Array]:
         """E and its rounding error."""
         energies, _, rounding = self.energies_and_gradients(points)
         return energies, rounding
-
-    def sure_log_f(self, points: Array) -> Array:
-        """ln f, or −∞ where rounding may have made it up, as it does far out in a difference of huge terms."""
-        values, _, rounding = self.function.value_and_grad(points)
-        is_noise = rounding > 0.1 + 1e-3 * np.abs(values)
-        return np.where(self.contains(points) & np.isfinite(values) & ~is_noise, values, -np.inf)
 
     @cached_property
     def transforms(self) -> Scales:
@@ -145,13 +172,28 @@ class Target:
         """A point in the user's own names and units."""
         x = self.to_x(u)
         shown = range(len(x)) if indices is None else indices
-        return abridged([f"{self.variables[i].name} ≈ {round(float(x[i]), 7) + 0.0:.4g}" for i in shown], 6)
+        return abridged([f"{self.variables[i].name} ≈ {0 if self._is_zero(u, i) else x[i]:.4g}" for i in shown], 6)
+
+    def _is_zero(self, u: Array, i: int) -> bool:
+        """Whether a search that ended on this tiny value was on its way to 0, where f is no lower."""
+        x = self.to_x(u)
+        if not 0 < abs(x[i]) < NEAR_ZERO:
+            return bool(x[i] == 0)
+        x[i] /= 1000
+        here, nearer = self.log_f(np.array([u, self.to_u(x)]))
+        return bool(self.contains(self.to_u(x)) and np.isfinite(here) and not nearer < here - SAME_HEIGHT)
 
     def box_in_u(self, box: Array) -> Array:
         """The part of a box on the original scale that lies in the support."""
         return self.to_u(np.clip(box, *np.array([variable.support for variable in self.variables]).T))
 
 
-def _floored(rounding: Array, values: Array) -> Array:
-    # E is a logarithm, so a change below ε means nothing however small E is.
-    return EPSILON + np.where(np.isfinite(rounding), rounding, EPSILON * np.abs(np.nan_to_num(values)))
+def _allowance(values: Array) -> Array:
+    return KNOWN + KNOWN_SHARE * abs(values)
+
+
+def _outermost(points: Array, values: Array) -> Array:
+    """Where rounding is worst: at the top, and at each variable's ends among all points and among the high ones."""
+    high = np.flatnonzero(values >= values.max() - DEPTH)
+    ends = [points.argmin(axis=0), points.argmax(axis=0), high[points[high].argmin(axis=0)]]
+    return np.unique([*np.ravel(ends), *high[points[high].argmax(axis=0)], values.argmax()])

@@ -1,5 +1,6 @@
 """Weighted draws, and what their weights say about how far they can be trusted."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,7 +8,6 @@ import numpy as np
 
 from prmlfig.numerics import TINY, Array
 
-TRUSTED_K = 0.7  # above it, weighted averages converge too slowly to be of use
 COMFORTABLE_K = 0.5  # below it the weights have a variance, and so an honest standard error
 SLIGHT = 1e-3  # a largest weight below this share is harmless, whatever shape the tail of the weights has
 DOMINANT = 0.01  # a mean in which a single term has this share is not believed, whatever shape the tail has
@@ -109,6 +109,11 @@ def pareto_k(weights: Array) -> float:
     likelihood = len(excess) * (np.log(-thetas / shapes) - shapes - 1)
     theta = np.average(thetas, weights=np.exp(likelihood - likelihood.max()))
     return float(np.nan_to_num(np.log1p(-theta * excess).mean(), nan=99.0))
+
+
+def trusted_k(count: int) -> float:
+    """The Pareto k above which a weighted mean of so many draws is of no use (Vehtari et al., 2024)."""
+    return min(1 - 1 / math.log10(count), 0.7)
 
 
 def has_mean(weights: Array, values: Array) -> bool:

@@ -25,7 +25,7 @@ SHORTEST_STEP = 1e-4  # as a share of the first: the ridge is taken to end here
 REFINED_DEPTH = 7.0  # gaps with less than e⁻⁷ of the greatest mass are not halved
 NEWTON_STEPS = 12
 CONVERGED = 0.02  # in nats: a proposal needs its stops no nearer to the ridge than this
-MOST_ROUNDING = 0.01  # in nats: where E has a greater rounding error, the ridge cannot be followed
+
 WIDEST = 1e140  # the square of a much greater width would overflow
 KNOTS_PER_GAP = 8  # at which the pivot's marginal is tabulated
 FEWEST_KNOTS = 6  # with fewer, the mass lies in less than one gap, and the tube knows nothing of its shape
@@ -129,7 +129,7 @@ def _stop(target: Target, pivot: int, t: float, guess: Array) -> Stop | None:
     u = np.insert(guess, pivot, t)
     for _ in range(NEWTON_STEPS):
         here = Point.at(target, u)
-        if not (here.energy < np.inf and here.rounding < MOST_ROUNDING):
+        if not here.is_known:
             return None
         curvature = Curvature(here.hessian[np.ix_(free, free)], here.gradient[free])
         step = curvature.descent(here.gradient[free])
@@ -142,7 +142,7 @@ def _stop(target: Target, pivot: int, t: float, guess: Array) -> Stop | None:
             others = Gaussian.from_factor(u[free] + step, curvature.axes)
             return Stop(t, others, curvature.descent(here.hessian[free, pivot]), gain - here.energy + others.log_volume)
         trials = u + np.outer(0.5 ** np.arange(8), np.insert(step, pivot, 0))
-        u = trials[np.nan_to_num(target.log_f(trials), nan=-np.inf).argmax()]
+        u = trials[np.nan_to_num(target.unchecked_log_f(trials), nan=-np.inf).argmax()]
     return None
 
 

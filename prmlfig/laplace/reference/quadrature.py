@@ -28,7 +28,7 @@ class _Moments(NamedTuple):
     """Of p, in the frame's coordinates z."""
 
     log_mass: float  # ln(Z/Z_Laplace)
-    error: float  # of that, as the quadrature estimates it
+    error: float  # of that: what rounding may hide, and the quadrature's own estimate
     last_shell: Array  # the means of 1, r and r² over the outermost shell
     shell_before: Array
     log_ratio: float  # the mean of ln(f/Z_Laplace) − ln frame
@@ -65,7 +65,9 @@ class QuadratureReference(Reference):
         if len(self.frame.mean) > 1:
             return False
         offsets = np.array([1e11 * self.frame.sd[0], 1e60, 1e100, 1e140])
-        sides = [self.target.sure_log_f(self.frame.mean + side * offsets[:, None]) for side in (-1, 1)]
+        sides = [
+            np.nan_to_num(self.target.log_f(self.frame.mean + side * offsets[:, None]), nan=-np.inf) for side in (-1, 1)
+        ]
         return all(
             logs[0] + self.modes[0].energy < -100 or (np.diff(logs[1:]) < -1.0005 * np.log(1e40)).all()
             for logs in sides
@@ -258,19 +260,20 @@ class QuadratureReference(Reference):
 
     def _moments_over(self, region: Region) -> _Moments:
         def integrand(z: Array) -> tuple[Array, Array]:
-            logs, r = self._log_f(z), np.abs(z).max(axis=1, keepdims=True)
+            logs, hidden = (self._surrogate(z), np.zeros(len(z))) if self._surrogate else self._exact_and_hidden(z)
+            r = np.abs(z).max(axis=1, keepdims=True)
             powers = np.hstack([np.ones_like(r), r, r * r])
             shells = [(r > SHELLS[-2]) * powers, ((r > SHELLS[-3]) & (r <= SHELLS[-2])) * powers]
             outer = (z[:, :, None] * z[:, None, :]).reshape(len(z), -1)
             watched = [powers[:, 0], 1 + (z * z).sum(axis=1)]  # accuracy is sought in these two
-            return logs, np.column_stack([*watched, *shells, logs - _log_normal(z), z, outer])
+            return logs, np.column_stack([*watched, *shells, logs - _log_normal(z), z, outer, hidden])
 
         (scale, values), size = region.integrate(integrand), self.target.dimensions
-        _, last, before, log_ratio, mean, second, error = np.split(
+        _, last, before, log_ratio, mean, second, errors = np.split(
             values / values[0], np.cumsum([2, 3, 3, 1, size, size * size])
         )
         log_mass = scale + np.log(values[0]) if values[0] > 0 else -np.inf
-        return _Moments(log_mass, error[0], last, before, log_ratio[0], mean, second.reshape(size, size))
+        return _Moments(log_mass, errors.sum(), last, before, log_ratio[0], mean, second.reshape(size, size))
 
     @cached_property
     def _surrogate(self) -> Interpolant | None:
@@ -291,15 +294,16 @@ class QuadratureReference(Reference):
         return interpolant(self._exact, half * np.array([[-1, -1], [1, 1]]), 1e-7) if half else None
 
     def _exact(self, z: Array) -> Array:
-        """ln(f/Z_Laplace) as a density in z."""
+        return self._exact_and_hidden(z)[0]
+
+    def _exact_and_hidden(self, z: Array) -> tuple[Array, Array]:
+        """ln(f/Z_Laplace) as a density in z, and the share of it that rounding may have changed."""
         u = np.clip(self.frame.to_u(z), *self.box)
-        logs = self.target.log_f(u) - self.modes[0].log_z + self.frame.log_volume
-        far = (logs > -100) & (np.abs(z).max(axis=1) > SHELLS[3])
-        if far.any():
-            logs[far] = np.minimum(self.target.sure_log_f(u[far]) - self.modes[0].log_z + self.frame.log_volume, 1e300)
+        logs, hidden = self.target.log_f_and_hidden(u)
+        logs = logs - self.modes[0].log_z + self.frame.log_volume
         top = np.nan_to_num(logs, nan=-np.inf, posinf=-np.inf).argmax()
         self._highest.append((float(np.nan_to_num(logs[top], nan=-np.inf)), u[top]))
-        return np.asarray(logs)
+        return logs, hidden
 
     def _log_f(self, z: Array) -> Array:
         return (self._surrogate or self._exact)(z)

@@ -16,16 +16,16 @@ from prmlfig.laplace.modes import Mode
 from prmlfig.laplace.reference.profile import Tube, profile_through
 from prmlfig.laplace.reference.proposal import Proposal
 from prmlfig.laplace.reference.tails import walls
-from prmlfig.laplace.target import Target
+from prmlfig.laplace.target import LARGEST_LOG, Target
 from prmlfig.numerics import Array
 from prmlfig.numerics.importance import (
     COMFORTABLE_K,
     SLIGHT,
-    TRUSTED_K,
     Sample,
     has_mean,
     log_mean_exp,
     resample,
+    trusted_k,
 )
 
 TRUSTED_ERROR = 0.05  # in ln Z
@@ -42,7 +42,7 @@ MORE_DRAWS = 4  # a last try takes this many times the draws, which halves the e
 FEW = 12  # with more variables, weights are uneven even where no ridge has been missed
 OUTLYING = 75  # times the mean weight: a draw that weighs more lies where the proposal lacks something
 VERY_SLIGHT = SLIGHT / 3  # redrawing is cheaper than withholding, so less is let pass
-LARGEST_LOGARITHM = 300  # a little beyond it, the variable's square overflows or underflows
+MOST_HIDDEN = 0.003  # of the mass next to where f is unknown: several times as much could lie beyond
 NOTICEABLE = 0.01  # as a share of the mass
 
 
@@ -50,13 +50,15 @@ class Sampled(NamedTuple):
     sample: Sample
     log_proposal: Array  # at its points
     error: float  # of ln Z
+    hidden: float  # the part of that which comes of rounding
     log_z_at_least: float  # the best lower bound from any round
     highest: Array  # the point at which f was highest, in any round
     doubt: str = ""  # a sign that Z is infinite
 
     @property
     def is_trusted(self) -> bool:
-        return not self.doubt and self.error <= TRUSTED_ERROR and _has_light_tail(self.sample, TRUSTED_K, SLIGHT)
+        is_precise = self.error <= TRUSTED_ERROR and self.hidden <= MOST_HIDDEN
+        return is_precise and not self.doubt and _has_light_tail(self.sample, trusted_k(len(self.log_proposal)), SLIGHT)
 
 
 class Sampler:
@@ -133,7 +135,7 @@ class Sampler:
         is_rough = result.is_trusted and result.sample.effective < ENOUGH and not _is_ample(result.sample)
         if (is_nearly_trusted or is_rough) and self.allowance > MORE_DRAWS * self.count * self.cost:
             result = self._importance(proposal, MORE_DRAWS * self.count)
-        return self._judged(result.sample, result.log_proposal)
+        return self._judged(result.sample, result.log_proposal, result.hidden)
 
     def _missing_branch(self, sample: Sample) -> Tube | None:
         """In few variables, a draw that weighs far more than the rest may be where a ridge turns out of sight."""
@@ -153,27 +155,20 @@ class Sampler:
         """One round of weighted draws, with a note kept of what it shows about f."""
         self.allowance -= count * self.cost
         points, log_proposal = proposal.draw(count, self.rng)
-        sample = self._weighed(points, log_proposal)
-        is_extreme = (np.abs(points[:, self.target.logarithms]) > LARGEST_LOGARITHM).any(axis=1)
+        log_f, hidden = self.target.log_f_and_hidden(points)
+        sample = Sample(points, np.where(np.isfinite(log_f), log_f, -np.inf), _log_ratio(log_f, log_proposal))
+        is_extreme = (np.abs(points[:, self.target.logarithms]) > LARGEST_LOG).any(axis=1)
         if sample.weights @ is_extreme > NOTICEABLE:
             self.doubt = "f's mass goes on as far as floating point can follow it"
         self.log_z_at_least = max(self.log_z_at_least, sample.log_z_at_least)
         if sample.log_f.max() > self.highest_log_f:
             self.highest_log_f, self.highest = sample.log_f.max(), points[sample.log_f.argmax()]
-        return self._judged(sample, log_proposal)
+        return self._judged(sample, log_proposal, float(sample.weights @ hidden))
 
-    def _weighed(self, points: Array, log_proposal: Array) -> Sample:
-        """Far out, rounding can give f a false value, so the points that weigh most are evaluated again with care."""
-        log_f = self.target.log_f_in(self.target.support, points)
-        order = np.argsort(-_log_ratio(log_f, log_proposal), kind="stable")
-        heaviest = order[: budgets.TAIL_PROBES.points(self.target.cost)]
-        log_f[heaviest[self.target.sure_log_f(points[heaviest]) == -np.inf]] = -np.inf
-        return Sample(points, log_f, _log_ratio(log_f, log_proposal))
-
-    def _judged(self, sample: Sample, log_proposal: Array) -> Sampled:
+    def _judged(self, sample: Sample, log_proposal: Array, hidden: float) -> Sampled:
         """Mass that any round has proved to be there, and that this sample misses, counts as its error."""
         error = max(standard_error(sample.weights), self.log_z_at_least - sample.log_z)
-        return Sampled(sample, log_proposal, error, self.log_z_at_least, self.highest, self.doubt)
+        return Sampled(sample, log_proposal, error + hidden, hidden, self.log_z_at_least, self.highest, self.doubt)
 
 
 def standard_error(weights: Array, control: Array | None = None) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from prmlfig.laplace import budgets
 from prmlfig.laplace.reference.base import REUSABLE, Reference, total_variation
-from prmlfig.laplace.reference.sampler import standard_error
+from prmlfig.laplace.reference.sampler import MOST_HIDDEN, standard_error
 from prmlfig.laplace.reference.summary import Summary, from_sample, weighted_quantiles
 from prmlfig.laplace.scores import Check
 from prmlfig.numerics import Array
@@ -18,6 +18,7 @@ from prmlfig.numerics.prediction import NORMAL_QUANTILES
 from prmlfig.numerics.regions import enclosing_levels, inside
 
 KL_NOISE = 0.06  # an error in KL that is too small to matter, whatever KL is
+HIDDEN = "rounding error hides f where it still has mass"
 SUSPICIOUS = 0.01  # a draw with this share of all the weight has found something that the proposal lacks
 
 
@@ -78,6 +79,7 @@ class SamplingReference(Reference):
         check = replace(check, pareto_k=sample.pareto_k, effective_samples=sample.effective)
         if log_z is None:
             why = f"p is too hard to sample ({sample.effective:.0f} of {len(sample.points):,} draws were effective)"
+            why = HIDDEN if self.sampled.hidden > MOST_HIDDEN else why
             return replace(
                 check.without(self.doubt or self.sampled.doubt or why),
                 total_variation_at_least=self._least_distance(q, log_q_mass),
@@ -94,7 +96,7 @@ class SamplingReference(Reference):
                 covariance + (self.frame.covariance - drawn_covariance),
             )
             central += 0.95 - control.weights @ is_central
-            error = standard_error(weights, control.weights) + 1e-14 * abs(log_z)
+            error = standard_error(weights, control.weights) + self.sampled.hidden + 1e-14 * abs(log_z)
         check = replace(
             check,
             log_z=log_z,
@@ -134,7 +136,8 @@ class SamplingReference(Reference):
     def _seen_by(self, q: Distribution) -> tuple[Array, Array]:
         """Draws from q, and ln f there."""
         points = q.draw(min(10_000, budgets.PILOT.points(self.target.cost)), np.random.default_rng(self.target.seed))
-        return points, self.target.log_f_in(self.box, points)
+        log_f = self.bounded.log_f(points)
+        return points, np.where(np.isfinite(log_f), log_f, -np.inf)
 
     def _least_distance(self, q: Distribution, log_q_mass: float) -> float:
         """Total variation is 1 − E_q[min(1, f/Zq)], which too small a Z can only make smaller."""

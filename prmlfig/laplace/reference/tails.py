@@ -17,9 +17,6 @@ FAR_IN_LOGARITHMS = 25  # beyond 10¹⁰ times the mode
 LOGARITHM_DISTANCES = np.array([30, 60, 150, 300])  # also probed along a logarithm, before its exponential overflows
 RAYS, RAY_SCATTER = 3, 0.3  # rays along each variable, and the standard deviations by which their starts differ
 VANISHED = -1e30  # ln f at the last distance, below which no power law could have fallen
-SURE = 0.01  # the rounding error in ln f up to which a value is believed
-SAFETY = 10  # times its rounding error, by which a value that is not believed may be too low
-PLUNGE = 1e3  # a fall in ln f from one distance to the next, which ends a plateau
 HORIZON = 1e12  # standard deviations, as far as p is ever integrated
 LEVEL = 0.02  # a fall in ln(f × distance) from one distance to the next, which counts as none
 
@@ -55,7 +52,7 @@ def plateau(target: Target, mode: Mode) -> Plateau | None:
     ]
     steps = np.reshape([side * q.sd[i] * np.eye(target.dimensions)[i] for i, side in ways], (-1, target.dimensions))
     # Most rays show at once that f is gone for good.
-    glance = target.log_f(starts[0] + DISTANCES[-1] * steps)
+    glance = target.unchecked_log_f(starts[0] + DISTANCES[-1] * steps)
     for (i, side), step, log_f in zip(ways, steps, glance):
         if log_f + mode.energy < VANISHED and (log_f > -np.inf or i not in target.logarithms):
             continue
@@ -75,15 +72,13 @@ def plateau(target: Target, mode: Mode) -> Plateau | None:
 
 def _endless(target: Target, ray: Array, distances: Array, far: float | None) -> float | None:
     """ln(f × distance) where it was last seen, if by then it had stopped falling."""
-    values, _, rounding = target.function.value_and_grad(ray)
-    is_sure = np.isfinite(values) & (rounding < SURE)
-    last = int(np.append(is_sure, False).argmin()) - 1
+    energies, rounding = target.energies(ray)
+    values = -energies
+    last = int(np.append(np.isfinite(energies + rounding), False).argmin()) - 1
     if last < 1 or distances[last] < (far or FAR):
         return None
     for value, error in zip(values[last + 1 : last + 2], rounding[last + 1 :]):
-        is_plainly_lower = np.isfinite(value) and value + SAFETY * error < values[last] - PLUNGE
-        is_at_a_wall = not np.isfinite(value) and far is None and distances[last] < HORIZON
-        if is_plainly_lower or is_at_a_wall:
+        if value == -np.inf and error < np.inf and far is None and distances[last] < HORIZON:  # a wall
             return None
     mass = values + np.log(distances)
     return float(min(mass[last], values[last] + np.log(HORIZON))) if mass[last] > mass[last - 1] - LEVEL else None
@@ -100,8 +95,6 @@ def falls_too_slowly(target: Target, mode: Mode) -> bool:
     def highest(distance: float) -> Array:
         points = (q.mean + distance * spread * rays).reshape(-1, len(q.mean))
         logs = np.nan_to_num(target.log_f(points), nan=-np.inf) + mode.energy
-        matters = logs > NEGLIGIBLE_HEIGHT - log_volume
-        logs[matters] = target.sure_log_f(points[matters]) + mode.energy
         return np.asarray(logs.reshape(-1, len(rays)).max(axis=0))
 
     far = highest(DECAY_DISTANCE)
@@ -109,7 +102,7 @@ def falls_too_slowly(target: Target, mode: Mode) -> bool:
         return False
     decay = np.where(is_alive, (highest(FAR) - far) / np.log(DECAY_DISTANCE / FAR), np.inf)
     # One ray may follow a ridge that narrows as fast as it lengthens, so a ray beside it must agree.
-    beside = target.sure_log_f(q.to_u(np.full(len(q.mean), BESIDE)) + DECAY_DISTANCE * spread[0] * rays) + mode.energy
+    beside = target.log_f(q.to_u(np.full(len(q.mean), BESIDE)) + DECAY_DISTANCE * spread[0] * rays) + mode.energy
     is_open = (decay < 1 + POWER_MARGIN) & (far > NEGLIGIBLE_HEIGHT) & (beside > OFF_THE_RIDGE)
     return bool(is_open.any() or np.median(decay[-RANDOM_RAYS:]) < len(q.mean) + POWER_MARGIN)
 
@@ -124,6 +117,6 @@ def walls(target: Target, modes: Sequence[Mode], box: Array) -> Array:
         wall, probes = side * edge, around.copy()
         probes[:, i] = wall + side * beyond
         is_nearer = (side * (wall - centres[:, i]) > 0).all() and side * (bounds[row, i] - wall) > 0
-        if is_nearer and not any(np.isfinite(target.log_f(part)).any() for part in (probes[:1], probes[1:])):
+        if is_nearer and not any(np.isfinite(target.unchecked_log_f(part)).any() for part in (probes[:1], probes[1:])):
             bounds[row, i] = wall
     return bounds
