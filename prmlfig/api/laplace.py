@@ -52,8 +52,10 @@ class LaplaceRun(Run[LaplaceResult]):
         return self.computed.evidence.log
 
     @property
+    @np.errstate(all="ignore")
     def check(self) -> Check:
-        return self.fit.laplace.check
+        _ = self.fit
+        return self.computed.numbers.check
 
     @property
     def trace(self) -> Array:

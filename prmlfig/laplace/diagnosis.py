@@ -29,6 +29,7 @@ LEVEL_ROUNDINGS = 10
 CLEAR_BEND = 1e-9  # in E: the order of a rise is read above this, plus CLEAR_ROUNDINGS of its rounding error
 CLEAR_ROUNDINGS = 1e4
 NEAREST_LOST = 1  # nearer than this, an unknown value marks a wall, on which f cannot be worked out
+POLE_WIDTH = 1e-12  # as a share of its place: a pole that is met in floats is no wider
 TRIED_POINTS = 100  # at which a row must be undefined before it is blamed
 NAMED_ROWS = 6  # in a message
 STEEP_SHARE = 0.01  # of the largest slope, from which a variable is named as not having converged
@@ -121,7 +122,7 @@ def _against_a_wall(ending: _Ending) -> Diagnosis | None:
 
 
 def _in_a_spike(ending: _Ending) -> Diagnosis | None:
-    spikes = [i for i, line in ending.axes.items() if line.first_rise > SPIKE]
+    spikes = [i for i, line in ending.axes.items() if line.first_rise > SPIKE or line.climbs_out_of_sight]
     return _spike(ending.end, spikes) if spikes else None
 
 
@@ -231,6 +232,9 @@ class _Line:
         beyond = here.target.unchecked_log_f(here.u + offsets[first + np.array([0, len(distances)])])
         walls = blocked.any(axis=1) & ~np.isfinite(beyond)
         self.hits_wall = bool(walls.sum() == 1 and blocked.any(axis=1).all())
+        # At a pole inside the support, f rises until rounding makes it unknown.
+        is_close = distances < POLE_WIDTH * np.abs(here.u) @ np.abs(self.direction)
+        self.climbs_out_of_sight = bool(((rounding == np.inf) & (rise < -SPIKE) & is_close).any())
         self.first_rise = float(rise[:, 0].min())
         # The sum of the two sides goes as distance^order: 1 at a corner, 2 at a mode, 4 at the top of exp(−x⁴).
         bend = rise.sum(axis=0)

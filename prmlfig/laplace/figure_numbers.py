@@ -1,6 +1,6 @@
 """What the Laplace figures show. Each part is computed once, before the first figure that needs it is drawn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,8 +12,9 @@ from prmlfig.laplace.iterates import Iterate, MethodTrace, iterate, method_trace
 from prmlfig.laplace.marginals import Curves, Marginals, Pairs
 from prmlfig.laplace.model import Model
 from prmlfig.laplace.predictive import Prediction, predict
+from prmlfig.laplace.scores import Check
 from prmlfig.laplace.search import SearchResult
-from prmlfig.laplace.summaries import Quantity, summarise
+from prmlfig.laplace.summaries import Quantity, reasons, summarise
 from prmlfig.laplace.window import around_path
 from prmlfig.numerics import Array
 from prmlfig.numerics.regions import Polyline
@@ -159,6 +160,12 @@ class FigureNumbers:
     @cached_property
     def quantities(self) -> list[Quantity]:
         return summarise(self.model, self.fit)
+
+    @cached_property
+    def check(self) -> Check:
+        """Laplace's, with the reasons for what the marginals lack too."""
+        check = self.fit.laplace.check
+        return replace(check, reasons=check.reasons | reasons(self.quantities, self.fit))
 
     @cached_property
     def marginals(self) -> list[tuple[Quantity, Curves]]:

@@ -35,7 +35,7 @@ def record(numbers: FigureNumbers, evidence: Evidence) -> dict[str, object]:
 
 def _of_fit(numbers: FigureNumbers) -> dict[str, object]:
     fit, model = numbers.fit, numbers.model
-    q, check = fit.mode.gaussian, fit.laplace.check
+    q, check = fit.mode.gaussian, numbers.check
     found: dict[str, object] = {
         "message": summary(fit),
         "mode": q.mean,
@@ -67,6 +67,8 @@ def _approximations(fit: Fit) -> dict[str, object]:
 
 def _marginal(quantity: Quantity) -> dict[str, object]:
     p, q = (summary._asdict() if summary else None for summary in map(quantity.under.get, ("p", "laplace")))
+    for numbers in filter(None, (p, q)):
+        del numbers["reason"]  # it is under check.reasons
     return {"p": p, "q": q, "total_variation": quantity.distances.get("laplace")}
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from prmlfig.laplace.fit import Fit
 from prmlfig.laplace.reference.summary import Summary
 from prmlfig.laplace.scores import grade_of
 from prmlfig.laplace.search import SearchResult
-from prmlfig.laplace.summaries import Quantity
+from prmlfig.laplace.summaries import Quantity, reasons
 from prmlfig.table import table
 
 MOST_PEAKS = 3
@@ -32,7 +33,8 @@ def report(outcome: Fit | SearchResult, quantities: Sequence[Quantity], evidence
         return f"No Laplace approximation ({searched}): {search.diagnosis.message}\nstatus: {search.diagnosis.status}"
     check = outcome.laplace.check
     heading = f"Laplace approximation ({searched}), checked by {check.method.replace('_', ' ')}"
-    notes = [f"n/a: {reason}." for reason in dict.fromkeys(check.reasons.values())]
+    why = [*(q.check.reasons.values() for q in outcome.approximations), reasons(quantities, outcome).values()]
+    notes = [f"n/a: {reason}." for reason in dict.fromkeys(chain(*why))]
     if evidence and evidence.log is None:
         notes.append(f"There is no evidence: {evidence.reason}.")
     if check.is_on_window:
@@ -99,7 +101,7 @@ def _marginals(quantities: Sequence[Quantity]) -> str:
         place = -3 if quantity.is_binary else math.floor(math.log10(spread)) - 2
         mode = (
             0.0 if abs(quantity.at_mode) < 1e-7 * spread else quantity.at_mode
-        )  # rounding noise would read as a result
+        )  # rounding error would read as a result
         digits = max(6, math.floor(math.log10(abs(mode) or spread)) - place + 1) if math.isfinite(mode) else 6
         row: list[object] = [quantity.name, f"{mode:.{min(digits, 17)}g}" if math.isfinite(mode) else None]
         for summary in map(quantity.under.get, ("laplace", "p")):

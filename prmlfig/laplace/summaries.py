@@ -1,5 +1,6 @@
 """Each variable and definition in the user's units: its mean, sd and quantiles under p and under each q."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,6 +33,25 @@ class Quantity:
             and abs(summary.sd**2 - (summary.mean or 0) * (1 - (summary.mean or 0))) < 1e-9
             for summary in self.under.values()
         )
+
+
+def reasons(quantities: Sequence[Quantity], fit: Fit) -> dict[str, str]:
+    """Why each number of `marginals` in result.json is missing, by its path there."""
+    found = {}
+    for quantity in quantities:
+        path = f"marginals.{quantity.name}"
+        if not np.isfinite(quantity.at_mode):
+            found[f"{path}.mode"] = f"{quantity.name} has no value at the mode"
+        for key, name in (("p", "p"), ("q", "laplace")):
+            if summary := quantity.under.get(name):
+                missing = [moment for moment in ("mean", "sd") if getattr(summary, moment) is None]
+                words = f"{quantity.name} has no {' or '.join(missing)} under {key}, as {summary.reason}"
+                found |= {f"{path}.{key}.{moment}": words for moment in missing}
+            elif name in fit.known:
+                found[f"{path}.{key}"] = f"{quantity.name} is undefined on part of {key}'s mass"
+            elif name in fit.measured:
+                found[f"{path}.{key}"] = "a definition needs draws from p, which is too hard to sample"
+    return found
 
 
 def summarise(model: Model, fit: Fit) -> list[Quantity]:

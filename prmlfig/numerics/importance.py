@@ -116,13 +116,13 @@ def trusted_k(count: int) -> float:
     return min(1 - 1 / math.log10(count), 0.7)
 
 
-def has_mean(weights: Array, values: Array) -> bool:
+def has_mean(weights: Array, values: Array, most_k: float = COMFORTABLE_K, most_share: float = DOMINANT) -> bool:
     """Whether the weighted mean of `values` can be believed: its largest terms have a light tail, or are slight."""
     terms = np.where(weights > 0, weights * np.abs(values), 0)
     if not np.isfinite(terms.sum()):
         return False
     share = terms.max() / (terms.sum() or 1)
-    return bool(share < SLIGHT or (share < DOMINANT and pareto_k(terms) < COMFORTABLE_K))
+    return bool(share < SLIGHT or (share < most_share and pareto_k(terms) < most_k))
 
 
 def sample_distance(a: Array, a_weights: Array, b: Array, b_weights: Array) -> float:

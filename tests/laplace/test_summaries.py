@@ -4,7 +4,7 @@ from pytest import approx
 from scipy import stats
 
 import prmlfig
-from prmlfig.laplace.summaries import from_sample
+from prmlfig.laplace.reference.summary import from_sample
 
 GROUPS = {
     "g": ["b", "a", "b", "c", "a", "b"],
@@ -74,3 +74,17 @@ def test_a_quantiles_sampling_error_is_two_standard_errors():
     summary = from_sample(stats.expon.ppf((np.arange(count) + 0.5) / count), np.full(count, 1 / count))
     densities = stats.expon.pdf(stats.expon.interval(0.95))
     assert summary.sampling_error == approx(2 * np.sqrt(0.025 * 0.975 / count) / densities, rel=0.02)
+
+
+def test_a_skewed_sd_is_given_although_few_draws_decide_it():
+    rng = np.random.default_rng(3)
+    values = np.append(rng.gamma(8, size=19_999), 62)  # that draw holds 2% of the variance
+    assert from_sample(values, np.full(len(values), 1 / len(values))).sd == pytest.approx(8**0.5, rel=0.02)
+
+
+def test_every_missing_number_has_its_reason():
+    run = prmlfig.laplace(log_density="student_t_lpdf(x, 2, 0, 1)", define={"root": "sqrt(x - 1)"}, figures="none")
+    reasons = run.result["check"]["reasons"]
+    assert run.result["marginals"]["x"]["p"]["sd"] is None and "too heavy" in reasons["marginals.x.p.sd"]
+    assert {"marginals.root.p", "marginals.root.q", "marginals.root.mode"} <= reasons.keys() == run.check.reasons.keys()
+    assert all(f"n/a: {reason}." in run.report() for reason in reasons.values())

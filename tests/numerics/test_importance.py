@@ -13,6 +13,7 @@ from prmlfig.numerics.importance import (
     resample,
     sample_distance,
     tempered,
+    trusted_k,
 )
 
 COUNT = 20_000
@@ -73,3 +74,7 @@ def test_sums_of_exponentials_do_not_overflow():
 def test_the_distance_between_two_samples_is_that_of_their_distributions(shift):
     a, b = np.random.default_rng(0).standard_normal((2, COUNT))
     assert sample_distance(a, EQUAL, b + shift, EQUAL) == approx(2 * stats.norm.cdf(shift / 2) - 1, abs=0.015)
+
+
+def test_the_trusted_k_falls_with_the_number_of_draws():
+    assert [trusted_k(count) for count in (100, 1000, 10**6)] == pytest.approx([1 / 2, 2 / 3, 0.7])

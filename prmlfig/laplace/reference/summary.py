@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from prmlfig.numerics import Array
-from prmlfig.numerics.importance import has_mean
+from prmlfig.numerics.importance import has_mean, trusted_k
 from prmlfig.numerics.prediction import LEVELS
 from prmlfig.transforms import Transform
 
 REMOTE, TAIL = 1e4, 2e-3  # a moment exists if at most this share of it lies so many interquartile ranges out
+LARGEST_TERM = 0.05  # of a moment: one draw then moves an sd by under 3%
 
 
 class Summary(NamedTuple):
@@ -19,6 +20,7 @@ class Summary(NamedTuple):
     sd: float | None
     quantiles: Array  # at LEVELS
     sampling_error: tuple[float, float] = (0.0, 0.0)  # of the first and the last of those: two standard errors
+    reason: str = "its tails are too heavy, or too thinly sampled, to estimate it"  # for what is None
 
 
 def from_table(u: Array, density: Array, transform: Transform) -> Summary:
@@ -36,6 +38,7 @@ def from_table(u: Array, density: Array, transform: Transform) -> Summary:
         quantiles[2] + mean if has_first else None,
         float(np.sqrt(second.sum() - mean**2)) if has_second else None,
         quantiles,
+        reason="its tails are too heavy for that to be finite",
     )
 
 
@@ -47,7 +50,9 @@ def from_sample(values: Array, weights: Array) -> Summary:
     offsets = values - quantiles[2]
     mean = float(weights @ offsets)
     is_bounded = np.abs(offsets).max() <= 10 * (quantiles[-1] - quantiles[0]) or np.isin(values, (0, 1)).all()
-    has_first, has_second = (is_bounded or has_mean(weights, offsets**power) for power in (1, 2))
+    has_first, has_second = (
+        is_bounded or has_mean(weights, offsets**power, trusted_k(len(weights)), LARGEST_TERM) for power in (1, 2)
+    )
     sd = float(np.sqrt(weights @ (offsets - mean) ** 2))
     low, high = (_quantile_error(values, weights, LEVELS[i], quantiles[i]) for i in (0, -1))
     known = quantiles[2] + mean if has_first else None, sd if has_first and has_second else None
