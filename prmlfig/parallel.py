@@ -33,10 +33,9 @@ def cores() -> int:
 def forks() -> bool:
     """Whether a worker starts with everything that this process has loaded, or must start afresh.
 
-    Forking is safe only on Linux, and only while no other thread, such as Jupyter's or a library's own, could be
-    holding a lock.
+    Forking is safe only on Linux, and only while no other thread, such as Jupyter's, could be holding a lock.
     """
-    return sys.platform == "linux" and len(os.listdir("/proc/self/task")) == 1
+    return sys.platform == "linux" and len(sys._current_frames()) == 1
 
 
 def each[Task, Result](

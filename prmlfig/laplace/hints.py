@@ -45,7 +45,7 @@ def read_hints(tree: Node, names: Sequence[str], columns: Mapping[str, Array]) -
     spread = [_quantiles(column) for column in columns.values() if column.dtype.kind == "f"]
     periodic = {*here.names for here in nodes if here.op in PERIODIC}
     exponents = [here.args[0] for here in nodes if here.op == "exp"]
-    exponential = {*power.names for power in exponents if power.op in ("name", "neg") and len(power.names) == 1}
+    exponential = {*power.names for power in exponents if "name" in (power.op, (-power).op)}
     return Hints(
         np.unique(np.concatenate([numbers, *spread])),
         _centres(postorder(lower(tree)), names),
