@@ -28,6 +28,10 @@ class InputError(PrmlfigError):
         return ": ".join(part for part in (self.place, ".".join(map(str, self.key)), self.reason) if part)
 
 
+class LimitError(InputError):
+    """Input that is larger than a stated limit."""
+
+
 class NoApproximation(PrmlfigError):
     """The density has no Laplace approximation, or the chosen method did not find it.
 

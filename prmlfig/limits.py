@@ -1,6 +1,6 @@
 """Limits on input, each set above real use. docs/limits.md lists them."""
 
-from prmlfig.errors import InputError
+from prmlfig.errors import LimitError
 
 CONFIG_BYTES = 1_000_000
 RESULT_BYTES = 30_000_000
@@ -51,4 +51,4 @@ BUFFERED_PIXELS = 400_000_000  # WebP and APNG encoders hold every frame
 
 def require(amount: float, limit: int, what: str, *key: str | int) -> None:
     if amount > limit:
-        raise InputError(f"{what} is {amount:,.0f}; the limit is {limit:,}", key)
+        raise LimitError(f"{what} is {amount:,.0f}; the limit is {limit:,}", key)

@@ -19,7 +19,8 @@ class LaplaceRun(Run[LaplaceResult]):
     usual_animation = "animation"
 
     def refusal(self) -> NoApproximation:
-        return NoApproximation(self.computed.search.diagnosis.message, self.status, self)
+        message = f"{self.computed.search.diagnosis.message} {self.computed.advice}".rstrip()
+        return NoApproximation(message, self.status, self)
 
     @property
     def fit(self) -> Fit:

@@ -18,6 +18,7 @@ from prmlfig.formula.latex import level_label, name_to_latex
 from prmlfig.formula.parse import Formula, parse
 from prmlfig.formula.program import Program
 from prmlfig.laplace.evidence import PriorMass, prior_mass
+from prmlfig.laplace.hierarchy import advising, latent_advice
 from prmlfig.laplace.hints import read_hints
 from prmlfig.laplace.observed import require_observed
 from prmlfig.laplace.predictor import Predictor, build_predictor, parse_predict
@@ -39,6 +40,7 @@ class Model(Checked[LaplaceConfig]):
     predictor: Predictor | None
     prior_mass: PriorMass
     slips: Slips
+    advice: str  # for when the fit is poor or refused
 
     @property
     def idle(self) -> list[str]:
@@ -117,7 +119,9 @@ def build_model(config: LaplaceConfig, start: Sequence[float] | None = None, is_
     mentioned = {*part.tree.names for part in [formula, *definitions.values(), *predicting.values()]}
     mentioned |= set(config.predict.x or []) if config.predict else set()
     data = load_data(config, mentioned - constants.keys() - declared.keys() - definitions.keys(), constants)
-    with blaming(key):
+    is_joint = not getattr(config, "latent", None)
+    advice = latent_advice(formula, definitions, constants, data.table.columns) if data and is_joint else ""
+    with blaming(key), advising(advice):
         binder = Binder(constants, definitions, data.table if data else None, [formula, *predicting.values()])
         tree = binder.scalar(formula)
     used = set(map(_owner, tree.names))
@@ -125,7 +129,7 @@ def build_model(config: LaplaceConfig, start: Sequence[float] | None = None, is_
     owners = sorted({*free, *kept}, key=_natural) if free else kept  # as listed if all are; else as a, b, x2, x10
     catch_slips({(key,): formula} | {("define", name): part for name, part in definitions.items()}, free, config, data)
     parsed = binder.written_out(formula.tree)
-    with blaming(key):
+    with blaming(key), advising(advice):
         require_observed(formula, parsed, free, binder)
         names = [*binder.free_names(owner) for owner in owners]
         if not names:
@@ -162,7 +166,7 @@ def build_model(config: LaplaceConfig, start: Sequence[float] | None = None, is_
     supports = {name: _support(listed[name]) for name in [*owners, *(name for name in listed if "[" in name)]}
     mass = prior_mass(Priors(parsed, binder, supports), log_f, columns, target)
     config = config.model_copy(update={"variables": listed, **shown})
-    model = Model(config, formula, target, derived, labels, data, predictor, mass, slips)
+    model = Model(config, formula, target, derived, labels, data, predictor, mass, slips, advice)
     _require_feasible(model)
     return model
 

@@ -76,9 +76,14 @@ class LaplaceResult(Result[Model, FigureNumbers]):
         for need in LAPLACE_FIGURES[figure].needs:
             getattr(self.numbers, need)
 
+    @property
+    def advice(self) -> str:
+        return self.model.advice if self.has_failed or self.check.grade == "poor" else ""
+
     def report(self) -> str:
         evidence = self.evidence if self.model.prior_mass.has_priors else None
-        return report(self.numbers.outcome, [] if self.has_failed else self.numbers.quantities, evidence)
+        table = report(self.numbers.outcome, [] if self.has_failed else self.numbers.quantities, evidence)
+        return f"{table}\n{self.advice}".rstrip()
 
     def record(self) -> dict[str, object]:
         return record(self.numbers, self.evidence) | super().record()
