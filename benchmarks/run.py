@@ -1,6 +1,8 @@
 """Time whole processes beside their baselines, and print the ratios as Markdown tables.
 
-python benchmarks/run.py [targets] [models] [figures] [growth]
+python benchmarks/run.py [targets] [models] [mixed] [figures] [growth]
+
+Peers are run with the Rscript on the PATH, and with the Python that PEERS_PYTHON names, by default this one.
 """
 
 import compileall
@@ -12,9 +14,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
-from importlib.util import find_spec
 from pathlib import Path
-from subprocess import DEVNULL, Popen
+from subprocess import DEVNULL, Popen, call
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from prmlfig.config import examples
 from prmlfig.config.figures import FIGURES
 
 BASELINES = Path(__file__).resolve().parent / "baselines"
+PEERS_PYTHON = os.environ.get("PEERS_PYTHON", sys.executable)
 TRIVIAL_PNG = "from matplotlib.figure import Figure; f = Figure(); f.subplots().plot([0, 1]); f.savefig('trivial.png')"
 Command = list[str]
 Rows = Iterator[list[str]]
@@ -43,6 +45,18 @@ def cli(arguments: str) -> Command:
 
 def python(*arguments: object) -> Command:
     return [sys.executable, *map(str, arguments)]
+
+
+def peer(script: str, *arguments: object) -> Command:
+    return ["Rscript" if script.endswith(".R") else PEERS_PYTHON, str(BASELINES / script), *map(str, arguments)]
+
+
+def python_has(*modules: str) -> bool:
+    return call([PEERS_PYTHON, "-c", f"import {', '.join(modules)}"], stderr=DEVNULL) == 0
+
+
+def r_has(package: str) -> bool:
+    return bool(shutil.which("Rscript")) and call(["Rscript", "-e", f"library({package})"], stderr=DEVNULL) == 0
 
 
 def run_once(command: Command) -> Cost:
@@ -107,12 +121,12 @@ def targets() -> Rows:
 def models() -> Rows:
     """The rows of PyMC and of scikit-learn appear if those are installed."""
     yield ["Work", "prmlfig", "Baseline", "Its cost", "Speed-up"]
-    if all(map(find_spec, ("pymc", "nutpie", "corner"))):
+    if python_has("pymc", "nutpie", "corner"):
         command = cli("laplace --config schools --figures pairs")
-        theirs, ours = measure(python(BASELINES / "schools_pymc.py", "b.png"), command)
+        theirs, ours = measure(peer("schools_pymc.py", "b.png"), command)
         yield row("Eight schools, with `pairs`", ours, "PyMC", theirs)
-    for count in (500, 2000) if find_spec("sklearn") else ():
-        script = python(BASELINES / "regression_sklearn.py", count, "b")
+    for count in (500, 2000) if python_has("sklearn") else ():
+        script = peer("regression_sklearn.py", count, "b")
         theirs, ours = measure(script, cli("kernel --data b/data.csv"), repeats=3)
         yield row(f"Gaussian process, {count:,} rows", ours, "scikit-learn", theirs)
     sample = "laplace --log-density n*(0.8*log(p)+0.2*log(1-p)) --set variables.p.support=[0,1] --figures"
@@ -154,6 +168,48 @@ def models() -> Rows:
         command = f"laplace --data rows.csv --log-density {model}"
         ours, alone = measure(cli(command), cli(f"{command} --figures none"), repeats=3)
         yield row(f"{work}, default figures", ours, "the fit alone", alone)
+
+
+def mixed() -> Rows:
+    """Logistic mixed models. Beside PyMC they have its priors; beside the others, none."""
+    yield ["Rows; levels", "prmlfig", "Baseline", "Its cost", "Speed-up"]
+    is_installed = {
+        "lme4": r_has("lme4"),
+        "glmmTMB": r_has("glmmTMB"),
+        "GPBoost": python_has("gpboost"),
+        "PyMC": python_has("pymc", "nutpie", "corner"),
+    }
+    likelihood = "sum(bernoulli_logit_lpmf(y,a+b*x+c*w+u[g]))+sum(normal_lpdf(u,0,s))"
+    crossed = f"{likelihood.replace('u[g]', 'u[g]+v[h]')}+sum(normal_lpdf(v,0,t))"
+    priors = "normal_lpdf(a,0,5)+normal_lpdf(b,0,5)+normal_lpdf(c,0,5)+exponential_lpdf(s,1)"
+    for work, sizes, model, peers in (
+        (
+            "100,000; 10,000",
+            (100_000, 10_000),
+            f"{likelihood} --latent u",
+            {
+                "glmmTMB": peer("mixed.R", "glmmTMB", "rows.csv", "y ~ x + w + (1|g)", "binomial", "b.png"),
+                "GPBoost": peer("mixed_gpboost.py", "rows.csv", 1, "b.png"),
+            },
+        ),
+        (
+            "20,000; 2,000 crossed with 100",
+            (20_000, 2000, 100),
+            f"{crossed} --latent u,v",
+            {"lme4": peer("mixed.R", "lme4", "rows.csv", "y ~ x + w + (1|g) + (1|h)", "binomial", "b.png")},
+        ),
+        (
+            "10,000; 1,000",
+            (10_000, 1000),
+            f"{likelihood}+{priors} --latent u --set variables.s.transform=log",
+            {"PyMC": peer("mixed_pymc.py", "rows.csv", "b.png")},
+        ),
+    ):
+        run_once(python(BASELINES / "mixed_data.py", "rows.csv", *sizes))
+        present = {name: command for name, command in peers.items() if is_installed[name]}
+        # The median of three leaves out the run in which PyMC fills its compiler's cache.
+        ours, *costs = measure(cli(f"laplace --data rows.csv --log-density {model}"), *present.values(), repeats=3)
+        yield from [row(work, ours, *pair) for pair in zip(present, costs)] or [[work, str(ours), "", "", ""]]
 
 
 def figure_settings(kind: str, name: str, scale: int) -> dict[str, Any]:
@@ -241,7 +297,7 @@ def print_table(rows: Iterable[list[str]]) -> None:
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (targets, models, figures, growth)}
+    tables = {table.__name__: table for table in (targets, models, mixed, figures, growth)}
     if not set(sys.argv[1:]) <= tables.keys():
         sys.exit(__doc__)
     compileall.compile_dir(Path(prmlfig.__file__).parent, quiet=1)  # as installing a wheel does
