@@ -95,6 +95,7 @@ def laplace(
     density: Annotated[Text, option("F", "The density as a formula; it need not be normalised.")] = None,
     log_density: Annotated[Text, option("F", "Or its logarithm.")] = None,
     data: Annotated[Text, option("CSV", "Columns for sum(...) to run over.")] = None,
+    latent: Annotated[Text, option("A,B", "Indexed variables to integrate out, such as each group's effect.")] = None,
     start: Annotated[Text, option("X,Y", "Where the search starts, one number a variable.")] = None,
     learning_rate: Annotated[Text, option("R", "The step of gd (0.5).")] = None,
     max_iter: Annotated[Text, option("N", "The most steps (1000).")] = None,

@@ -22,6 +22,10 @@ EXPANDED_FORMULA = 100_000  # operations, with definitions and sums over levels 
 EXPANDED_DEPTH = 130
 PREDICTED_LEVELS = 100
 VARIABLES = 100
+LATENT_LEVELS = 200_000  # of one variable
+CROSSED_LEVELS = 3_000  # that are left in one dense matrix, once the largest factor is eliminated
+ELIMINATED_PAIRS = 30_000_000  # in one stage of that
+REPORTED_LEVELS = 100  # of a latent variable; of one with more, only those that are asked for
 DRAWN_NUMBERS = 100_000_000
 ITERATIONS = 100_000
 

@@ -74,10 +74,16 @@ class LaplaceRun(Run[LaplaceResult]):
             raise InputError(f"p could not be sampled: {reason}", ("of",))
         if name not in self.fit.known:
             raise InputError(f"unknown value {quoted(of)}{suggestion(of, ['q', *self.fit.known])}", ("of",))
-        x = self.computed.target.to_x(self.fit.draws(name, count))
-        return dict(zip(self.variables, x.T)) | {
-            key: program(x) for key, program in self.computed.model.derived.items()
-        }
+        draws, model = self.computed.numbers.draws, self.computed.model
+        if not model.latent:
+            x = draws.points(name, count)
+            return dict(zip(self.variables, x.T)) | {key: program(x) for key, program in model.derived.items()}
+        joint, size = model.latent.nested.joint, len(self.variables)
+        limits.require(count * joint.size, limits.DRAWN_NUMBERS, "draws × levels")
+        x = draws.points(name, count, np.arange(joint.size))
+        found = dict(zip([*self.variables, *map(joint.name_of, range(joint.size))], x.T))
+        x = x[:, [*range(size), *(size + place for place in model.latent.reported.values())]]
+        return found | {key: program(x) for key, program in model.derived.items()}
 
     def _plot(self, page: Page, name: str) -> None:
         plot(self.computed, page, name)

@@ -18,6 +18,7 @@ KEYS: dict[str, Key] = {
     "max_iter": ("optimizer", "max_iter"),
     "view": ("view", "type"),
     "data": ("data",),
+    "latent": ("latent",),
     "figures": ("figures",),
     "approximations": ("approximations",),
     "grid": ("grid",),

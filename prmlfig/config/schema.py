@@ -206,6 +206,10 @@ class Predict(Section):
     range: Ranges | None = Field(default=None, description="Of x; by default the data's.")
 
 
+def _without_none(names: list[str]) -> list[str]:
+    return [name for name in dict.fromkeys(names) if name not in ("", "none")]
+
+
 class LaplaceConfig(Config):
     kind: Annotated[Literal["laplace"], one_of(["laplace"])] = "laplace"
     density: FormulaText | None = Field(default=None, description="f, not necessarily normalised.")
@@ -213,6 +217,9 @@ class LaplaceConfig(Config):
     constants: dict[Name, Number] = {}
     define: dict[Name, FormulaText] = Field(default={}, max_length=most.DEFINITIONS, description="Named formulas.")
     variables: dict[Name, Variable] = {}
+    latent: Annotated[list[Name], AfterValidator(_without_none), listed(str)] = Field(
+        default=[], description="Indexed variables to integrate out."
+    )
     predict: Predict | None = None
     approximations: Annotated[list[ApproximationName], Field(min_length=1), listed(ApproximationName)] = ["laplace"]
     seed: int = Field(default=0, ge=0, description="Of all sampling.")

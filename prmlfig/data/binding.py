@@ -1,6 +1,6 @@
 """Give a formula's names their meanings: constants, definitions, columns and indices. The rest are variables."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
@@ -32,11 +32,14 @@ class Binder:
         definitions: Mapping[str, Formula],
         table: Table | None,
         formulas: Iterable[Formula] = (),
+        latent: Collection[str] = (),
     ) -> None:
+        self.latent = latent  # each is one vector node, u[], where any other indexed variable is a node a level
         self.constants, self.definitions, self.table = constants, definitions, table
         self.levels: dict[str, list[str]] = {}  # of each indexed variable
         self.index_columns: dict[str, tuple[str, str]] = {}  # for each column of codes: its variable, and its index
         self._derived: dict[str, Array] = {}  # columns that we make: codes, and comparisons with text
+        self._levels_of: dict[str, tuple[list[str], Array]] = {}
         self._bound: dict[str, Node] = {}
         self._written_out: dict[str, Node] = {}
         self._open: list[str] = []  # the definitions that are being expanded
@@ -133,17 +136,17 @@ class Binder:
             self._open.pop()
         return self._bound[name]
 
-    def by_level(self, tree: Node) -> dict[str, Node] | None:
-        """`tree` at each level of its one index, or under "" if it has none; None if it depends on the rows."""
+    def levels_in(self, tree: Node) -> list[str]:
+        """Those of its one index, or "" if it has none. If it depends on the rows, it has no level at all."""
         columns = columns_in(tree)
         if set(columns) - self.index_columns.keys() or any(here.op == "sum" for here in postorder(tree)):
-            return None
+            return []
         owners = [*(self.index_columns[name][0] for name in columns), *sorted(tree.names & self.levels.keys())]
         if not owners:
-            return {"": tree}
+            return [""]
         if len({self.index_columns[name][1] for name in columns}) > 1 or not self._share_levels(owners):
-            return None
-        return {level: self._at_level(tree, level) for level in self.levels[owners[0]]}
+            return []
+        return self.levels[owners[0]]
 
     def columns(self, tree: Node) -> dict[str, Array]:
         """What a Program needs to evaluate `tree` on the rows in use."""
@@ -207,8 +210,9 @@ class Binder:
     def levels_of(self, column: str) -> tuple[list[str], Array]:
         assert self.table is not None
         if self._is_column(column):
-            return self.table.levels(column)
-        limits.require(len(self.table), limits.VARIABLES, "the number of variables, at one for each row,")
+            if column not in self._levels_of:
+                self._levels_of[column] = self.table.levels(column)
+            return self._levels_of[column]
         return [str(row + 1) for row in range(len(self.table))], np.arange(len(self.table))
 
     def _find_levels(self, formulas: list[Formula]) -> None:
@@ -224,7 +228,8 @@ class Binder:
             else:
                 continue
             levels = list(dict.fromkeys([*self.levels.get(owner.name, []), *found]))
-            limits.require(len(levels), limits.VARIABLES, f"the number of levels of {owner.name}[{key.name}]")
+            most = limits.LATENT_LEVELS if owner.name in self.latent else limits.VARIABLES
+            limits.require(len(levels), most, f"the number of levels of {owner.name}[{key.name}]")
             is_numeric = all(level.removeprefix("-").replace(".", "", 1).isdecimal() for level in levels)
             self.levels[owner.name] = sorted(levels, key=float) if is_numeric else levels
 
@@ -250,35 +255,64 @@ class Binder:
                 else ", and no data is given"
             )
             formula.fail(f"an index must be a column, a number or \"text\"; '{key.name}' is none{known}", key)
-        choices = self.by_level(meaning) or {}
+        choices = self.levels_in(meaning)
         if (found := find_level(level, choices)) is None:
             known = abridged([one for one in choices if one], 12) or "none"
             formula.fail(f"{owner.name} has no level {quoted(level)}; its levels are: {known}", old)
-        return choices[found]
+        return self.at_level(meaning, found)
 
     def _element(self, owner: str, level: str) -> Node:
         name = element(owner, level)
         return number(self.fixed[name]) if name in self.fixed else symbol(name)
 
-    def _codes(self, owner: str, column: str) -> Array:
+    def fixed_values(self, owner: str) -> Array:
+        """For each level, its constant or NaN."""
+        values = np.full(len(self.levels[owner]), np.nan)
+        fixed = {key[len(owner) + 1 : -1]: value for key, value in self.fixed.items() if key.startswith(f"{owner}[")}
+        if fixed:
+            values[self._places(owner, list(fixed))] = list(fixed.values())
+        return values
+
+    def with_picks_taken(self, tree: Node) -> Node:
+        """With each latent level that is picked by name taken from its vector."""
+        picks = {name: name.partition("[")[::2] for name in tree.names if not name.endswith("[]")}
+        taken = {
+            name: self._by_codes(owner, f"{name} picked", self._places(owner, [level[:-1]]))
+            for name, (owner, level) in picks.items()
+            if owner in self.latent
+        }
+        return substitute(tree, taken)
+
+    def _places(self, owner: str, levels: list[str]) -> Array:
+        if levels == self.levels[owner]:
+            return np.arange(len(levels))
         places = {level: place for place, level in enumerate(self.levels[owner])}
+        return np.array([places.get(level, -1) for level in levels], dtype=int)
+
+    def _codes(self, owner: str, column: str) -> Array:
         own, codes = self.levels_of(column)
-        if not set(own) <= places.keys():
+        if ((places := self._places(owner, own)) < 0).any():
             raise InputError(f"{column} has levels that {owner} has not")
-        return np.asarray(np.array([places[level] for level in own], dtype=int)[codes])
+        return np.asarray(places[codes])
 
     def _gathered(self, name: str, column: str) -> Node:
-        codes_name, levels = element(name, column), [self._element(name, level) for level in self.levels[name]]
-        self._derived[codes_name] = self._codes(name, column)
-        self.index_columns[codes_name] = name, column
-        return node("gather", node("column", name=codes_name), *levels) if levels else number(0)
+        self.index_columns[codes_name := element(name, column)] = name, column
+        return self._by_codes(name, codes_name, self._codes(name, column))
+
+    def _by_codes(self, name: str, codes_name: str, codes: Array) -> Node:
+        self._derived[codes_name], column = codes, node("column", name=codes_name)
+        if not self.levels[name]:
+            return number(0)
+        if name in self.latent:
+            return node("take", column, symbol(f"{name}[]"))
+        return node("gather", column, *(self._element(name, level) for level in self.levels[name]))
 
     def _share_levels(self, names: Iterable[str]) -> bool:
         return len({frozenset(self.levels[name]) for name in names}) == 1
 
-    def _at_level(self, tree: Node, level: str) -> Node:
+    def at_level(self, tree: Node, level: str) -> Node:
         def picked(here: Node) -> Node:
-            if here.op == "gather":
+            if here.op in ("gather", "take"):
                 return self._element(self.index_columns[here.args[0].name][0], level)
             return self._element(here.name, level) if here.op == "name" and here.name in self.levels else here
 
@@ -303,6 +337,8 @@ class Binder:
         if bare and not columns_in(inner, with_sums=False):
             if not self._share_levels(bare):
                 formula.fail(f"{' and '.join(bare)} have different levels, so they need a sum each", old)
+            if not set(bare).isdisjoint(self.latent):
+                return self._over_levels(inner, bare)
             limits.require(
                 len(self.levels[bare[0]]) * len(postorder(inner)), limits.EXPANDED_FORMULA, "this sum, written out,"
             )
@@ -318,6 +354,16 @@ class Binder:
             )
         self.require_indexed(inner, formula)
         return node("sum", inner)
+
+    def _over_levels(self, inner: Node, bare: list[str]) -> Node:
+        """As a sum over rows, with a row for each level. Where every latent level is fixed, a row has no weight."""
+        levels, taken, is_free = self.levels[bare[0]], {}, []
+        for name in bare:
+            codes = self._places(name, levels)
+            taken[name] = self._by_codes(name, f"{name}[levels of {bare[0]}]", codes)
+            is_free += [np.isnan(self.fixed_values(name))[codes]] if name in self.latent else []
+        self._derived[weights := f"[free levels of {', '.join(bare)}]"] = 1.0 * np.any(is_free, axis=0)
+        return node("sum", node("column", name=weights) * substitute(inner, taken))
 
     def _summand(self, inner: Node, bare: list[str], level: str) -> Node:
         """Without the terms that are about a fixed level: a density is about its first argument."""

@@ -38,7 +38,7 @@ def prior_in(summand: Node, codes: Mapping[str, Array]) -> Node | None:
             columns = columns_in(call)
             if not columns and (call.args[0].names or call in terms):
                 return call
-            is_of_levels = call.args[0].op == "gather" and columns == [call.args[0].args[0].name]
+            is_of_levels = call.args[0].op in ("gather", "take") and columns == [call.args[0].args[0].name]
             if is_of_levels and call in terms and len(set(codes[columns[0]])) < len(codes[columns[0]]):
                 return call
     return None

@@ -77,6 +77,11 @@ def sigmoid(x: Array) -> Any:
     return 1 / (1 + np.exp(-x))
 
 
+def _log_sigmoid_derivatives(y: Array, x: Array) -> tuple[Any, Any]:
+    complement = sigmoid(-x)
+    return complement, -np.exp(y) * complement
+
+
 def _normal_density(x: Array) -> Any:
     return np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
 
@@ -162,7 +167,7 @@ PRIMITIVES: dict[str, Primitive] = {
     "sigmoid": _unary(sigmoid, lambda y, x: (y * sigmoid(-x), -y * sigmoid(-x) * np.tanh(x / 2))),
     "log_sigmoid": _unary(
         lambda x: np.minimum(x, 0) - np.log1p(np.exp(-np.abs(x))),
-        lambda y, x: (sigmoid(-x), -sigmoid(x) * sigmoid(-x)),
+        _log_sigmoid_derivatives,
     ),
     "erf": _unary(
         lambda x: special.erf(x),

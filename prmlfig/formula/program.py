@@ -102,6 +102,9 @@ class Program:
         value, gradient, rounding = map(np.concatenate, zip(*parts))
         return value, gradient, rounding
 
+    def rounding(self, points: Array) -> Array:
+        return self.value_and_grad(points)[2]
+
     def _size_at_extremes(self, values: NodeValues, points: Array) -> Array:
         """Where a node is 0 or not finite. That is harmless if it is exact, and otherwise spoils what hangs on it."""
         lost = out_of_range(self.steps, values)

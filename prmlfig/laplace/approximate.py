@@ -13,7 +13,7 @@ from prmlfig.laplace.fit import Approximation, Fit
 from prmlfig.laplace.modes import MATTERS, Mode
 from prmlfig.laplace.reference.base import Reference
 from prmlfig.laplace.reference.quadrature import QuadratureReference
-from prmlfig.laplace.reference.sampling import SamplingReference
+from prmlfig.laplace.reference.sampling import SamplingReference, Withheld
 from prmlfig.laplace.reference.tails import falls_too_slowly, plateau
 from prmlfig.laplace.search import ModeSearch, NoMode, SearchResult, multistart_in
 from prmlfig.laplace.target import Target
@@ -29,11 +29,18 @@ REMOTE = -15.0
 def approximate(target: Target, optimizer: Optimizer) -> Fit | SearchResult:
     """A Fit, or where there is no approximation the search that says why."""
     try:
-        search = ModeSearch.begin(target, optimizer)
-        p = _on_its_domain(search)
-        return _scored(_with_every_mode(p, search), search)
+        return fit_around_modes(ModeSearch.begin(target, optimizer))
     except NoMode as failure:
         return failure.search
+
+
+def fit_around_modes(search: ModeSearch, doubt: str = "") -> Fit:
+    """With a `doubt`, p is not measured."""
+    if doubt:
+        target = search.multistart.target
+        return _scored(Withheld(target, [search.mode()], Domain(target.support), doubt), search)
+    p = _on_its_domain(search)
+    return _scored(_with_every_mode(p, search), search)
 
 
 def _on_its_domain(search: ModeSearch) -> Reference:
@@ -56,15 +63,15 @@ def _on_support(target: Target, mode: Mode, others: list[Mode]) -> Reference | N
         return None
     quadrature = QuadratureReference(target, modes, support, plateau=level)
     if quadrature.is_feasible:
-        return None if quadrature.diverges() else _or_sampling(quadrature)
-    return None if falls_too_slowly(target, mode) else _by_sampling(quadrature, "")
+        return None if quadrature.diverges() else or_sampling(quadrature)
+    return None if falls_too_slowly(target, mode) else by_sampling(quadrature, "")
 
 
 def _on_window(target: Target, mode: Mode, others: list[Mode], domain: Domain) -> Reference:
     within = [other for other in others if inside(other.gaussian.mean, domain.box)]
     quadrature = QuadratureReference(target, [mode, *within], domain)
     if quadrature.is_feasible:
-        return _or_sampling(quadrature)
+        return or_sampling(quadrature)
     multistart = multistart_in(target, domain.box)
     multistart.explore()
     modes = [mode, *_others(mode, multistart.modes)]
@@ -78,19 +85,19 @@ def _with_every_mode(p: Reference, search: ModeSearch) -> Reference:
         if p.domain.is_window:
             return p
         if not (multistart.explore() or (multistart.is_complete and multistart.follow(p.suspects))):
-            return p if multistart.is_complete else _by_sampling(p, MORE_PEAKS)
+            return p if multistart.is_complete else by_sampling(p, MORE_PEAKS)
         p = _on_its_domain(search)
-    return _by_sampling(p, MORE_PEAKS)
+    return by_sampling(p, MORE_PEAKS)
 
 
-def _or_sampling(quadrature: QuadratureReference) -> Reference:
+def or_sampling(quadrature: QuadratureReference) -> Reference:
     if quadrature.log_z is not None:
         return quadrature
-    return _by_sampling(quadrature, "f's tails are too heavy" if quadrature.has_unseen_tails else "")
+    return by_sampling(quadrature, "f's tails are too heavy" if quadrature.has_unseen_tails else "")
 
 
-def _by_sampling(p: Reference, doubt: str) -> Reference:
-    return SamplingReference(p.target, p.modes, p.domain, doubt, p.plateau)
+def by_sampling(p: Reference, doubt: str) -> Reference:
+    return SamplingReference(p.target, p.modes, p.domain, doubt, p.plateau, p.guides)
 
 
 def _others(mode: Mode, modes: list[Mode]) -> list[Mode]:

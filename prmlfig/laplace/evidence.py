@@ -1,13 +1,13 @@
 """The evidence for a model (PRML 3.68): ln Z with each prior normalised on where its variable can be."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from prmlfig.errors import abridged
 from prmlfig.formula.distributions import DISTRIBUTIONS, NOT_NEGATIVE
-from prmlfig.formula.graph import Node, postorder
+from prmlfig.formula.graph import Node, columns_in, postorder, rewrite
 from prmlfig.formula.program import Program
 from prmlfig.laplace.priors import NoEvidence, Priors, split
 from prmlfig.laplace.scores import Check
@@ -63,6 +63,19 @@ def prior_mass(priors: Priors, log_f: Node, columns: Mapping[str, Array], target
     return PriorMass(log_mass)
 
 
+def latent_prior_mass(priors: Priors, log_f: Node, columns: Mapping[str, Array]) -> PriorMass:
+    """f̃ is too costly to probe, so each function's arguments are, with all of a vector's levels at one value."""
+    log_f = rewrite(log_f, lambda here: here.args[1] if here.op == "take" else here)
+    names = sorted(log_f.names)
+    places = [priors.starts[name[:-2]] if name.endswith("[]") else priors.names.index(name) for name in names]
+    try:
+        log_mass = priors.log_mass()
+        _require_in_domains(_probes(priors.bounds[:, places], FEWEST_PROBES), names, log_f, columns)
+    except NoEvidence as lack:
+        return PriorMass(None, str(lack), bool(priors.terms))
+    return PriorMass(log_mass)
+
+
 @np.errstate(all="ignore")
 def _require_defined(bounds: Array, log_f: Node, columns: Mapping[str, Array], target: Target) -> None:
     """Where f is undefined it counts as zero, which would cut a prior short without normalising it.
@@ -75,9 +88,13 @@ def _require_defined(bounds: Array, log_f: Node, columns: Mapping[str, Array], t
     x = x[np.isnan(target.function(target.to_u(x)))]
     if not len(x):
         return
-    x = x[Program(split(log_f).prior, names, columns)(x) != -np.inf]
+    _require_in_domains(x[Program(split(log_f).prior, names, columns)(x) != -np.inf], names, log_f, columns)
+
+
+@np.errstate(all="ignore")
+def _require_in_domains(x: Array, names: Sequence[str], log_f: Node, columns: Mapping[str, Array]) -> None:
     for call, arg, (low, high) in _restricted(log_f) if len(x) else ():
-        values = Program(arg, names, columns).on_rows(x)
+        values = Program(arg, names, {name: columns[name] for name in columns_in(arg)}).on_rows(x)
         if ((values < low - SLACK) | (values > high + SLACK)).any():
             owners = abridged(sorted({name.partition("[")[0] for name in arg.names}), 6)
             what = "a power" if call.op == "pow" else f"{call.op}(...)"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prmlfig.laplace.density_grid import DensityGrid
+from prmlfig.laplace.derived import Draws
 from prmlfig.laplace.fit import Fit
 from prmlfig.laplace.iterates import Iterate, MethodTrace, iterate, method_traces, thinned
 from prmlfig.laplace.marginals import Curves, Marginals, Pairs
@@ -159,7 +160,11 @@ class FigureNumbers:
 
     @cached_property
     def quantities(self) -> list[Quantity]:
-        return summarise(self.model, self.fit)
+        return summarise(self.model, self.fit, self.draws)
+
+    @cached_property
+    def draws(self) -> Draws:
+        return Draws(self.model, self.fit)
 
     @cached_property
     def check(self) -> Check:
@@ -187,7 +192,7 @@ class FigureNumbers:
         if quantity.is_binary or not span[1] > span[0]:
             return {}
         if quantity.name in model.derived:
-            return marginals.derived(model.derived[quantity.name], list(quantity.under), span)
+            return marginals.derived(self.draws, model.derived[quantity.name], list(quantity.under), span)
         index = model.names.index(quantity.name)
         variable = model.target.variables[index]
         if variable.is_transformed:

@@ -43,6 +43,9 @@ class Patched:
         rounding[near] = SEAM
         return values, gradients, rounding
 
+    def rounding(self, points: Array) -> Array:
+        return self.value_and_grad(points)[2]
+
     def hessian(self, point: Array, axes: Array | None = None) -> Array:
         if self.peak.radius_squared(point) >= RADIUS**2:
             return self.function.hessian(point, axes)

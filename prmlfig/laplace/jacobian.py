@@ -36,6 +36,9 @@ class Tilted:
         values, gradients, rounding = self.function.value_and_grad(points)
         return values - points @ self.slopes, gradients - self.slopes, rounding
 
+    def rounding(self, points: Array) -> Array:
+        return self.value_and_grad(points)[2]
+
     def hessian(self, point: Array, axes: Array | None = None) -> Array:
         return self.function.hessian(point, axes)
 

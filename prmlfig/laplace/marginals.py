@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prmlfig.formula.program import Program
+from prmlfig.laplace.derived import Draws
 from prmlfig.laplace.fit import Fit
 from prmlfig.laplace.reference.tails import walls
 from prmlfig.numerics import Array, density
@@ -77,15 +78,15 @@ class Marginals:
         heights = values if self.scales else np.nan_to_num(values / np.exp(transforms.log_jacobian(x)))
         return x, np.where(within, heights, np.nan), enclosing_levels(heights, values * areas * within, SHARES)
 
-    def derived(self, program: Program, names: Sequence[str], span: Sequence[float] | Array) -> Curves:
+    def derived(self, draws: Draws, program: Program, names: Sequence[str], span: Sequence[float] | Array) -> Curves:
         """Of a definition. Where its values stop short, as a square's do at 0, so does its density."""
         x, curves = np.linspace(span[0], span[1], 301), {}
         for name in names:
-            sample = self.fit.sample(name)
-            values = program(self.target.to_x(sample.points))[:, None]
-            weights = np.where(np.isfinite(values[:, 0]), sample.weights, 0)
+            values, weights = draws.weighted(program, name)
+            values, weights = values[:, None], np.where(np.isfinite(values), weights, 0)
+            groups = [np.flatnonzero(weights)] if draws.holds_levels(program) else self._parts(name, weights)
             box = hull(values[weights > 0])
-            parts = [density.estimate(values[rows], weights[rows], box) for rows in self._parts(name, weights)]
+            parts = [density.estimate(values[rows], weights[rows], box) for rows in groups]
             curves[name] = x, density.curve(parts, x)
         return curves
 

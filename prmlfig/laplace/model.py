@@ -13,18 +13,22 @@ from prmlfig.config.schema import LaplaceConfig
 from prmlfig.data.binding import Binder, element, with_pi
 from prmlfig.data.columns import Data, load_data
 from prmlfig.errors import InputError, Key, abridged, blaming, counted, suggestion
-from prmlfig.formula.graph import Node, add, node, substitute, symbol
+from prmlfig.formula.graph import ZERO, Node, add, node, substitute, symbol
 from prmlfig.formula.latex import level_label, name_to_latex
 from prmlfig.formula.parse import Formula, parse
 from prmlfig.formula.program import Program
-from prmlfig.laplace.evidence import PriorMass, prior_mass
+from prmlfig.laplace.evidence import PriorMass, latent_prior_mass, prior_mass
 from prmlfig.laplace.hierarchy import advising, latent_advice
 from prmlfig.laplace.hints import read_hints
+from prmlfig.laplace.latent.joint import Joint
+from prmlfig.laplace.latent.model import Latent, places_of, require_indexed, spreads_in
+from prmlfig.laplace.latent.nested import Nested
 from prmlfig.laplace.observed import require_observed
 from prmlfig.laplace.predictor import Predictor, build_predictor, parse_predict
 from prmlfig.laplace.priors import Priors
 from prmlfig.laplace.slips import catch_slips
-from prmlfig.laplace.target import Target, Variable
+from prmlfig.laplace.target import Function, Target, Variable
+from prmlfig.numerics import Array
 from prmlfig.subject import Checked, Slips, require_no_slips
 from prmlfig.transforms import TRANSFORMS, Transform
 
@@ -40,6 +44,7 @@ class Model(Checked[LaplaceConfig]):
     predictor: Predictor | None
     prior_mass: PriorMass
     slips: Slips
+    latent: Latent | None
     advice: str  # for when the fit is poor or refused
 
     @property
@@ -66,12 +71,18 @@ class Model(Checked[LaplaceConfig]):
         return [variable.name for variable in self.target.variables]
 
     @property
+    def joint(self) -> Joint | None:
+        return self.latent.nested.joint if self.latent else None
+
+    @property
     def shared(self) -> list[object]:
-        return [self, self.target, self.target.function]
+        return [self, self.target, self.target.function, *filter(None, [self.latent])]
 
     @property
     def usual_figures(self) -> list[str]:
         usual = [name for name, spec in LAPLACE_FIGURES.items() if spec.is_default]
+        if self.latent:
+            return ["marginals", "predictive"]
         return usual if len(self.names) <= 2 else ["pairs", "predictive"]
 
     @property
@@ -119,21 +130,24 @@ def build_model(config: LaplaceConfig, start: Sequence[float] | None = None, is_
     mentioned = {*part.tree.names for part in [formula, *definitions.values(), *predicting.values()]}
     mentioned |= set(config.predict.x or []) if config.predict else set()
     data = load_data(config, mentioned - constants.keys() - declared.keys() - definitions.keys(), constants)
-    is_joint = not getattr(config, "latent", None)
+    is_joint = not config.latent
     advice = latent_advice(formula, definitions, constants, data.table.columns) if data and is_joint else ""
     with blaming(key), advising(advice):
-        binder = Binder(constants, definitions, data.table if data else None, [formula, *predicting.values()])
+        binder = Binder(
+            constants, definitions, data.table if data else None, [formula, *predicting.values()], config.latent
+        )
         tree = binder.scalar(formula)
     used = set(map(_owner, tree.names))
+    require_indexed(config.latent, binder, used)
     free, kept = used - declared.keys(), [name for name in declared if name in used or not is_in_series]
     owners = sorted({*free, *kept}, key=_natural) if free else kept  # as listed if all are; else as a, b, x2, x10
     catch_slips({(key,): formula} | {("define", name): part for name, part in definitions.items()}, free, config, data)
     parsed = binder.written_out(formula.tree)
     with blaming(key), advising(advice):
         require_observed(formula, parsed, free, binder)
-        names = [*binder.free_names(owner) for owner in owners]
+        names = [*binder.free_names(owner) for owner in owners if owner not in config.latent]
         if not names:
-            raise InputError("the formula has no variable")
+            raise InputError("the formula has no variable" + (" but the latent ones" if config.latent else ""))
         limits.require(len(names), limits.VARIABLES, "the number of variables")
 
     listed, slips = _listed(config, binder, owners, names)
@@ -144,31 +158,44 @@ def build_model(config: LaplaceConfig, start: Sequence[float] | None = None, is_
     variables = tuple(_variable(name, _settings(listed, name)) for name in names)
 
     log_f, parsed = (node("log", part) if key == "density" else part for part in (tree, parsed))
+    supports = {name: _support(listed[name]) for name in [*owners, *(name for name in listed if "[" in name)]}
     with blaming(key):
-        columns = binder.columns(tree)
-        program = Program(_transformed(log_f, variables), names, columns, is_summed=True)
-    hints = read_hints(tree, names, columns)
-    target = Target(
-        program,
-        variables,
-        hints,
-        data.table.row_numbers if data else np.empty(0),
-        key == "log_density",
-        config.seed,
-        config.view.scale == "transformed" and len(names) > 1,
-    )
-    derived = dict(_derived(binder, names, slips))
+        priors, columns = Priors(parsed, binder, supports), binder.columns(tree)
+        function, bounds = _function(
+            log_f, variables, [_variable(name, listed[name]) for name in config.latent], priors
+        )
+    is_drawn_in_u = config.view.scale == "transformed" and len(names) > 1
+    hints = read_hints(ZERO, names, {}) if config.latent else read_hints(tree, names, columns)
+    row_numbers = data.table.row_numbers if data else np.empty(0)
+    target = Target(function, variables, hints, row_numbers, key == "log_density", config.seed, is_drawn_in_u, bounds)
+    parts, latent = dict(_derived(config, binder, names, slips)), None
+    if isinstance(function, Nested):
+        reported = places_of({*part.names for part in parts.values()}, function)
+        latent = Latent(function, spreads_in(log_f, variables, target.to_x(target.support)), reported)
+    with_levels = [*names, *(latent.reported if latent else ())]
+    derived = {name: Program(part, names if part.names <= {*names} else with_levels) for name, part in parts.items()}
     labels = {name: _label(listed, name, [*names, *derived]) for name in [*names, *derived]}
     shown = _shown(config, names, labels, slips)
     if not is_in_series:
         require_no_slips([slips])
     predictor = build_predictor(config.predict, predicting, binder, names) if config.predict else None
-    supports = {name: _support(listed[name]) for name in [*owners, *(name for name in listed if "[" in name)]}
-    mass = prior_mass(Priors(parsed, binder, supports), log_f, columns, target)
+    mass = latent_prior_mass(priors, log_f, columns) if latent else prior_mass(priors, log_f, columns, target)
     config = config.model_copy(update={"variables": listed, **shown})
-    model = Model(config, formula, target, derived, labels, data, predictor, mass, slips, advice)
+    model = Model(config, formula, target, derived, labels, data, predictor, mass, slips, latent, advice)
     _require_feasible(model)
     return model
+
+
+def _function(
+    log_f: Node, variables: Sequence[Variable], latent: Sequence[Variable], priors: Priors
+) -> tuple[Function, Array | None]:
+    """With latent variables, f̃. Its values are costly, so it is told the bounds that its distributions set."""
+    names, log_f, binder = [variable.name for variable in variables], _transformed(log_f, variables), priors.binder
+    if not latent:
+        return Program(log_f, names, binder.columns(log_f), is_summed=True), None
+    bounds = priors.bounds[:, [priors.names.index(name) for name in names]]
+    in_u = [variable.transform.to_u(own) for variable, own in zip(variables, bounds.T)]
+    return Nested(Joint(log_f, names, latent, binder)), np.transpose(in_u)
 
 
 def _owner(name: str) -> str:
@@ -188,6 +215,7 @@ def _listed(
             )
         elif key not in listed:
             what = "there is no such level" if "[" in key else "no model has this variable"
+            what = "a latent variable's levels share their settings" if name and _owner(name) in config.latent else what
             slips["variables", key] = InputError(what + suggestion(key, names), ("variables", key))
     for key in config.constants:
         if "[" in key and not binder.level_named(key):
@@ -258,22 +286,25 @@ def _label(listed: Mapping[str, schema.Variable], name: str, names: Sequence[str
     return level_label(label, level[:-1], levels)
 
 
-def _derived(binder: Binder, names: Sequence[str], slips: Slips) -> Iterator[tuple[str, Program]]:
-    """Each definition that holds no column, or one only as an index; then, once for each level."""
-    count, known = 0, {*names, *map(_owner, [*names, *binder.fixed])}
-    for name, formula in binder.definitions.items():
-        tree = binder.definition(name)
-        if unknown := min(tree.names - known, default=""):
+def _derived(config: LaplaceConfig, binder: Binder, names: Sequence[str], slips: Slips) -> Iterator[tuple[str, Node]]:
+    """Latent levels, and each definition that holds no column, or one only as an index; then, once for each level."""
+    count, known = 0, {*names, *map(_owner, [*names, *binder.fixed]), *config.latent}
+    for name in [*config.latent, *binder.definitions]:
+        tree = symbol(name) if name in config.latent else binder.definition(name)
+        if unknown := min((name for name in tree.names - known if _owner(name) not in config.latent), default=""):
             reason = f"'{unknown}' is not a variable of the density{suggestion(unknown, names)}"
-            slips["define", name] = InputError(formula.error(reason, symbol(unknown)).reason, ("define", name))
+            error = binder.definitions[name].error(reason, symbol(unknown))
+            slips["define", name] = InputError(error.reason, ("define", name))
             continue
-        with blaming("define", name):
-            for level, part in (binder.by_level(tree) or {}).items():
-                limits.require(
-                    count := count + 1, limits.REPORTED_DEFINITIONS, "the number of definitions, level by level,"
-                )
-                if part.names or not tree.names:  # at a fixed level there may be nothing left to report
-                    yield element(name, level) if level else name, Program(part, names)
+        if len(levels := binder.levels_in(tree)) > limits.REPORTED_LEVELS:
+            asked = set(config.marginals or [])
+            levels = [level for level in levels if element(name, level) in asked] if asked else []
+        count += 0 if name in config.latent else len(levels)
+        limits.require(count, limits.REPORTED_DEFINITIONS, "the number of definitions, level by level,", "define", name)
+        for level in levels:
+            part = binder.at_level(tree, level) if level else tree
+            if part.names or not tree.names:  # at a fixed level there may be nothing left to report
+                yield element(name, level) if level else name, part
 
 
 def _natural(name: str) -> list[tuple[int, str]]:

@@ -271,6 +271,18 @@ class Multistart:
         self._reasoned.extend((images[i], symmetries[i]) for i in dict.fromkeys([*exact, *proven, *guesses]))
 
 
+class SingleStart(Multistart):
+    """For an f that is too costly to search any further."""
+
+    is_complete, is_thorough = True, False
+
+    def __init__(self, target: Target, first: LocalSearch) -> None:
+        self.target, self.searches, self.modes = target, [first], [Mode.at(first.trace.end)]
+
+    def follow(self, points: Array) -> bool:
+        return False
+
+
 def _on_slopes_of(target: Target, summit: Array, points: Array) -> Array:
     """Whether f rises all the way along the straight line from each point to `summit`."""
     shares = LINE_SHARES[:, None, None]

@@ -5,6 +5,8 @@ from dataclasses import asdict
 from prmlfig.laplace.evidence import Evidence
 from prmlfig.laplace.figure_numbers import FigureNumbers
 from prmlfig.laplace.fit import Fit
+from prmlfig.laplace.latent.approximate import LatentFit
+from prmlfig.laplace.latent.report import levels_record, nested_record
 from prmlfig.laplace.predictive import Prediction
 from prmlfig.laplace.predictor import Predictor
 from prmlfig.laplace.report import summary
@@ -37,7 +39,7 @@ def _of_fit(numbers: FigureNumbers) -> dict[str, object]:
     fit, model = numbers.fit, numbers.model
     q, check = fit.mode.gaussian, numbers.check
     found: dict[str, object] = {
-        "message": summary(fit),
+        "message": summary(fit, model.joint),
         "mode": q.mean,
         "precision": fit.search.trace.end.hessian,
         "covariance": q.covariance,
@@ -45,12 +47,15 @@ def _of_fit(numbers: FigureNumbers) -> dict[str, object]:
         "check": asdict(check) | {"grade": check.grade},
         "log_f_mode": -fit.mode.energy,
         "log_occam_factor": -q.log_peak,
-        "marginals": {one.name: _marginal(one) for one in numbers.quantities},
+        "marginals": {quantity.name: _marginal(quantity, bool(model.latent)) for quantity in numbers.quantities},
     }
     if model.predictor and numbers.prediction and numbers.prediction.bands:
         found["predictive"] = _predictive(model.predictor, numbers.prediction)
     if model.config.approximations != ["laplace"]:
         found["approximations"] = _approximations(fit)
+    if isinstance(fit, LatentFit) and model.joint:
+        found["approximations"] = _approximations(fit) | {"nested": nested_record(fit)}
+        found["latent"] = levels_record(fit, model.joint)
     return found | {"equal_peaks": {"count": fit.equal_modes, "total_variation": fit.distance_around_own_mode}}
 
 
@@ -65,11 +70,12 @@ def _approximations(fit: Fit) -> dict[str, object]:
     return found | {name: unknown | {"reason": reason} for name, reason in fit.impossible.items()}
 
 
-def _marginal(quantity: Quantity) -> dict[str, object]:
-    p, q = (summary._asdict() if summary else None for summary in map(quantity.under.get, ("p", "laplace")))
-    for numbers in filter(None, (p, q)):
-        del numbers["reason"]  # it is under check.reasons
-    return {"p": p, "q": q, "total_variation": quantity.distances.get("laplace")}
+def _marginal(quantity: Quantity, is_nested: bool) -> dict[str, object]:
+    found: dict[str, object] = {}
+    for key, name in [("p", "p"), ("q", "laplace"), *([("nested", "nested")] if is_nested else [])]:
+        own = quantity.under.get(name)
+        found[key] = own and {field: value for field, value in own._asdict().items() if field != "reason"}
+    return found | {"total_variation": quantity.distances.get("laplace")}
 
 
 def _predictive(predictor: Predictor, prediction: Prediction) -> dict[str, object]:

@@ -9,6 +9,9 @@ import numpy as np
 from prmlfig.errors import abridged, counted
 from prmlfig.laplace.evidence import Evidence
 from prmlfig.laplace.fit import Fit
+from prmlfig.laplace.latent.approximate import LatentFit
+from prmlfig.laplace.latent.joint import Joint
+from prmlfig.laplace.latent.report import integrated_out, verdicts
 from prmlfig.laplace.reference.summary import Summary
 from prmlfig.laplace.scores import grade_of
 from prmlfig.laplace.search import SearchResult
@@ -26,13 +29,17 @@ HIGHER = {
 }
 
 
-def report(outcome: Fit | SearchResult, quantities: Sequence[Quantity], evidence: Evidence | None = None) -> str:
+def report(
+    outcome: Fit | SearchResult, quantities: Sequence[Quantity], evidence: Evidence | None, joint: Joint | None
+) -> str:
     search = outcome.search if isinstance(outcome, Fit) else outcome
     searched = f"{search.trace.method}, {counted(search.trace.steps, 'step')}"
     if not isinstance(outcome, Fit):
         return f"No Laplace approximation ({searched}): {search.diagnosis.message}\nstatus: {search.diagnosis.status}"
     check = outcome.laplace.check
-    heading = f"Laplace approximation ({searched}), checked by {check.method.replace('_', ' ')}"
+    heading = f"Laplace approximation ({searched})"
+    heading += f", with {integrated_out(joint)} integrated out" if joint else ""
+    heading += "" if check.method == "none" else f", checked by {check.method.replace('_', ' ')}"
     why = [*(q.check.reasons.values() for q in outcome.approximations), reasons(quantities, outcome).values()]
     notes = [f"n/a: {reason}." for reason in dict.fromkeys(chain(*why))]
     if evidence and evidence.log is None:
@@ -46,10 +53,10 @@ def report(outcome: Fit | SearchResult, quantities: Sequence[Quantity], evidence
         _scores(outcome, evidence),
         *([_ranking(outcome)] if len(outcome.approximations) > 1 else []),
     ]
-    return "\n\n".join([heading, *tables, "\n".join([*notes, *_peaks(outcome), summary(outcome)])])
+    return "\n\n".join([heading, *tables, "\n".join([*notes, *_peaks(outcome), summary(outcome, joint)])])
 
 
-def summary(fit: Fit) -> str:
+def summary(fit: Fit, joint: Joint | None) -> str:
     """The verdict, with all that qualifies it."""
     sentences = [fit.laplace.check.summary, _by_variable(fit)]
     if len(fit.approximations) > 1:
@@ -62,6 +69,8 @@ def summary(fit: Fit) -> str:
         sentences.append("f may have no finite integral; a prior or a `support` would give it one.")
     elif fit.laplace.check.grade == "poor" and not fit.impossible:
         sentences.append("For better ones, try --approximations all.")
+    if isinstance(fit, LatentFit) and joint:
+        sentences = [*verdicts(fit, joint), *sentences]
     if fit.reference.plateau and fit.laplace.check.total_variation is not None:
         sentences.insert(0, "f has no finite integral, so p is taken to be the mass around its peak.")
     if place := fit.higher_place:
@@ -154,6 +163,12 @@ def _scores(fit: Fit, evidence: Evidence | None) -> str:
         ["p's mass in q's 95% region", _rounded(check.mass_in_95)],
         [f"q's mass outside the {check.domain}", _rounded(check.q_mass_outside)],
     ]
+    if isinstance(fit, LatentFit):
+        error = f"± {_rounded_up(check.latent_gap_error)}" if check.latent_gap_error else ""
+        rows[3:3] = [
+            ["inner step's gap at the mode", _logarithm(check.latent_gap), error],
+            ["ln Z of the nested posterior", _logarithm(fit.of_nested.laplace.check.log_z)],
+        ]
     if check.effective_samples is not None:
         rows.append(["effective draws", f"{check.effective_samples:,.0f}"])
     return table(rows)

@@ -7,6 +7,7 @@ from prmlfig.laplace.approximate import approximate
 from prmlfig.laplace.evidence import Evidence
 from prmlfig.laplace.figure_numbers import FigureNumbers
 from prmlfig.laplace.fit import Fit
+from prmlfig.laplace.latent.approximate import approximate_nested
 from prmlfig.laplace.model import Model
 from prmlfig.laplace.record import record
 from prmlfig.laplace.report import report
@@ -22,7 +23,12 @@ class LaplaceResult(Result[Model, FigureNumbers]):
 
     @staticmethod
     def solve(model: Model) -> FigureNumbers:
-        outcome = approximate(model.target, model.config.optimizer)
+        target, optimizer = model.target, model.config.optimizer
+        outcome = (
+            approximate_nested(target, optimizer, model.latent.spreads)
+            if model.latent
+            else approximate(target, optimizer)
+        )
         if isinstance(outcome, Fit):
             outcome = outcome.with_approximations(model.config.approximations)
         return FigureNumbers(model, outcome)
@@ -31,7 +37,7 @@ class LaplaceResult(Result[Model, FigureNumbers]):
     def solve_ahead(cls, model: Model) -> FigureNumbers:
         """In another process, which goes on to whatever else is worth sending back."""
         result = cls(model, cls.solve(model))
-        if result.figures and len(model.names) <= 2:  # in more, sending the numbers takes longer than this saves
+        if result.figures and (len(model.names) <= 2 or model.latent):  # otherwise sending takes longer than this saves
             for figure in result.figures:
                 result.prepare(figure)
             result.record()
@@ -82,7 +88,9 @@ class LaplaceResult(Result[Model, FigureNumbers]):
 
     def report(self) -> str:
         evidence = self.evidence if self.model.prior_mass.has_priors else None
-        table = report(self.numbers.outcome, [] if self.has_failed else self.numbers.quantities, evidence)
+        table = report(
+            self.numbers.outcome, [] if self.has_failed else self.numbers.quantities, evidence, self.model.joint
+        )
         return f"{table}\n{self.advice}".rstrip()
 
     def record(self) -> dict[str, object]:

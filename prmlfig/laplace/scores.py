@@ -27,6 +27,8 @@ class Check:
     total_variation_at_least: float | None = None  # where it could not itself be measured
     pareto_k: float | None = None
     effective_samples: float | None = None
+    latent_gap: float | None = None  # ln ∫ f du − ln f̃ at the mode, if there are latent variables
+    latent_gap_error: float | None = None
     reasons: dict[str, str] = field(default_factory=dict)
 
     def without(self, reason: str, *scores: str) -> Check:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from prmlfig.laplace.derived import Draws
 from prmlfig.laplace.fit import Approximation, Fit
+from prmlfig.laplace.latent.approximate import LatentFit
 from prmlfig.laplace.model import Model
 from prmlfig.laplace.reference.summary import Summary, from_sample, from_table
 from prmlfig.numerics.gaussian import Gaussian
@@ -54,31 +56,28 @@ def reasons(quantities: Sequence[Quantity], fit: Fit) -> dict[str, str]:
     return found
 
 
-def summarise(model: Model, fit: Fit) -> list[Quantity]:
-    mode = model.target.to_x(fit.mode.gaussian.mean)
-    quantities = []
+def summarise(model: Model, fit: Fit, draws: Draws) -> list[Quantity]:
+    mode, quantities = draws.mode, []
+    nested = fit.nested if isinstance(fit, LatentFit) else None
     for i, name in enumerate(model.names):
         under = {"p": _under_p(fit, i)} if fit.reference.log_z is not None else {}
         under |= {approximation.name: _under_q(fit, approximation, i) for approximation in fit.approximations}
+        under |= {"nested": _under_p(fit.of_nested, i)} if isinstance(fit, LatentFit) and nested else {}
         distances = {
             approximation.name: float(approximation.marginal_distances[i])
-            for approximation in fit.approximations
+            for approximation in filter(None, [*fit.approximations, nested])
             if approximation.marginal_distances is not None
         }
         quantities.append(Quantity(name, float(mode[i]), under, distances))
-    samples = {name: fit.sample(name) for name in fit.known} if model.derived else {}
-    points = {name: model.target.to_x(sample.points) for name, sample in samples.items()}
     for name, program in model.derived.items():
-        values = {which: program(x) for which, x in points.items()}
+        samples = {which: draws.weighted(program, which) for which in [*fit.known, *(["nested"] if nested else [])]}
         under = {
-            which: from_sample(values[which], sample.weights)
-            for which, sample in samples.items()
-            if sample.weights @ np.isnan(values[which]) <= UNDEFINED
+            which: from_sample(values, weights)
+            for which, (values, weights) in samples.items()
+            if weights @ np.isnan(values) <= UNDEFINED
         }
         distances = {
-            which: sample_distance(values["p"], samples["p"].weights, values[which], samples[which].weights)
-            for which in under
-            if which != "p" and "p" in under
+            which: sample_distance(*samples["p"], *samples[which]) for which in under if which != "p" and "p" in under
         }
         quantities.append(Quantity(name, float(program(mode[None])[0]), under, distances))
     return quantities

@@ -34,6 +34,7 @@ class Function(Protocol):
     def cost(self) -> int: ...
     def __call__(self, points: Array) -> Array: ...
     def value_and_grad(self, points: Array) -> tuple[Array, Array, Array]: ...
+    def rounding(self, points: Array) -> Array: ...
     def hessian(self, point: Array, axes: Array | None = None) -> Array: ...
     def undefined_rows(self, points: Array) -> Array: ...
 
@@ -122,11 +123,11 @@ class Target:
         finite, hidden = np.flatnonzero(np.isfinite(values)), 1.0 * self._borders_on_overflow(points, values)
         if len(finite) > 4 * self.dimensions:  # errors cost several times as much as values
             culprits = finite[_outermost(points[finite], values[finite])]
-            errors = self.function.value_and_grad(points[culprits])[2]
+            errors = self.function.rounding(points[culprits])
             if (errors < HARMLESS * _allowance(values[culprits])).all():
                 return values, hidden
         if len(finite):
-            errors = self.function.value_and_grad(points[finite])[2]
+            errors = self.function.rounding(points[finite])
             hidden[finite] = np.fmin(1, hidden[finite] + errors + (errors / FRINGE) ** 2)
             values[finite[~(errors < _allowance(values[finite]))]] = np.nan
         return values, hidden

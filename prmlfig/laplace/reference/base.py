@@ -34,6 +34,7 @@ class Reference(ABC):
     domain: Domain
     doubt: str = ""  # why there may be mass that nothing has seen
     plateau: Plateau | None = None  # where f never dies away, but is so low that it changes nothing but Z
+    guides: list[Mode] | None = None  # where to draw first, if p's mass lies off the modes
 
     @property
     def box(self) -> Array:
@@ -94,7 +95,7 @@ class Reference(ABC):
 
     @cached_property
     def sampled(self) -> Sampled:
-        return Sampler(self.bounded, self.modes).run()
+        return Sampler(self.bounded, self.guides or self.modes).run()
 
     @cached_property
     def control(self) -> Sample | None:

@@ -9,10 +9,10 @@ from prmlfig.laplace import budgets
 from prmlfig.laplace.reference.base import REUSABLE, Reference, total_variation
 from prmlfig.laplace.reference.sampler import MOST_HIDDEN, standard_error
 from prmlfig.laplace.reference.summary import Summary, from_sample, weighted_quantiles
-from prmlfig.laplace.scores import Check
+from prmlfig.laplace.scores import SCORES, Check
 from prmlfig.numerics import Array
 from prmlfig.numerics.distribution import Distribution
-from prmlfig.numerics.gaussian import enclosing_radius
+from prmlfig.numerics.gaussian import Gaussian, enclosing_radius
 from prmlfig.numerics.importance import effective_size, has_mean, sample_distance
 from prmlfig.numerics.prediction import NORMAL_QUANTILES
 from prmlfig.numerics.regions import enclosing_levels, inside
@@ -145,3 +145,15 @@ class SamplingReference(Reference):
         ratios = log_f - self.sampled.log_z_at_least - q.log_pdf(points) + log_q_mass
         overlap = np.exp(np.minimum(np.nan_to_num(ratios, nan=-np.inf), 0) - log_q_mass)
         return float(np.clip(1 - overlap.mean() - 3 * (overlap.std() / np.sqrt(len(points)) + 1 / len(points)), 0, 1))
+
+
+class Withheld(SamplingReference):
+    """A p that is not measured at all, for the reason in `doubt`."""
+
+    may_diverge = False
+
+    def score(self, q: Distribution) -> Check:
+        return Check("none", self.domain.name).without(self.doubt, *SCORES)
+
+    def distance_around_own_mode(self, q: Gaussian) -> float | None:
+        return None

@@ -1,0 +1,1 @@
+"""Latent variables, integrated out by Laplace's approximation; and the true integral, to check that by."""

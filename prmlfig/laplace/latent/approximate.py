@@ -1,0 +1,175 @@
+"""The nested approximation from end to end: f̃'s mode and q, then f̃ normalised, and then p, which judges both."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prmlfig.config.schema import Optimizer
+from prmlfig.errors import abridged
+from prmlfig.laplace import window
+from prmlfig.laplace.approximate import by_sampling, fit_around_modes, or_sampling
+from prmlfig.laplace.approximations import Built
+from prmlfig.laplace.fit import Approximation, Fit
+from prmlfig.laplace.latent.conditionals import Conditionals, conditionals_at
+from prmlfig.laplace.latent.gap import Measured, choose_rule
+from prmlfig.laplace.latent.joint import Joint
+from prmlfig.laplace.latent.nested import Nested
+from prmlfig.laplace.latent.posterior import SLOW, Functions, functions_for
+from prmlfig.laplace.latent.search import first_search
+from prmlfig.laplace.modes import LocalSearch, Mode, Multistart, SingleStart
+from prmlfig.laplace.reference.base import Reference
+from prmlfig.laplace.reference.quadrature import QuadratureReference
+from prmlfig.laplace.reference.sampling import Withheld
+from prmlfig.laplace.scores import Check
+from prmlfig.laplace.search import ModeSearch, NoMode, SearchResult
+from prmlfig.laplace.target import Target
+from prmlfig.numerics import Array
+from prmlfig.numerics.importance import resample
+
+SEARCHABLE = 3_000  # operations at one θ, up to which other peaks are looked for
+MOST_COST = 2e7  # operations at one θ: beyond this, even the fewest draws would take minutes
+MOST_GAP_ERROR = 0.15
+NAMED_LEVELS = 4
+
+
+@dataclass(frozen=True)
+class Normalised:
+    """f̃/Z̃, as a `Distribution`."""
+
+    reference: Reference
+    log_z: float
+    mean: Array
+    covariance: Array
+
+    def log_pdf(self, points: Array) -> Array:
+        logs = self.reference.bounded.unchecked_log_f(points.reshape(-1, points.shape[-1])) - self.log_z
+        return np.where(np.isfinite(logs), logs, -np.inf).reshape(points.shape[:-1])
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        sample = self.reference.sampled.sample
+        points: Array = sample.points[rng.permutation(resample(sample.weights, count, rng))]
+        return points
+
+
+@dataclass(frozen=True, kw_only=True)
+class LatentFit(Fit):
+    """As a Fit, its reference is p and its approximations are scored against that."""
+
+    of_nested: Fit  # the same q, with f̃ normalised in p's place
+    nested: Approximation | None  # f̃ normalised, against p; None if Z̃ is not known
+    conditionals: Conditionals
+    level_sds: Array  # given θ at the mode, but not the other levels
+
+    def approximation(self, name: str) -> Approximation:
+        return self.nested if name == "nested" and self.nested else super().approximation(name)
+
+
+@np.errstate(all="ignore")
+def approximate_nested(target: Target, optimizer: Optimizer, spreads: list[int]) -> LatentFit | SearchResult:
+    nested = target.function
+    assert isinstance(nested, Nested)
+    first = first_search(target, nested, spreads)
+    try:
+        search = _searched(target, first, optimizer)
+        mode = search.mode()
+        nested.axes, at_mode = mode.gaussian.cholesky, nested.conditional(mode.gaussian.mean[None])
+        nested.anchor = at_mode.mode[0]
+        conditionals = conditionals_at(nested.joint, at_mode)
+        measured, doubt = _gap(nested, mode, conditionals, target.seed)
+        functions = functions_for(nested, mode, None if doubt or not measured else measured.rule, target.seed)
+        of_nested = _of_nested(search, replace(target, function=functions.nested), functions.nested_error)
+    except NoMode as failure:
+        return failure.search
+    if not doubt and measured and functions.true.cost > MOST_COST:
+        doubt = "the true integral over the levels is too costly to take at enough points"
+    p = _truth(of_nested, functions, doubt) if measured or doubt else of_nested.reference
+    error = functions.true_error + (measured.error if measured else 0)
+    laplace = of_nested.laplace if p is of_nested.reference else _scored("laplace", Built(p.frame), p, error)
+    gap, gap_error = (measured.gap, measured.error) if measured else (0.0, 0.0)
+    check = replace(laplace.check, latent_gap=gap, latent_gap_error=gap_error)
+    if conditionals.is_endless.any() or not gap_error <= MOST_GAP_ERROR:
+        check = check.without(doubt, "latent_gap", "latent_gap_error")
+    laplace = replace(laplace, check=check)
+    shown = of_nested.search.window if p.domain.is_window else window.around_modes(p, laplace.check)
+    return LatentFit(
+        **vars(
+            replace(of_nested, reference=p, approximations=[laplace], search=replace(of_nested.search, window=shown))
+        ),
+        of_nested=of_nested,
+        nested=_normalised(of_nested, p),
+        conditionals=conditionals,
+        level_sds=np.sqrt(at_mode.peak.expansion.curvature.factor.inverse()[0, : nested.joint.size]),
+    )
+
+
+def _searched(target: Target, first: LocalSearch, optimizer: Optimizer) -> ModeSearch:
+    if first.diagnosis.status != "ok":
+        shown = window.around_path(target, first.trace.points)
+        raise NoMode(SearchResult(first.trace, first.diagnosis, [], shown))
+    is_free = all(variable.start is None for variable in target.variables)
+    multistart = (Multistart if target.cost <= SEARCHABLE else SingleStart)(target, first)
+    return ModeSearch(multistart, optimizer, None if is_free and target.cost <= SEARCHABLE else first)
+
+
+def _gap(nested: Nested, mode: Mode, conditionals: Conditionals, seed: int) -> tuple[Measured | None, str]:
+    """None if the inner step is exact. With it, why p cannot be measured, if it cannot."""
+    joint, q = nested.joint, mode.gaussian
+    if joint.is_quadratic:
+        return None, ""
+    tried = [nested.conditional(q.mean[None])]
+    if nested.cost <= SLOW:  # with few data θ ranges widely, and the rule must hold over that range
+        tried.append(nested.conditional(q.to_u(2 * np.vstack([np.eye(len(q.mean)), -np.eye(len(q.mean))]))))
+    measured = choose_rule(joint, tried, conditionals.gaps, seed)
+    if conditionals.is_endless.any():
+        return measured, f"f does not die away in {listed(joint, conditionals.is_endless)}"
+    if not measured.error <= MOST_GAP_ERROR:
+        return measured, "too many levels depend on each other for their true integral to be measured"
+    return measured, ""
+
+
+def listed(joint: Joint, is_chosen: Array) -> str:
+    return abridged([joint.name_of(place) for place in np.flatnonzero(is_chosen)[: NAMED_LEVELS + 1]], NAMED_LEVELS)
+
+
+def _of_nested(search: ModeSearch, target: Target, error: float) -> Fit:
+    search.multistart.target = target
+    fit = fit_around_modes(search, "f̃ is too costly to take at enough points" if target.cost > MOST_COST else "")
+    return replace(fit, approximations=[replace(fit.laplace, check=_widened(fit.laplace.check, error))])
+
+
+def _truth(of_nested: Fit, functions: Functions, doubt: str) -> Reference:
+    """On the same domain as f̃ normalised."""
+    like = of_nested.reference
+    if doubt or like.log_z is None:
+        return Withheld(like.target, like.modes, like.domain, doubt or of_nested.laplace.check.reasons["log_z"])
+    target = replace(like.target, function=functions.true)
+    guides = [Mode(functions.centre, like.modes[0].energy), *like.modes[1:]]
+    p = QuadratureReference(target, like.modes, like.domain, "", like.plateau, guides)
+    return or_sampling(p) if p.is_feasible else by_sampling(p, "")
+
+
+def _scored(name: str, built: Built, p: Reference, error: float) -> Approximation:
+    approximation = Approximation.scored(name, built, p)
+    check = _widened(approximation.check, error)
+    return replace(
+        approximation, check=check.without(f"{p.plateau}, so Z is infinite", "log_z") if p.plateau else check
+    )
+
+
+def _widened(check: Check, error: float) -> Check:
+    return check if check.log_z_error is None else replace(check, log_z_error=check.log_z_error + error)
+
+
+def _normalised(of_nested: Fit, p: Reference) -> Approximation | None:
+    like, check = of_nested.reference, of_nested.laplace.check
+    if like.log_z is None:
+        return None
+    unknown = np.full(like.frame.covariance.shape, np.nan)
+    mean, covariance = (
+        unknown[0] if check.mean is None else check.mean,
+        unknown if check.covariance is None else check.covariance,
+    )
+    q = Normalised(like, like.log_z, mean, covariance)
+    if p is like:
+        return Approximation("nested", q, replace(check, total_variation=0.0, kl=0.0), np.zeros(len(mean)))
+    return Approximation.scored("nested", Built(q), p)

@@ -1,0 +1,69 @@
+"""The levels together with θ: draws of both, and each level's interval."""
+
+import numpy as np
+
+from prmlfig.laplace.latent.approximate import LatentFit
+from prmlfig.laplace.latent.gap import Layout
+from prmlfig.laplace.latent.nested import Conditional, Nested
+from prmlfig.numerics import Array
+from prmlfig.numerics.prediction import NORMAL_QUANTILES
+from prmlfig.numerics.scatter import scatter_sum
+
+SWEEPS = 8  # of Metropolis moves, from a Gaussian draw to the true conditional
+STRIDE = 2.0  # in standard deviations, for a level's own move
+OPERATIONS, FEWEST_POINTS = 1e9, 30  # for the inner searches: where they are costly, draws of u share a draw of θ
+
+
+@np.errstate(all="ignore")
+def draw_levels(nested: Nested, fit: LatentFit, name: str, count: int, places: Array) -> tuple[Array, Array]:
+    """θ, and the levels at `places` on their own scales. Under p their conditional is the true one."""
+    joint, rng = nested.joint, np.random.default_rng(fit.reference.target.seed)
+    distinct = min(count, max(FEWEST_POINTS, int(OPERATIONS / nested.cost)))
+    points, repeats = fit.draws(name, distinct), -(-count // distinct)
+    layout = Layout(joint) if name == "p" and not joint.is_quadratic else None
+    levels = np.empty((repeats, distinct, len(places)))
+    for block, conditional in nested.conditionals(points):
+        factor, z = conditional.peak.expansion.curvature.factor, np.empty(0)
+        u = conditional.mode
+        for repeat in range(repeats):
+            if layout is None or not repeat:
+                u = conditional.mode + factor.coloured(z := rng.standard_normal(u.shape))
+            if layout:  # a chain goes on from its last draw
+                u, z = _moved(layout, conditional, u, z, 2 if repeat else SWEEPS, rng)
+            levels[repeat, block] = joint.to_x(u)[:, places]
+    return np.tile(points, (repeats, 1))[:count], levels.reshape(repeats * distinct, -1)[:count]
+
+
+def _moved(
+    layout: Layout, conditional: Conditional, u: Array, z: Array, sweeps: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Each block tries a fresh draw from its Gaussian, and then each first level a step. z are u's standard scores."""
+    joint, factor = layout.joint, conditional.peak.expansion.curvature.factor
+    logs = layout.by_level(conditional, u)
+    for _ in range(sweeps):
+        new_u = conditional.mode + factor.coloured(new_z := rng.standard_normal(u.shape))
+        new_logs = layout.by_level(conditional, new_u)
+        gains = scatter_sum(joint.blocks, new_logs - logs + (new_z**2 - z**2) / 2, joint.block_count)
+        is_taken = (np.log(rng.random(gains.shape)) < gains)[:, joint.blocks]
+        u, z, logs = np.where(is_taken, (new_u, new_z, new_logs), (u, z, logs))
+        steps = STRIDE * rng.standard_normal(u.shape) * layout.is_first
+        new_logs = layout.by_level(conditional, new_u := u + steps / np.sqrt(factor.pivots))
+        is_taken = np.log(rng.random(u.shape)) < new_logs - logs
+        u, z, logs = np.where(is_taken, (new_u, z + steps, new_logs), (u, z, logs))
+    return u, z
+
+
+@np.errstate(all="ignore")
+def level_quantiles(nested: Nested, fit: LatentFit) -> Array:
+    """Of every level at once, on its own scale, a row for each of LEVELS. For when there are too many to draw.
+
+    They are those of a Gaussian in the transformed level, with its mean and variance over θ as well.
+    """
+    check, q = fit.laplace.check, fit.mode.gaussian
+    mean = q.mean if check.mean is None else check.mean
+    axes = q.cholesky if check.covariance is None else np.linalg.cholesky(check.covariance)
+    centre = nested.conditional(mean[None])
+    variance = centre.peak.expansion.curvature.factor.inverse()[0, : nested.joint.size]
+    for _, conditional in nested.conditionals(mean + axes.T):
+        variance = variance + np.nansum((conditional.mode - centre.mode) ** 2, axis=0)
+    return nested.joint.to_x(centre.mode + np.outer(NORMAL_QUANTILES, np.sqrt(variance)))

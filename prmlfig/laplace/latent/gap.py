@@ -1,0 +1,176 @@
+"""The gap ln ∫ f du − ln f̃, which is how wrong the inner step is.
+
+The levels that are eliminated first share no row, so given the others each has an integral of its own in one variable.
+The others, if there are any, are integrated block by block: on a grid if they are few, and otherwise over fixed draws.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, product
+from typing import NamedTuple
+
+import numpy as np
+
+from prmlfig.laplace.latent.joint import Joint
+from prmlfig.laplace.latent.nested import Conditional
+from prmlfig.numerics import LOG_ZERO, Array
+from prmlfig.numerics.importance import log_sum_exp
+from prmlfig.numerics.scatter import scatter_sum
+
+HERMITE_NODES = (5, 7, 11, 17)
+WIDE_NODES = (21, 33, 49, 81, 161)  # out to WIDEST standard deviations, for skew, heavy tails and other peaks
+WIDEST = 40.0
+GRID_NODES = {1: (5, 9, 17, 33), 2: (5, 7, 11)}  # a side, by the levels that a block has beyond its first
+DRAWS = (16, 48, 160, 512, 2048)
+PRECISE, PRECISE_DRAWS = 0.002, 0.02  # in the gap: enough for a rule, and for draws
+MOST_OPERATIONS = 2e9  # at one θ
+ERROR_MARGIN = 1.5  # a standard error from few uneven weights tends to be too small
+
+
+class Nodes(NamedTuple):
+    """∫ g(z) φ(z) dz ≈ Σ exp(log_weights)·g(z)."""
+
+    z: Array
+    log_weights: Array
+
+
+def hermite(count: int) -> Nodes:
+    z, weights = np.polynomial.hermite_e.hermegauss(count)
+    return Nodes(z, np.log(weights / weights.sum()))
+
+
+def wide(count: int) -> Nodes:
+    """The trapezoid rule in t, where z = 2 sinh t."""
+    t = np.linspace(-1, 1, count) * np.arcsinh(WIDEST / 2)
+    z = 2 * np.sinh(t)
+    return Nodes(z, np.log(2 * np.cosh(t) * (t[1] - t[0])) - (z * z + np.log(2 * np.pi)) / 2)
+
+
+class Layout:
+    """Which levels come first, and which of them each row holds."""
+
+    def __init__(self, joint: Joint) -> None:
+        self.joint = joint
+        self.is_first = np.zeros(joint.size, bool)
+        self.is_first[joint.pattern.stages[0].pivots if joint.pattern.stages else []] = True
+        self.others = np.flatnonzero(~self.is_first)
+        # A row goes with the first level that it holds; or if it has none, with any, all of which are in its block.
+        self.holders = []
+        for part in joint.sums:
+            holder = part.places[0]
+            for places in part.places[1:]:
+                holder = np.where(self.is_first[places], places, holder)
+            self.holders.append(holder)
+        blocks = joint.blocks[self.others]
+        order = np.argsort(blocks, kind="stable")
+        self.ranks = np.empty(len(order), int)  # each of the others' place within its block
+        self.ranks[order] = np.arange(len(order)) - np.searchsorted(blocks[order], blocks[order])
+        self.most_others = int(self.ranks.max(initial=-1)) + 1
+
+    def by_level(self, conditional: Conditional, u: Array) -> Array:
+        """ln f's terms, summed by the level that holds them."""
+        values = self.joint.on_rows(conditional.given, u)
+        totals: Array = sum(scatter_sum(*pair, self.joint.size) for pair in zip(self.holders, values))
+        return np.fmax(totals, LOG_ZERO)
+
+
+@dataclass(frozen=True)
+class Rule:
+    layout: Layout
+    first: Nodes
+    grid: Nodes | None = None  # for each of the others
+    draws: int = 0  # or so many for all of them, in opposite pairs
+    seed: int = 0
+
+    @property
+    def cost(self) -> int:
+        points = self.draws or (len(self.grid.z) ** self.layout.most_others if self.grid else 1)
+        return points * len(self.first.z) * self.layout.joint.cost
+
+    def __call__(self, conditional: Conditional) -> Array:
+        return self.with_error(conditional)[0]
+
+    @np.errstate(all="ignore")
+    def with_error(self, conditional: Conditional) -> tuple[Array, Array]:
+        """The error is that of the draws, if there are any."""
+        terms = np.array([log_weight + self._given(conditional, z) for z, log_weight in self._others()])
+        terms -= conditional.peak.expansion.heights
+        gaps = log_sum_exp(terms)
+        if not self.draws:
+            return gaps.sum(axis=1), np.zeros(len(gaps))
+        shares = np.exp(terms - gaps).reshape(self.draws // 2, 2, *gaps.shape).sum(axis=1)
+        variances = shares.var(axis=0, ddof=1) * len(shares)
+        # The logarithm of an unbiased estimate is low by half its variance, which adds up over the blocks.
+        bias = variances.sum(axis=1) / 2
+        return gaps.sum(axis=1) + bias, ERROR_MARGIN * np.sqrt(2 * bias) + bias / 2
+
+    def _others(self) -> Iterator[tuple[Array, float]]:
+        """Standard scores for the other levels, each with its log weight."""
+        layout, rng = self.layout, np.random.default_rng(self.seed)
+        if self.grid:
+            for nodes in map(list, product(range(len(self.grid.z)), repeat=layout.most_others)):
+                yield self.grid.z[nodes][layout.ranks], self.grid.log_weights[nodes].sum()
+        elif self.draws:
+            for _ in range(self.draws // 2):
+                z = rng.standard_normal(len(layout.others))
+                yield from ((side * z, -np.log(self.draws)) for side in (1, -1))
+        else:
+            yield np.empty(0), 0.0
+
+    def _given(self, conditional: Conditional, others: Array) -> Array:
+        """For each block, ln of f over the Gaussian's shape, with the first levels integrated out."""
+        layout, joint, factor = self.layout, self.layout.joint, conditional.peak.expansion.curvature.factor
+        z = np.zeros(joint.size)
+        z[layout.others] = others
+        centre = conditional.mode + (factor.coloured(z[None]) if len(others) else 0)
+        widths = layout.is_first / np.sqrt(factor.pivots)
+        logs = np.array([layout.by_level(conditional, centre + t * widths) for t in self.first.z])
+        weights = self.first.log_weights + self.first.z**2 / 2
+        by_level = np.where(layout.is_first, log_sum_exp(logs + weights[:, None, None]), logs[0] + z * z / 2)
+        return scatter_sum(joint.blocks, by_level, joint.block_count)
+
+
+class Measured(NamedTuple):
+    rule: Rule
+    gap: float
+    error: float
+
+
+def choose_rule(joint: Joint, conditionals: Sequence[Conditional], own_gaps: Array, seed: int) -> Measured:
+    """The cheapest that is precise at each θ, of which the first is the mode.
+
+    `own_gaps` has each level's gap there with the others held, from a wide rule, which shows tails that Hermite's miss.
+    """
+    layout = Layout(joint)
+    first, error = _first_nodes(layout, conditionals, float(own_gaps[layout.is_first].sum()))
+    if layout.most_others in GRID_NODES:
+        rules = [Rule(layout, first, hermite(count)) for count in GRID_NODES[layout.most_others]]
+        rule, more = _converged(rules, conditionals)
+    elif layout.most_others:
+        for draws in DRAWS:
+            rule = Rule(layout, first, None, draws, seed)
+            (gap,), (more,) = rule.with_error(conditionals[0])
+            if more < PRECISE_DRAWS or 4 * rule.cost > MOST_OPERATIONS / 10:
+                return Measured(rule, float(gap), float(error + more))
+    else:
+        rule, more = Rule(layout, first), 0.0
+    return Measured(rule, float(rule(conditionals[0])[0]), float(error + more))
+
+
+def _first_nodes(layout: Layout, conditionals: Sequence[Conditional], wide_gap: float) -> tuple[Nodes, float]:
+    rules = [Rule(layout, nodes) for nodes in [*map(hermite, HERMITE_NODES), *map(wide, WIDE_NODES)]]
+    agreeing = (index for index, rule in enumerate(rules) if abs(rule(conditionals[0])[0] - wide_gap) < 5 * PRECISE)
+    rule, error = _converged(rules[min(next(agreeing, len(rules)), len(rules) - 3) :], conditionals)
+    return rule.first, error
+
+
+def _converged(rules: Sequence[Rule], conditionals: Sequence[Conditional]) -> tuple[Rule, float]:
+    """The first that the next agrees with, and twice their difference."""
+    gaps = np.concatenate([rules[0](conditional) for conditional in conditionals])
+    for rule, finer in pairwise(rules):
+        before, gaps = gaps, np.concatenate([finer(conditional) for conditional in conditionals])
+        if (error := 2 * float(np.nanmax(abs(gaps - before)))) < PRECISE:
+            return rule, error
+        if finer.cost > MOST_OPERATIONS / 10:
+            break
+    return finer, error

@@ -1,0 +1,166 @@
+"""f̃, Laplace's approximation of ∫ f(θ, u) du:  ln f̃(θ) = ln f(θ, û) + (K/2) ln 2π − ½ ln|H|."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from prmlfig.formula.program import NodeValues
+from prmlfig.formula.values import blocks
+from prmlfig.laplace.latent.joint import Curvature, Joint, Sum
+from prmlfig.laplace.target import Function, Variable
+from prmlfig.numerics import Array
+from prmlfig.numerics.newton import Peak, climb
+from prmlfig.numerics.scatter import scatter_sum
+
+TOLERANCE = 1e-8  # in standard deviations: ln|H| is off by about as much as û is
+USUAL_STEPS, MOST_STEPS = 7, 100  # the points that need more than the first go on by themselves
+BLOCK = 60_000  # numbers in one array, unless a single point needs more
+PASSES = 8  # f̃ takes about as long as so many values of f
+BEND_STEP, PULL_STEP, HESSIAN_STEP = 2e-3, 1e-6, 3e-3  # for differences of gradients, in standard deviations
+LEAST_ROUNDING = 1e-9  # the differences leave the gradient a little off the values, which the search must overlook
+
+
+class Conditional(NamedTuple):
+    """u given θ, at several θ."""
+
+    given: list[NodeValues]
+    peak: Peak[Curvature]
+    log_f: Array  # f̃; NaN where some block has no peak
+
+    @property
+    def mode(self) -> Array:
+        mode: Array = self.peak.points + self.peak.expansion.step
+        return mode
+
+
+class Nested:
+    """As a `Function`. Each inner search starts from `anchor`, and differences in θ are taken along `axes`."""
+
+    def __init__(self, joint: Joint) -> None:
+        self.joint = joint
+        self.anchor = np.concatenate([np.full(len(own.levels), _start(own.variable)) for own in joint.vectors.values()])
+        self.axes = np.eye(len(joint.rest.index)) / 100
+        self.cost = joint.rest.cost + (PASSES // 2 if joint.is_quadratic else PASSES) * (
+            joint.cost + joint.pattern.cost
+        )
+
+    @np.errstate(all="ignore")
+    def conditionals(self, points: Array) -> Iterator[tuple[slice, Conditional]]:
+        """A few points at a time."""
+        for block in blocks(len(points), BLOCK // self.joint.width):
+            yield block, self.conditional(points[block])
+
+    @np.errstate(all="ignore")
+    def conditional(self, points: Array) -> Conditional:
+        joint, given = self.joint, self.joint.given(points)
+        peak = self._climb(
+            given, np.tile(self.anchor, (len(points), 1)), USUAL_STEPS if len(points) > 1 else MOST_STEPS
+        )
+        is_slow = (np.isfinite(peak.expansion.heights) & (peak.expansion.distances > TOLERANCE)).any(axis=1)
+        if len(points) > 1 and is_slow.any():
+            peak.points[is_slow] = self._climb(joint.given(points[is_slow]), peak.points[is_slow], MOST_STEPS).points
+            peak = self._climb(given, peak.points, 0)
+        factor = peak.expansion.curvature.factor
+        log_f = joint.rest(points) + peak.expansion.heights.sum(axis=1)
+        log_f += (joint.size * np.log(2 * np.pi) - factor.log_determinant) / 2
+        log_f[~(peak.is_reached.all(axis=1) & factor.is_positive.all(axis=1))] = np.nan
+        return Conditional(given, peak, log_f)
+
+    def _climb(self, given: Sequence[NodeValues], start: Array, most_steps: int) -> Peak[Curvature]:
+        joint = self.joint
+        expand, heights = (lambda u: joint.expand(given, u)), (lambda u: joint.heights(given, u))
+        return climb(expand, start, TOLERANCE, most_steps, joint.blocks, heights)
+
+    def __call__(self, points: Array) -> Array:
+        return np.concatenate([np.empty(0), *(conditional.log_f for _, conditional in self.conditionals(points))])
+
+    @np.errstate(all="ignore")
+    def rounding(self, points: Array) -> Array:
+        parts = [self._at_mode(points[block], conditional)[2] for block, conditional in self.conditionals(points)]
+        return np.concatenate([np.empty(0), *parts])
+
+    def value_and_grad(self, points: Array) -> tuple[Array, Array, Array]:
+        values, gradients, rounding = np.empty(len(points)), np.empty(points.shape), np.empty(len(points))
+        for block, conditional in self.conditionals(points):
+            values[block] = conditional.log_f
+            gradients[block], rounding[block] = self.gradient(points[block], conditional)
+        return values, gradients, rounding
+
+    @np.errstate(all="ignore")
+    def gradient(self, points: Array, conditional: Conditional) -> tuple[Array, Array]:
+        """∂ ln f/∂θ + ∂T/∂θ + (H⁻¹ ∂T/∂u)·∂² ln f/∂u∂θ, where T = −½ tr(H⁻¹H) with H⁻¹ held; and the rounding error.
+
+        On each row T is half the second derivative along the axes of that row's own levels' covariance. So its gradient
+        is a second difference of the row's gradient, and no third derivative is needed.
+        """
+        joint, mode, factor = self.joint, conditional.mode, conditional.peak.expansion.curvature.factor
+        gradient, centres, rounding = self._at_mode(points, conditional)
+        covariances, by_level = factor.inverse(), np.zeros(mode.shape)
+        for part, given, centre in zip(joint.sums, conditional.given, centres):
+            levels = part.levels(mode)
+            for axis in _axes(part, covariances):
+                ahead, behind = (
+                    part.rows.gradients(given, [u + side * BEND_STEP * step for u, step in zip(levels, axis)])
+                    for side in (1, -1)
+                )
+                gradient += (ahead[0] + behind[0] - 2 * centre[0]) / (2 * BEND_STEP**2)
+                for places, a, b, c in (
+                    () if part.rows.is_quadratic else zip(part.places, ahead[1:], behind[1:], centre[1:])
+                ):
+                    by_level += scatter_sum(places, a + b - 2 * c, joint.size) / (2 * BEND_STEP**2)
+        if by_level.any():
+            pulled = mode + PULL_STEP * factor.solve(by_level)
+            for part, given, centre in zip(joint.sums, conditional.given, centres):
+                gradient += (part.rows.gradients(given, part.levels(pulled))[0] - centre[0]) / PULL_STEP
+        return gradient, rounding
+
+    def _at_mode(self, points: Array, conditional: Conditional) -> tuple[Array, list[list[Array]], Array]:
+        """∂ ln f/∂θ, each sum's own gradients, and the rounding error of ln f̃."""
+        _, gradient, rounding = self.joint.rest.value_and_grad(points)
+        expansion, mode = conditional.peak.expansion, conditional.mode
+        centres = [
+            part.rows.gradients(given, part.levels(mode), rounding)
+            for part, given in zip(self.joint.sums, conditional.given)
+        ]
+        # A pivot that is a small difference of large entries has lost digits.
+        cancelled = np.finfo(float).eps * (abs(expansion.curvature.diagonal) / expansion.curvature.factor.pivots).sum(
+            axis=1
+        )
+        rounding += LEAST_ROUNDING + cancelled + (0 if self.joint.is_quadratic else expansion.distances.sum(axis=1))
+        is_undefined = np.isnan(expansion.heights).any(axis=1)
+        rounding[np.isnan(conditional.log_f)] = np.inf
+        rounding[is_undefined] = 0
+        return gradient + sum(centre[0] for centre in centres), centres, rounding
+
+    def hessian(self, point: Array, axes: Array | None = None) -> Array:
+        return differenced_hessian(self, point, self.axes, axes)
+
+    def undefined_rows(self, points: Array) -> Array:
+        return np.empty(0, int)
+
+
+def differenced_hessian(function: Function, point: Array, along: Array, axes: Array | None) -> Array:
+    """By central differences of the gradient `along` columns that are about a standard deviation long."""
+    gradients = function.value_and_grad(point + HESSIAN_STEP * np.vstack([along.T, -along.T]))[1]
+    ahead, behind = np.split(gradients @ along, 2)
+    change = np.linalg.inv(along) if axes is None else np.linalg.solve(along, axes)
+    hessian: Array = change.T @ (ahead - behind + (ahead - behind).T) @ change / (4 * HESSIAN_STEP)
+    return hessian
+
+
+def _start(variable: Variable) -> float:
+    if variable.start is not None:
+        return float(variable.transform.to_u(variable.start))
+    low, high = variable.transform.to_u(np.array(variable.support))
+    return 0.0 if low < 0 < high else (low + high) / 2 if np.isfinite(high - low) else low + 1 if low >= 0 else high - 1
+
+
+def _axes(part: Sum, covariances: Array) -> Iterator[list[Array | float]]:
+    """The columns of the Cholesky factor of each row's levels' covariance. Two takes may be the same level."""
+    left = {pair: covariances.take(entries, axis=1) for pair, entries in part.entries.items()}
+    for a in range(count := len(part.places)):
+        sd = np.sqrt(np.maximum(left[a, a], 0))
+        column = {a: sd} | {b: np.where(sd > 0, left[a, b] / sd, 0) for b in range(a + 1, count)}
+        yield [column.get(b, 0.0) for b in range(count)]
+        left = {(b, c): rest - column[b] * column[c] for (b, c), rest in left.items() if b > a}
