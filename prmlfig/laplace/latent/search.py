@@ -23,6 +23,7 @@ MOST_HALVINGS = 12
 LOGARITHM_STEP = 2.0  # a longer step can leap to where a spread no longer matters, and f̃ is level
 STILL_STEEP = 0.3  # of its slope at the start of a step: where that much is left, the step is made longer
 SAME_HEIGHT = 1e-6  # in ln f̃
+WIDENING, MOST_WIDENINGS, CLEARLY_LOWER = 4.0, 100, 1.0  # a spread is multiplied until ln f̃ has fallen so far
 NAMED_LEVELS = 4
 
 
@@ -31,14 +32,23 @@ def first_search(target: Target, nested: Nested, spreads: list[int]) -> LocalSea
     start = first_start(target)
     if lack := _without_a_peak(nested, start):
         return LocalSearch(Trace("newton", start[None], np.array([np.inf]), Point.at(target, start), False), lack)
+    axes = nested.axes
     trace = minimize(target, start, Optimizer(max_iter=MOST_STEPS), step=_Secant(nested))
+    for _ in range(2 * len(spreads)):
+        if (wider := _wider(trace.end, spreads)) is None:
+            break
+        nested.axes = axes
+        trace = _joined(trace, minimize(target, wider, Optimizer(max_iter=MOST_STEPS), step=_Secant(nested)), 0)
     if vanishing := _vanishing(trace.end, spreads):
         return LocalSearch(trace, vanishing)
     if not trace.end.is_mode:
-        more = minimize(target, trace.end.u, Optimizer(max_iter=USUAL_ITERATIONS))
-        points, energies = np.vstack([trace.points, more.points[1:]]), np.append(trace.energies, more.energies[1:])
-        trace = replace(more, points=points, energies=energies)
+        trace = _joined(trace, minimize(target, trace.end.u, Optimizer(max_iter=USUAL_ITERATIONS)), 1)
     return LocalSearch(trace, _vanishing(trace.end, spreads) or diagnose(replace(trace, exhausted=False)))
+
+
+def _joined(trace: Trace, more: Trace, shared: int) -> Trace:
+    points = np.vstack([trace.points, more.points[shared:]])
+    return replace(more, points=points, energies=np.append(trace.energies, more.energies[shared:]))
 
 
 class _Secant:
@@ -148,16 +158,35 @@ def _without_a_peak(nested: Nested, start: Array) -> Diagnosis | None:
     return Diagnosis("no_maximum", message, names, is_summit=False)
 
 
+def _near_zero(end: Point, spreads: list[int]) -> list[int]:
+    """The spreads for which f̃ is no lower at a tenth of their value."""
+    if not (spreads and end.is_known):
+        return []
+    energies = -end.target.unchecked_log_f(end.u * np.where(np.eye(len(end.u))[spreads], 0.1, 1))
+    return [i for i, energy in zip(spreads, energies) if not energy > end.energy + SAME_HEIGHT]
+
+
+def _wider(end: Point, spreads: list[int]) -> Array | None:
+    """A higher point with larger spreads, if there is one. f̃ is level at a spread of 0, so a search can stall there."""
+    best, highest = end.u, -end.energy
+    for i in _near_zero(end, spreads):
+        u = best
+        for _ in range(MOST_WIDENINGS):
+            u = u * np.where(np.arange(len(u)) == i, WIDENING, 1)
+            height = end.target.unchecked_log_f(u[None])[0]
+            if not end.target.contains(u) or height < highest - CLEARLY_LOWER:
+                break
+            if height > highest + SAME_HEIGHT:
+                best, highest = u, height
+    return None if best is end.u else best
+
+
 def _vanishing(end: Point, spreads: list[int]) -> Diagnosis | None:
-    """A spread that is likeliest at 0: f̃ is no lower at a small part of it, and is lower at some larger value."""
-    for i in spreads if end.is_known else ():
-        smaller = end.u.copy()
-        smaller[i] /= 10
-        if not -end.target.unchecked_log_f(smaller[None])[0] > end.energy + SAME_HEIGHT:
-            name = end.target.variables[i].name
-            message = (
-                f"the likeliest {name} is 0, on the boundary: the levels differ no more than chance would make them. "
-                f"Give {name} `transform: log` and a prior, such as exponential_lpdf({name}, 1)."
-            )
-            return Diagnosis("boundary", message, (name,))
-    return None
+    if not (vanishing := _near_zero(end, spreads)):
+        return None
+    name = end.target.variables[vanishing[0]].name
+    message = (
+        f"the likeliest {name} is 0, on the boundary: the levels differ no more than chance would make them. "
+        f"Give {name} `transform: log` and a prior, such as exponential_lpdf({name}, 1)."
+    )
+    return Diagnosis("boundary", message, (name,))
