@@ -169,7 +169,7 @@ def _near_zero(end: Point, spreads: list[int]) -> list[int]:
 def _wider(end: Point, spreads: list[int]) -> Array | None:
     """A higher point with larger spreads, if there is one. f̃ is level at a spread of 0, so a search can stall there."""
     best, highest = end.u, -end.energy
-    for i in _near_zero(end, spreads):
+    for i in spreads if _near_zero(end, spreads) else ():  # one that vanishes can stall the others too
         u = best
         for _ in range(MOST_WIDENINGS):
             u = u * np.where(np.arange(len(u)) == i, WIDENING, 1)
