@@ -7,12 +7,11 @@ lazy from scipy.linalg import blas, lapack
 
 from prmlfig.kernels.observations import Observations
 from prmlfig.numerics import Array
+from prmlfig.numerics.newton import Expansion, climb
 from prmlfig.numerics.semidefinite import ROUNDING, solve_lower
 
 NEWTON_STEPS = 100  # far more than a concave objective needs
-SETTLED = 1e-14  # the squared distance from the mode, in standard deviations, at which they stop
-STEP_SHARES = 0.5 ** np.arange(30)  # tried in turn until the objective does not fall
-ROUNDED_FALL = 1e-12  # a smaller fall is rounding error
+TOLERANCE = 1e-7  # the distance from the mode, in standard deviations, at which they stop
 
 
 class Weights(NamedTuple):
@@ -45,28 +44,29 @@ def linear_regression(design: Array, y: Array, noise: float) -> Weights:
 
 def logistic_regression(design: Array, data: Observations) -> Weights:
     """Laplace's approximation (PRML 6.81 to 6.90). A = I + ΦᵀWΦ has the determinant of I + W^½ K W^½."""
-    signs, mean = 2 * data.y - 1, np.zeros(design.shape[1])
+    signs, identity = 2 * data.y - 1, np.eye(design.shape[1])
 
-    def psi(weights: Array) -> float:
-        return float(-np.logaddexp(0, -signs * (data.prior_mean + design @ weights)).sum() - weights @ weights / 2)
+    def expand(points: Array) -> Expansion[tuple[Array, Array]]:
+        weights = points[0]
+        latent = data.prior_mean + design @ weights
+        psi = -np.logaddexp(0, -signs * latent).sum() - weights @ weights / 2
+        probability = np.exp(-np.logaddexp(0, -latent))
+        curvature = probability * (1 - probability)
+        lower = np.linalg.cholesky(identity + design.T @ (curvature[:, None] * design))
+        slope = design.T @ (data.y - probability) - weights
+        step = solve_lower(lower, solve_lower(lower, slope), transposed=True)
+        return Expansion.single(psi, step, slope, (probability, lower))
 
-    for _ in range(NEWTON_STEPS):
-        probability = np.exp(-np.logaddexp(0, -data.prior_mean - design @ mean))
-        curvature, errors = probability * (1 - probability), data.y - probability
-        lower = np.linalg.cholesky(np.eye(len(mean)) + design.T @ (curvature[:, None] * design))
-        slope = solve_lower(lower, design.T @ errors - mean)
-        if slope @ slope < SETTLED:
-            break
-        step, height = solve_lower(lower, slope, transposed=True), psi(mean)
-        trials = (mean + share * step for share in STEP_SHARES)
-        mean = next((trial for trial in trials if psi(trial) >= height - ROUNDED_FALL), mean)
-    factor = solve_lower(lower, np.eye(len(mean))).T
+    peak = climb(expand, np.zeros((1, len(identity))), TOLERANCE, NEWTON_STEPS)
+    mean, (probability, lower) = peak.points[0], peak.expansion.curvature
+    curvature, errors = probability * (1 - probability), data.y - probability
+    factor = solve_lower(lower, identity).T
     spread = design @ factor
     # ln|A| also moves with the latent values, which move both with Φ and with the mode.
     by_latent = -(spread**2).sum(axis=1) * curvature * (1 - 2 * probability) / 2
     pull = factor @ (spread.T @ by_latent)
     by_design = np.outer(errors + by_latent - curvature * (design @ pull), mean) + np.outer(errors, pull)
-    log_evidence = psi(mean) - np.log(np.diag(lower)).sum()
+    log_evidence = peak.expansion.heights.item() - np.log(np.diag(lower)).sum()
     return Weights(mean, factor, float(log_evidence), by_design - curvature[:, None] * (spread @ factor.T))
 
 

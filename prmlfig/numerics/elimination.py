@@ -38,39 +38,50 @@ class Pattern:
 
     def __init__(self, size: int, rows: Array, columns: Array) -> None:
         self.size, self.stages = size, list[Stage]()
-        self._keys, self._ids = np.empty(0, np.int64), np.empty(0, np.int64)
+        self.count = size  # of entries, with those that elimination fills in
+        self._keys: Array = np.empty(0, np.int64)  # low·size + high, in order
+        self._ids: Array = np.empty(0, np.int64)
         self.entries(rows, columns)
-        is_left = np.ones(size, bool)
+        is_left, set_aside = np.ones(size, bool), []  # so that a stage works only on the entries that are left
         while is_left.any() and len(self.stages) < MOST_STAGES and (stage := self._next_stage(is_left)):
             self.stages.append(stage)
             is_left[stage.pivots] = False
+            low, high = np.divmod(self._keys, size)
+            is_live = is_left[low] & is_left[high]
+            set_aside.append((self._keys[~is_live], self._ids[~is_live]))
+            self._keys, self._ids = self._keys[is_live], self._ids[is_live]
         self.dense = np.flatnonzero(is_left)
         limits.require(len(self.dense), limits.CROSSED_LEVELS, "the number of levels that are crossed with each other")
-        low, high, ids = self._edges(is_left)
+        low, high = np.divmod(self._keys, size)
         place = np.cumsum(is_left) - 1
-        self.dense_entries = np.append(self.dense, ids)
+        self.dense_entries = np.append(self.dense, self._ids)
         self.dense_rows, self.dense_columns = (place[np.append(self.dense, side)] for side in (high, low))
+        keys, ids = map(np.concatenate, zip(*set_aside, (self._keys, self._ids)))
+        order = np.argsort(keys, kind="stable")
+        self._keys, self._ids = keys[order], ids[order]
 
     @property
-    def count(self) -> int:
-        """Of entries, with those that elimination fills in."""
-        return self.size + len(self._keys)
+    def pairs(self) -> int:
+        return sum(len(stage.firsts) for stage in self.stages)
 
     @property
     def cost(self) -> int:
-        return self.count + sum(len(stage.firsts) for stage in self.stages) + len(self.dense) ** 3 // PAIR_COST
+        return self.count + self.pairs + len(self.dense) ** 3 // PAIR_COST
 
     def entries(self, rows: Array, columns: Array) -> Array:
         """Where these are kept. Any that are new are added."""
         is_off = rows != columns
         low, high = np.minimum(rows, columns)[is_off], np.maximum(rows, columns)[is_off]
         keys, places = np.unique(low.astype(np.int64) * self.size + high, return_inverse=True)
-        new = keys[~np.isin(keys, self._keys, assume_unique=True)]
-        ids, known = np.append(self._ids, self.count + np.arange(len(new))), np.append(self._keys, new)
-        order = np.argsort(known, kind="stable")
-        self._keys, self._ids = known[order], ids[order]
+        at = np.searchsorted(self._keys, keys)
+        is_new = np.append(self._keys, -1)[at] != keys
+        ids = np.append(self._ids, -1)[at]
+        ids[is_new] = self.count + np.arange(is_new.sum())
+        self.count += int(is_new.sum())
+        self._keys = np.insert(self._keys, at[is_new], keys[is_new])
+        self._ids = np.insert(self._ids, at[is_new], ids[is_new])
         found = rows.astype(np.int64)
-        found[is_off] = self._ids[np.searchsorted(self._keys, keys)][places]
+        found[is_off] = ids[places]
         return found
 
     @cached_property
@@ -83,15 +94,10 @@ class Pattern:
         numbered: Array = np.unique(labels, return_inverse=True)[1]
         return numbered
 
-    def _edges(self, is_left: Array) -> tuple[Array, Array, Array]:
-        low, high = np.divmod(self._keys, self.size)
-        is_live = is_left[low] & is_left[high]
-        return low[is_live], high[is_live], self._ids[is_live]
-
     def _next_stage(self, is_left: Array) -> Stage | None:
-        """Those that have fewer neighbours than any of their neighbours; None if a dense factor would be cheaper."""
-        low, high, ids = self._edges(is_left)
-        ends, others, ids = np.append(low, high), np.append(high, low), np.append(ids, ids)
+        """Those that have fewer neighbours than any of their neighbours; None if they cost too much."""
+        low, high = np.divmod(self._keys, self.size)
+        ends, others, ids = np.append(low, high), np.append(high, low), np.append(self._ids, self._ids)
         degrees = np.bincount(ends, minlength=self.size)
         ranks = degrees + np.random.default_rng(len(self.stages)).random(self.size)  # ties are broken at random
         is_pivot = is_left.copy()
@@ -100,7 +106,12 @@ class Pattern:
         pairs = int((degrees[pivots] * (degrees[pivots] + 1) // 2).sum())
         saved = (left**3 - (left - len(pivots)) ** 3) // 3
         is_clique = len(pivots) == 1 and left > 2  # a stage for each variable would cost more in calls alone
-        if pairs > limits.ELIMINATED_PAIRS or (self.stages and (pairs * PAIR_COST > saved + 1000 or is_clique)):
+        if self.stages and (pairs * PAIR_COST > saved + 1000 or is_clique):
+            return None
+        # Later stages take fewer pivots. They cost a third as much each in cliques, and elsewhere more.
+        stages_to_come = max(0, left - len(pivots) - limits.CROSSED_LEVELS) / len(pivots)
+        least_pairs = self.pairs + pairs * (1 + stages_to_come / 3)
+        if least_pairs > limits.ELIMINATED_PAIRS or len(self.stages) + stages_to_come > MOST_STAGES:
             return None
         edges = np.flatnonzero(is_pivot[ends])
         edges = edges[np.argsort(ends[edges], kind="stable")]
@@ -190,7 +201,8 @@ def _inverse_cholesky(lower: Array) -> tuple[Array, Array]:
         if len(lower) > 1:
             halves = [_inverse_cholesky(half) for half in np.array_split(lower, 2)]
             return np.concatenate([half[0] for half in halves]), is_definite & np.append(halves[0][1], halves[1][1])
-        return np.eye(size) / np.sqrt(abs(lower).sum(axis=1) + abs(lower).sum(axis=2) + TINY), np.zeros(1, bool)
+        sizes = abs(lower).sum(axis=1) + abs(lower).sum(axis=2) + TINY
+        return np.eye(size) / np.sqrt(sizes)[:, None], np.zeros(1, bool)
     if size > SMALL_DENSE:
         return np.array([dtrtri(factor, lower=True)[0] for factor in factors]), is_definite
     # Transposed, a factor needs no pivoting, so its inverse stays triangular.

@@ -7,7 +7,8 @@ import numpy as np
 
 from prmlfig.numerics import Array
 
-MOST_HALVINGS = 40
+# A wild step may be hundreds of halvings too long, so cuts grow; but a greater one could leave a step too short to help.
+CUTS = 2 ** np.minimum(1 + np.arange(64) // 2, 6)
 SURE = 1e-3  # in standard deviations: a step this short is taken on trust, since heights could not show its gain
 STALLED = 0.5  # once steps are short, one that is not below this share of the last is rounding error
 
@@ -19,6 +20,12 @@ class Expansion[Curvature](NamedTuple):
     step: Array  # (P, K): H⁻¹ times the gradient
     distances: Array  # (P, B): that step's length in standard deviations
     curvature: Curvature  # whatever the caller needs of H
+
+    @staticmethod
+    def single[Own](height: float, step: Array, slope: Array, curvature: Own) -> Expansion[Own]:
+        """At one point, with one block."""
+        distance = np.sqrt(abs(step @ slope))
+        return Expansion(np.array([[height]]), step[None], np.array([[distance]]), curvature)
 
 
 class Peak[Curvature](NamedTuple):
@@ -35,7 +42,7 @@ def climb[Curvature](
     blocks: Array | None = None,
     heights: Callable[[Array], Array] | None = None,
 ) -> Peak[Curvature]:
-    """Until every step is below `tolerance` standard deviations. A step that does not rise is halved, block by block.
+    """Until every step is below `tolerance` standard deviations. A step that does not rise is cut, block by block.
 
     `blocks` has each coordinate's block; by default there is one. `heights` is quicker than `expand`, if there is such.
     """
@@ -51,8 +58,8 @@ def climb[Curvature](
         there = expand(moved := points + shares[:, blocks] * step)
         is_worse = ~(is_done | (there.heights >= here.heights) | (is_short & np.isfinite(there.heights)))
         if is_worse.any():
-            for halvings in range(MOST_HALVINGS):
-                shares[is_worse] /= 2 ** (1 + halvings // 2)  # a wild step may be hundreds of halvings too long
+            for cut in CUTS:
+                shares[is_worse] /= cut
                 moved = points + shares[:, blocks] * step
                 is_worse &= ~((heights(moved) if heights else expand(moved).heights) >= here.heights)
                 if not is_worse.any():

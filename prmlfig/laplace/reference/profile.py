@@ -17,6 +17,7 @@ from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
 from prmlfig.numerics.flows import Layer
 from prmlfig.numerics.gaussian import Gaussian
+from prmlfig.numerics.newton import Expansion, climb
 
 DEPTH = 11.0  # the walk ends where the marginal's mass is below e⁻¹¹ of its greatest
 MOST_STOPS = 45  # on each side, and as many again in between
@@ -24,7 +25,7 @@ GROWTH, SHRINKAGE = 1.6, 3  # of the step, after a stop is found and after none 
 SHORTEST_STEP = 1e-4  # as a share of the first: the ridge is taken to end here
 REFINED_DEPTH = 7.0  # gaps with less than e⁻⁷ of the greatest mass are not halved
 NEWTON_STEPS = 12
-CONVERGED = 0.02  # in nats: a proposal needs its stops no nearer to the ridge than this
+TOLERANCE = 0.2  # in standard deviations: a proposal needs its stops no nearer to the ridge than this
 
 WIDEST = 1e140  # the square of a much greater width would overflow
 KNOTS_PER_GAP = 8  # at which the pivot's marginal is tabulated
@@ -126,24 +127,28 @@ def _refined(target: Target, pivot: int, stops: list[Stop]) -> list[Stop]:
 def _stop(target: Target, pivot: int, t: float, guess: Array) -> Stop | None:
     """The ridge where the pivot is `t`, by Newton's method; None if that finds no smooth minimum of E nearby."""
     free = np.arange(target.dimensions) != pivot
-    u = np.insert(guess, pivot, t)
-    for _ in range(NEWTON_STEPS):
-        here = Point.at(target, u)
-        if not here.is_known:
-            return None
-        curvature = Curvature(here.hessian[np.ix_(free, free)], here.gradient[free])
-        step = curvature.descent(here.gradient[free])
-        gain = -step @ here.gradient[free] / 2
-        if not curvature.finite:
-            return None
-        if gain < CONVERGED:
-            if not (curvature.definite and np.abs(curvature.axes).max() < WIDEST):
-                return None
-            others = Gaussian.from_factor(u[free] + step, curvature.axes)
-            return Stop(t, others, curvature.descent(here.hessian[free, pivot]), gain - here.energy + others.log_volume)
-        trials = u + np.outer(0.5 ** np.arange(8), np.insert(step, pivot, 0))
-        u = trials[np.nan_to_num(target.unchecked_log_f(trials), nan=-np.inf).argmax()]
-    return None
+
+    def expand(points: Array) -> Expansion[tuple[Curvature, Array] | None]:
+        here = Point.at(target, np.insert(points[0], pivot, t))
+        slope = -here.gradient[free]
+        if here.is_known and (curvature := Curvature(here.hessian[np.ix_(free, free)], slope)).finite:
+            return Expansion.single(
+                -here.energy, curvature.descent(-slope), slope, (curvature, here.hessian[free, pivot])
+            )
+        return Expansion.single(-np.inf, np.zeros(len(guess)), np.zeros(len(guess)), None)
+
+    def heights(points: Array) -> Array:
+        return target.unchecked_log_f(np.insert(points, pivot, t, axis=1))[:, None]
+
+    points, there, is_reached = climb(expand, guess[None], TOLERANCE, NEWTON_STEPS, heights=heights)
+    if not (is_reached.all() and there.curvature):
+        return None
+    curvature, coupling = there.curvature
+    if not (curvature.definite and np.abs(curvature.axes).max() < WIDEST):
+        return None
+    others = Gaussian.from_factor(points[0] + there.step[0], curvature.axes)
+    top = there.heights.item() + there.distances.item() ** 2 / 2
+    return Stop(t, others, curvature.descent(coupling), top + others.log_volume)
 
 
 @dataclass(frozen=True)
