@@ -62,6 +62,7 @@ def _keep_variables(config: Tree, runs: list[Tree]) -> None:
     key = "density" if "density" in config else "log_density"
     counts = _names_in(re.findall(r"_lpmf\(([^,|]*)", str([config[key], config.get("define"), vary])))
     for index, run in enumerate(runs):
+        holder: Any
         holder, place = (vary["values"], index) if vary["key"] == key else (config, key)
         definitions = config.get("define", {}) | {vary["key"].removeprefix("define."): run["value"]}
         used = _names_in([holder[place]])

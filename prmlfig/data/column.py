@@ -32,7 +32,7 @@ class Column:
         return replace(self, codes=self.codes[rows])
 
     def text(self, row: int) -> str:
-        return self.texts[self.codes[row]]
+        return self.texts[int(self.codes[row])]
 
     @cached_property
     def values(self) -> Array:

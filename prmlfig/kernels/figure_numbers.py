@@ -195,11 +195,11 @@ class FigureNumbers:
                 None if draws is None else sigmoid(draws),
             )
         noise = evidence.split(self.logs)[2]
-        noisy = (
-            mean + np.outer(NORMAL_QUANTILES[[0, -1]], np.hypot(sd, noise))
-            if noise and self.fitted.get("noise") != 0
-            else None
-        )
+        noisy = None
+        if noise and self.fitted.get("noise") != 0:
+            noisy_sd: Array = np.hypot(sd, noise)
+            reach: Array = np.outer(NORMAL_QUANTILES[[0, -1]], noisy_sd)
+            noisy = mean + reach
         return [x], Band(mean, quantiles, noisy, draws)
 
     @cached_property

@@ -31,7 +31,8 @@ def linear_regression(design: Array, y: Array, noise: float) -> Weights:
     upper = np.asarray(np.linalg.qr(stacked, mode="r"))
     inverse = solve_lower(upper[:size, :size].T, np.eye(size)).T
     mean, factor = inverse @ upper[:size, size], noise * inverse
-    log_evidence = -np.log(np.abs(np.diag(upper)[:size]) / noise).sum() - upper[size, size] ** 2 / variance / 2
+    pivots: Array = abs(upper.diagonal()[:size])
+    log_evidence = -np.log(pivots / noise).sum() - upper[size, size] ** 2 / variance / 2
     errors, determined = y - design @ mean, size - (factor**2).sum()
     return Weights(
         mean,

@@ -66,7 +66,8 @@ def _profile(evidence: Evidence, start: Optimum, i: int, axis: Array, box: Array
     for way in (range(middle, len(axis)), range(middle - 1, -1, -1)):
         logs = start.logs
         for k in [*way, *reversed(way)]:
-            held = np.where(np.arange(len(logs)) == i, axis[k], box)
+            is_held: Array = np.arange(len(logs)) == i
+            held = np.where(is_held, axis[k], box)
             logs, value, _ = maximize(evidence, logs, held, steps=PROFILE_STEPS)
             values[k] = max(values[k], value)
     return values

@@ -71,7 +71,8 @@ class Skewed:
         return np.asarray(np.nan_to_num(here - mirrored).reshape(points.shape[:-1]))
 
     def log_pdf(self, points: Array) -> Array:
-        return np.asarray(np.log(2) + self.base.log_pdf(points) - np.logaddexp(0, -self._log_odds(points)))
+        log_chance: Array = -np.logaddexp(0, -self._log_odds(points))
+        return np.asarray(np.log(2) + self.base.log_pdf(points) + log_chance)
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """Draw from q, and reflect each draw with the odds that f gives its mirror image."""

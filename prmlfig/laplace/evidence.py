@@ -124,11 +124,12 @@ def _probes(bounds: Array, count: int) -> Array:
     """Points within `bounds`, at every scale and close to each finite end."""
     (low, high), rng = bounds, np.random.default_rng(0)
     size = np.exp(PROBE_SPREAD * rng.standard_normal((count, len(low))))
-    return np.select(
+    probes: Array = np.select(
         [np.isfinite(low) & np.isfinite(high), np.isfinite(low), np.isfinite(high)],
         [low + (high - low) / (1 + size), low + size, high - size],
         rng.choice([-1, 1], size.shape) * size,
     )
+    return probes
 
 
 def _restricted(tree: Node) -> Iterator[tuple[Node, Node, tuple[float, float]]]:

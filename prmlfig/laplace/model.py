@@ -209,7 +209,7 @@ def _listed(
     listed = {owner: config.variables.get(owner, schema.Variable()) for owner in owners}
     slips: Slips = {}
     for key, own in config.variables.items():
-        if (name := binder.level_named(key)) in names:
+        if (name := binder.level_named(key)) and name in names:
             listed[name] = listed[_owner(name)].model_copy(
                 update={key: getattr(own, key) for key in own.model_fields_set}
             )

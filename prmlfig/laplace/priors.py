@@ -110,7 +110,7 @@ class Priors:
         return sum(self._log_mass(_summand(term)) for term in self.terms)
 
     def _is_prior(self, call: Node) -> bool:
-        return call.op in SCIPY and self.is_free[self._places(call.args[0])].any()
+        return call.op in SCIPY and bool(self.is_free[self._places(call.args[0])].any())
 
     def _places(self, arg: Node) -> Array:
         """Of the variable that `arg` is: one, or one for each level or each row. If it is no variable, none."""
@@ -171,7 +171,7 @@ class Priors:
 
     def _named(self, is_chosen: Array) -> list[str]:
         """An indexed variable goes by its own name if all its free levels are chosen."""
-        found = []
+        found: list[str] = []
         for owner in self.starts:
             places = self._places(symbol(owner))
             places = places[self.is_free[places]]

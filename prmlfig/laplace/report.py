@@ -148,6 +148,7 @@ def _to_place(value: float | None, place: int) -> str | None:
 def _scores(fit: Fit, evidence: Evidence | None) -> str:
     check = fit.laplace.check
     least = check.total_variation_at_least
+    if_known: list[list[object]] = [["ln evidence", _logarithm(evidence.log)]] if evidence else []
     rows: list[list[object]] = [
         ["ln f at the mode", _logarithm(-fit.mode.energy)],
         ["ln Occam factor", _logarithm(-fit.mode.gaussian.log_peak)],
@@ -157,7 +158,7 @@ def _scores(fit: Fit, evidence: Evidence | None) -> str:
             _logarithm(check.log_z),
             "" if check.log_z_error is None else f"± {_rounded_up(check.log_z_error)}",
         ],
-        *([["ln evidence", _logarithm(evidence.log)]] if evidence else []),
+        *if_known,
         ["KL(p‖q)", _rounded(check.kl)],
         ["total variation", f"≥ {math.floor(1000 * least) / 1000:.3f}" if least else _rounded(check.total_variation)],
         ["p's mass in q's 95% region", _rounded(check.mass_in_95)],

@@ -64,7 +64,7 @@ def _values(target: Target, i: int, through: Array) -> Array:
     is_given_by_data = any(map(len, parts))
     for ends in (support, variable.range):
         if ends and np.isfinite(ends).all():
-            parts.append(np.linspace(*ends, COARSE_VALUES if is_given_by_data else EVEN_VALUES))
+            parts.append(np.linspace(ends[0], ends[1], COARSE_VALUES if is_given_by_data else EVEN_VALUES))
     values = variable.transform.to_u(np.concatenate([np.empty(0), *parts]))
     if target.dimensions == 1 or (i in target.hints.periodic and not is_given_by_data):
         count = budgets.SCAN.points(target.cost) // 6  # so that all three parts fit the budget with room to spare

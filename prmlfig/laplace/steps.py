@@ -67,7 +67,8 @@ def cautious_newton(here: Point, _: float) -> Point | None:
         return _full_newton(here) if here.decrement >= SETTLED else None
     if not here.curvature.finite:
         return None
-    sizes = TRUST * np.maximum(np.abs(here.u), np.minimum(1 / here.curvature.scale, 1))
+    widths: Array = np.minimum(1 / here.curvature.scale, 1)
+    sizes = TRUST * np.maximum(abs(here.u), widths)
     values, vectors = np.linalg.eigh(here.hessian * np.outer(sizes, sizes))
     slopes = vectors.T @ (sizes * here.gradient)
     dampings = np.linalg.norm(slopes) * DAMPINGS[:, None]

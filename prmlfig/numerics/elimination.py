@@ -99,9 +99,10 @@ class Pattern:
         low, high = np.divmod(self._keys, self.size)
         ends, others, ids = np.append(low, high), np.append(high, low), np.append(self._ids, self._ids)
         degrees = np.bincount(ends, minlength=self.size)
-        ranks = degrees + np.random.default_rng(len(self.stages)).random(self.size)  # ties are broken at random
+        ranks: Array = degrees + np.random.default_rng(len(self.stages)).random(self.size)  # ties are broken at random
         is_pivot = is_left.copy()
-        is_pivot[ends[ranks[ends] > ranks[others]]] = False
+        is_outranked: Array = ranks[ends] > ranks[others]
+        is_pivot[ends[is_outranked]] = False
         pivots, left = np.flatnonzero(is_pivot), int(is_left.sum())
         pairs = int((degrees[pivots] * (degrees[pivots] + 1) // 2).sum())
         saved = (left**3 - (left - len(pivots)) ** 3) // 3

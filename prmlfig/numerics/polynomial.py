@@ -30,7 +30,9 @@ class Polynomial:
         factors = np.array([(*term, *[size] * (most - len(term))) for term in terms], int).reshape(-1, most)
         design, wanted = _monomials(z, factors), values
         if gradients is not None:
-            slopes = [sum(_without(z, factors, k) * (factors[:, k] == i) for k in range(most)) for i in range(size)]
+            cofactors = np.array([_without(z, factors, k) for k in range(most)])
+            is_factor: Array = factors[..., None] == np.arange(size)
+            slopes: Array = np.einsum("kpm,mki->ipm", cofactors, is_factor)
             design, wanted = np.vstack([design, *slopes]), np.concatenate([values, *gradients.T])
         weights = np.resize(weights, len(wanted))
         return cls(factors, np.linalg.lstsq(design * weights[:, None], wanted * weights)[0])

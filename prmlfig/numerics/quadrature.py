@@ -83,7 +83,9 @@ class Region:
         if axis:  # A heavy tail often runs along a variable's own axis, which far out is off the frame's ridge.
             about_axis = frame.mean[axis] + AXIS_EDGES * frame.sd[axis]
             level = (about_axis - centre[:, None]) / frame.cholesky[axis, axis]
-            edges = np.hstack([edges, np.where(np.abs(fixed) > SHELLS[2], level, 0)])
+            is_far: Array = abs(fixed) > SHELLS[2]
+            far_level: Array = np.where(is_far, level, 0)
+            edges = np.hstack([edges, far_level])
         half = np.sqrt(np.maximum(radius**2 - (fixed**2).sum(axis=1), 0)).clip(max=SHELLS[-1])
         low, high = (np.clip((bound - centre) / frame.cholesky[axis, axis], -half, half) for bound in self.box[:, axis])
         return np.asarray(np.arcsinh(np.clip(np.sort(edges), low[:, None], high[:, None])))
@@ -124,13 +126,15 @@ def _refine(evaluate: Callable[[Array, Array], Integral], edges: Array, may_go_o
     result = Integral(np.empty(len(edges)), np.empty((len(edges), panels.sums.shape[1])))
     for rounds_left in range(MOST_HALVINGS, -1, -1):
         is_first = np.diff(panels.row, prepend=-1) != 0
-        firsts, owner = np.flatnonzero(is_first), np.cumsum(is_first) - 1
-        scale = np.maximum.reduceat(panels.scale, firsts)
+        firsts = np.flatnonzero(is_first)
+        owner: Array = np.cumsum(is_first) - 1
+        scale: Array = np.maximum.reduceat(panels.scale, firsts)
         below = panels.scale - scale[owner]
         unit = np.exp(below)[:, None]
         scaled: Array = panels.sums * unit
         sums, error = np.add.reduceat(scaled, firsts), _errors(panels, unit, is_first)
-        allowed = TOLERANCE * np.abs(sums[:, :2]) + np.exp(NEGLIGIBLE - scale)[:, None]
+        negligible: Array = np.exp(NEGLIGIBLE - scale)
+        allowed = TOLERANCE * abs(sums[:, :2]) + negligible[:, None]
         sums[:, -1] += np.add.reduceat(error[:, 0], firsts)
         result.log_scale[panels.row[firsts]], result.values[panels.row[firsts]] = scale, sums
 
@@ -152,7 +156,9 @@ def _errors(panels: _Panels, unit: Array, is_first: Array) -> Array:
     error, ends = panels.roughness * unit, panels.ends * unit
     width = panels.high - panels.low
     is_alone = is_first | (np.roll(width, 1) == 0)
-    step = ends[:, 0] - np.roll(ends[:, 1], 1)
+    start: Array = ends[:, 0]
+    end: Array = ends[:, 1]
+    step = start - np.roll(end, 1)
     jump = np.where(is_alone, 0, abs(step))
     error[:, 0] += (jump + np.roll(jump, -1)) * width * (1 + _NODES[0]) / 2
     return np.asarray(error)

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.offsetbox import DrawingArea
 from matplotlib.patches import Patch
 from matplotlib.text import Text
+from matplotlib.typing import ColorType
 
 from prmlfig.numerics import Array
 from prmlfig.plotting.fonts import families
@@ -35,7 +36,7 @@ def path_line(page: Page) -> Style:
     return {"color": page.colours.ink, "linewidth": 1.3 * page.stroke, "marker": "o", "markersize": 3.2 * page.unit}
 
 
-def dot(page: Page, marker: str, size: float, face: str) -> Style:
+def dot(page: Page, marker: str, size: float, face: ColorType) -> Style:
     edge = page.colours.ink if face == page.colours.background else page.colours.background
     style = {"marker": marker, "markersize": size * page.unit, "markerfacecolor": face, "markeredgecolor": edge}
     return {**style, "linestyle": "none", "zorder": 6}

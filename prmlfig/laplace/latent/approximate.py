@@ -128,7 +128,9 @@ def _gap(nested: Nested, mode: Mode, conditionals: Conditionals, seed: int) -> t
 
 
 def listed(joint: Joint, is_chosen: Array) -> str:
-    return abridged([joint.name_of(place) for place in np.flatnonzero(is_chosen)[: NAMED_LEVELS + 1]], NAMED_LEVELS)
+    return abridged(
+        [joint.name_of(int(place)) for place in np.flatnonzero(is_chosen)[: NAMED_LEVELS + 1]], NAMED_LEVELS
+    )
 
 
 def _of_nested(search: ModeSearch, target: Target, error: float) -> Fit:

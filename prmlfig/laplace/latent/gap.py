@@ -70,7 +70,7 @@ class Layout:
     def by_level(self, conditional: Conditional, u: Array) -> Array:
         """ln f's terms, summed by the level that holds them."""
         values = self.joint.on_rows(conditional.given, u)
-        totals: Array = sum(scatter_sum(*pair, self.joint.size) for pair in zip(self.holders, values))
+        totals = sum(scatter_sum(*pair, self.joint.size) for pair in zip(self.holders, values))
         return np.fmax(totals, LOG_ZERO)
 
 

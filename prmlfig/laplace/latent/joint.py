@@ -109,8 +109,7 @@ class Joint:
         return Expansion(self._by_block(values), step, distances, Curvature(factor, hessian[:, : self.size]))
 
     def _by_block(self, values: Sequence[Array]) -> Array:
-        totals: Array = sum(scatter_sum(*pair, self.block_count) for pair in zip(self._row_blocks, values))
-        return totals
+        return np.asarray(sum(scatter_sum(*pair, self.block_count) for pair in zip(self._row_blocks, values)))
 
     def _entries(self, places: Sequence[Array]) -> dict[tuple[int, int], Array]:
         pairs = combinations_with_replacement(range(len(places)), 2)

@@ -53,7 +53,8 @@ def pivot_of(target: Target, q: Gaussian) -> int | None:
         nudge = NUDGE * q.cholesky @ rng.choice([-1.0, 1.0], target.dimensions)
         here, beside = (target.energies_and_gradients(at)[1] for at in (points, points + nudge))
         products = (beside - here) @ q.cholesky / NUDGE  # of the whitened Hessian at each point with the same vector
-        changes += np.log1p(np.nan_to_num(np.abs(products[1:] - products[0]), posinf=0)).sum(axis=1) / 2
+        change: Array = abs(products[1:] - products[0])
+        changes += np.log1p(np.nan_to_num(change, posinf=0)).sum(axis=1) / 2
     return int(changes.argmax()) if target.dimensions > 1 and changes.max() > NOTABLE else None
 
 

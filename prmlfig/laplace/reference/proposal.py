@@ -125,7 +125,7 @@ class Proposal:
         chosen = resample(np.array([component.share * base.share for component, base in pairs]), count, rng)
         parts, is_traced = [], []
         for (component, base), size in zip(pairs, np.bincount(chosen, minlength=len(pairs))):
-            z = base.draw(size, self.dimensions, rng)
+            z = base.draw(int(size), self.dimensions, rng)
             parts.append(component.flow.inverse(z))
             is_traced.append(np.abs(component.flow.forward(parts[-1])[0] - z).max(axis=1) < ROUND_TRIP)
         points = np.concatenate(parts)
@@ -165,7 +165,7 @@ def _shares(modes: Sequence[Mode]) -> list[tuple[float, Mode]]:
     masses = np.exp(np.array([mode.log_z for mode in modes]) - max(mode.log_z for mode in modes))
     masses[0] = max(masses[0], FIRST_MODE_MASS)
     masses[masses < NEGLIGIBLE] = 0
-    return [(masses[i] / masses.sum(), modes[i]) for i in np.argsort(-masses, kind="stable") if masses[i]]
+    return [(masses[i] / masses.sum(), modes[i]) for i in np.argsort(-masses, kind="stable").tolist() if masses[i]]
 
 
 def _defensive(df: float, dimensions: int, share: float) -> list[Base]:

@@ -60,7 +60,8 @@ class Crossing:
     def show(self, q: Array | None) -> None:
         self.q = None
         if q is not None:
-            tone = 0.95 * self.camera.brightness(q) + 0.16 - 0.55 * np.sqrt(np.minimum((q - GAP) / HEIGHT, 1))
+            height: Array = np.minimum((q - GAP) / HEIGHT, 1)
+            tone = 0.95 * self.camera.brightness(q) + 0.16 - 0.55 * np.sqrt(height)
             self.q = q, (tone * SHADES).clip(0, SHADES - 0.01)
 
     def paint(self, rays: Rays, point: float) -> Array:
