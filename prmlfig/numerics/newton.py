@@ -7,7 +7,7 @@ import numpy as np
 
 from prmlfig.numerics import Array
 
-# A wild step may be hundreds of halvings too long, so cuts grow; but a greater one could leave a step too short to help.
+# A wild step may be hundreds of halvings too long, so cuts grow; but not so far as to leave a useless step.
 CUTS = 2 ** np.minimum(1 + np.arange(64) // 2, 6)
 SURE = 1e-3  # in standard deviations: a step this short is taken on trust, since heights could not show its gain
 STALLED = 0.5  # once steps are short, one that is not below this share of the last is rounding error
@@ -54,7 +54,7 @@ def climb[Curvature](
         if is_done.all():
             break
         shares, is_short = np.where(is_done, 0.0, 1.0), here.distances < SURE
-        step = np.nan_to_num(here.step, posinf=0, neginf=0)
+        step = np.where(np.isfinite(here.step), here.step, 0)
         there = expand(moved := points + shares[:, blocks] * step)
         is_worse = ~(is_done | (there.heights >= here.heights) | (is_short & np.isfinite(there.heights)))
         if is_worse.any():
