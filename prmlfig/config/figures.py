@@ -32,6 +32,8 @@ LAPLACE_FIGURES = {
     "convergence": FigureSpec("convergence", ("convergence",)),
     "pairs": FigureSpec("pairs", ("pairs",), variables=(2, limits.VARIABLES)),
     "marginals": FigureSpec("marginals", ("marginals",)),
+    "levels": FigureSpec("levels", ("levels",)),
+    "conditionals": FigureSpec("levels", ("conditionals",)),
     "predictive": FigureSpec("predictive", ("prediction",), is_default=True),
 }
 KERNEL_FIGURES = {

@@ -29,6 +29,7 @@ SCAN = Budget(2e8, 100, 20_000)  # along the variables that have a range
 ADAPTING = Budget(4e6, 16, 1_000)  # of one scan's points, at which the other variables adapt
 SEARCH_STEPS = Budget(3e7, 200, 2_500)  # towards other modes; each looks at some tens of points
 PICTURE = Budget(4e8, 25**2, 801**2)
+NESTED_CURVE = Budget(4e8, 61, 601)  # of f̃ in one variable
 
 # Thresholds on the operations at one point.
 WORTH_INTERPOLATING = 300  # below this, the formula is as quick as a polynomial that stands in for it

@@ -7,23 +7,28 @@ import numpy as np
 from prmlfig.laplace import budgets
 from prmlfig.laplace.domain import Domain
 from prmlfig.laplace.fit import Approximation, Fit
+from prmlfig.laplace.latent.approximate import LatentFit
+from prmlfig.laplace.latent.nested import Nested
+from prmlfig.laplace.latent.posterior import SLOW
 from prmlfig.laplace.reference.base import Reference
 from prmlfig.laplace.reference.quadrature import QuadratureReference
 from prmlfig.laplace.search import SearchResult
 from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
-from prmlfig.numerics.chebyshev import Interpolant, interpolant
+from prmlfig.numerics.chebyshev import DEGREES, Interpolant, interpolant
 from prmlfig.numerics.gaussian import Gaussian
 from prmlfig.numerics.regions import inside
 from prmlfig.transforms import Scales
 
 NEARLY_ALL = 0.92  # of p: a picture that shows this much need not say what it leaves out
+ROUGHER = 30  # times the usual tolerance, where each value takes a costly inner search; it is still below a pixel
 
 
 class DensityGrid:
     """Arrays are indexed [x₀] or [x₀, x₁]. Densities are per unit of the axes, whose `scales` are even in u or in x.
 
     `size` is the points an axis. If only E is drawn, over an `energy_range`, it is needed only to a pixel of that.
+    With latent variables f and E are f̃'s, while p comes from its reference's own target.
     """
 
     def __init__(
@@ -40,12 +45,13 @@ class DensityGrid:
         self.modes = outcome.reference.modes if isinstance(outcome, Fit) else outcome.other_modes
         self.only_energy, self._tolerance = energy_range is not None, 1e-4 * max(1.0, energy_range or 0)
         # What the search minimises: −ln f, less any transform's log Jacobian. NaN where f is undefined.
-        if self._surrogate and self._across_ridge is None:
-            self.energy = -self._surrogate.on_grid(self.u[:, 0, 0], self.u[0, :, 1])
-        else:
-            log_f = self._surrogate or target.log_f
-            self.energy = -log_f(self.u.reshape(-1, target.dimensions)).reshape(self.u.shape[:-1])
+        self.energy = -self._on_grid(target, self._surrogate)
         self.share_outside = 0.0 if self.only_energy else self._share_outside()
+
+    def _on_grid(self, target: Target, surrogate: Interpolant | None) -> Array:
+        if surrogate and self._across_ridge is None:
+            return surrogate.on_grid(self.u[:, 0, 0], self.u[0, :, 1])
+        return (surrogate or target.log_f)(self.u.reshape(-1, target.dimensions)).reshape(self.u.shape[:-1])
 
     @cached_property
     def axes(self) -> list[Array]:
@@ -58,7 +64,11 @@ class DensityGrid:
                 for peak in peaks
             ]
             wanted = np.clip(3 * np.nan_to_num(spans, posinf=0).max(initial=0), 241, 801)
-            affordable = wanted if self._surrogate else np.sqrt(budgets.PICTURE.points(target.cost))
+            costs = [
+                target.cost * (not self._surrogate),
+                self._truth.cost if self._truth and not self._surrogate_of_truth else 0,
+            ]
+            affordable = np.sqrt(budgets.PICTURE.points(max(costs))) if any(costs) else wanted
             return [
                 self.scales.of(i).spaced(self.window[:, i], self.size or int(min(wanted, affordable))) for i in (0, 1)
             ]
@@ -69,7 +79,8 @@ class DensityGrid:
             for peak in self.modes
         ]
         bounds = np.add.outer(variable.support, np.array([-1e-7, 1e-7]) * (high - low)).ravel()
-        x = np.unique(np.concatenate([np.linspace(low, high, self.size or 601), bounds, *tops]))
+        usual = budgets.NESTED_CURVE.points(target.cost) if isinstance(target.function, Nested) else 601
+        x = np.unique(np.concatenate([np.linspace(low, high, self.size or usual), bounds, *tops]))
         return [x[(x >= low) & (x <= high)]]
 
     @cached_property
@@ -116,9 +127,24 @@ class DensityGrid:
 
     @cached_property
     def _surrogate(self) -> Interpolant | None:
-        target = self.target
+        return self._interpolant(self.target)
+
+    @cached_property
+    def _truth(self) -> Target | None:
+        """p's own target, if p is drawn and is not f normalised."""
+        fit = self.fit
+        is_apart = isinstance(fit, LatentFit) and fit.reference is not fit.of_nested.reference
+        return fit.reference.target if fit and is_apart and not self.only_energy else None
+
+    @cached_property
+    def _surrogate_of_truth(self) -> Interpolant | None:
+        return self._interpolant(self._truth) if self._truth else None
+
+    def _interpolant(self, target: Target) -> Interpolant | None:
         if len(target.variables) != 2 or target.cost < budgets.WORTH_INTERPOLATING:
             return None
+        if isinstance(self.target.function, Nested) and target.cost > SLOW:
+            return interpolant(target.log_f, target.to_u(self.window), ROUGHER * self._tolerance, DEGREES[:2])
         return interpolant(target.log_f, target.to_u(self.window), self._tolerance)
 
     @cached_property
@@ -128,7 +154,10 @@ class DensityGrid:
 
     @cached_property
     def _log_f_on_axes(self) -> Array:
-        logs: Array = -self.energy - self._log_jacobian
+        return self._per_unit_of_axes(-self.energy)
+
+    def _per_unit_of_axes(self, logs: Array) -> Array:
+        logs = logs - self._log_jacobian
         return np.where(np.isnan(logs), -np.inf, logs)
 
     @property
@@ -150,6 +179,8 @@ class DensityGrid:
 
     @cached_property
     def log_p(self) -> Array:
+        if self._truth:
+            return self._per_unit_of_axes(self._on_grid(self._truth, self._surrogate_of_truth)) - self.log_z
         return self._log_f_on_axes - self.log_z
 
     @cached_property

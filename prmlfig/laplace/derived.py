@@ -30,6 +30,12 @@ class Draws:
         levels = self.model.latent.nested.joint.to_x(self.fit.conditionals.mode[None])[0]
         return np.append(x, levels[list(self.model.latent.reported.values())])
 
+    @property
+    def affordable(self) -> int:
+        """How many draws to take, if they hold levels."""
+        assert self.model.joint
+        return int(np.clip(OPERATIONS / self.model.joint.cost, FEWEST_DRAWS, MOST_DRAWS))
+
     def points(self, name: str, count: int, places: Array | None = None) -> Array:
         """Equally weighted. With `places`, the levels are those."""
         latent, target = self.model.latent, self.model.target
@@ -48,7 +54,6 @@ class Draws:
             sample = self.fit.sample(name)
             return program(self.model.target.to_x(sample.points)), sample.weights
         if name not in self._with_levels:
-            count = int(np.clip(OPERATIONS / self.model.latent.nested.joint.cost, FEWEST_DRAWS, MOST_DRAWS))
-            self._with_levels[name] = self.points(name, count)
+            self._with_levels[name] = self.points(name, self.affordable)
         points = self._with_levels[name]
         return program(points), np.full(len(points), 1 / len(points))

@@ -10,6 +10,8 @@ from prmlfig.laplace.density_grid import DensityGrid
 from prmlfig.laplace.derived import Draws
 from prmlfig.laplace.fit import Fit
 from prmlfig.laplace.iterates import Iterate, MethodTrace, iterate, method_traces, thinned
+from prmlfig.laplace.latent.approximate import LatentFit
+from prmlfig.laplace.levels import ConditionalCurves, Levels, ordered_levels, worst_conditionals
 from prmlfig.laplace.marginals import Curves, Marginals, Pairs
 from prmlfig.laplace.model import Model
 from prmlfig.laplace.predictive import Prediction, predict
@@ -26,6 +28,8 @@ WIDEST = 3  # how many times an animation's window may grow to take in the path
 HIGHEST_STEP = 500  # in E, above the mode
 USUAL_PAIRS = 6
 MOST_DENSITIES = 9  # beyond so many quantities, `marginals` draws intervals
+SAME = 0.005  # in total variation: a nested posterior this near to p would be drawn on top of it
+CONDITIONALS = 3  # levels
 
 
 class Route(NamedTuple):
@@ -58,6 +62,20 @@ class FigureNumbers:
     def fit(self) -> Fit:
         assert isinstance(self.outcome, Fit)
         return self.outcome
+
+    @property
+    def is_p_withheld(self) -> bool:
+        """Whether figures show the nested posterior in p's place."""
+        return isinstance(self.outcome, LatentFit) and self.outcome.reference.log_z is None
+
+    @cached_property
+    def pictured(self) -> Fit:
+        """The fit whose reference is drawn as p."""
+        fit = self.fit
+        if not (isinstance(fit, LatentFit) and self.is_p_withheld):
+            return fit
+        approximations = [fit.of_nested.laplace, *fit.approximations[1:]]
+        return replace(fit.of_nested, search=fit.search, approximations=approximations)
 
     @property
     def search(self) -> SearchResult:
@@ -128,13 +146,14 @@ class FigureNumbers:
         is_in_u = bool(self.scales)
         stretch = 0 if is_in_u else self.model.target.log_jacobian(self.model.target.to_x(grid.u))
         levels = grid.reference.levels(shares, None, is_in_u)
-        contours = {"p": (np.fmax(-grid.energy - stretch, levels.min() - 50), levels)}
+        log_p = grid.log_p + grid.log_z if self.model.latent else -grid.energy - stretch
+        contours = {"p": (np.fmax(log_p, levels.min() - 50), levels)}
         for approximation in approximations:
             contours[approximation.name] = (
                 approximation.q.log_pdf(grid.u) - stretch,
                 grid.reference.levels(shares, approximation.q, is_in_u),
             )
-        marginals = Marginals(self.fit, self.scales)
+        marginals = Marginals(self.pictured, self.scales)
         return Regions(shares, contours, [marginals.single(i, grid.window[:, i]) for i in range(2)])
 
     @cached_property
@@ -153,10 +172,10 @@ class FigureNumbers:
     @cached_property
     def pairs(self) -> Pairs:
         names = self.model.names
-        distances = self.fit.laplace.marginal_distances
+        distances = self.pictured.laplace.marginal_distances
         worst = np.arange(len(names)) if distances is None else np.argsort(-distances.round(2), kind="stable")
         shown = [names.index(name) for name in self.model.config.pairs or []] or sorted(worst[:USUAL_PAIRS].tolist())
-        return Marginals(self.fit, self.scales).pairs(shown)
+        return Marginals(self.pictured, self.scales).pairs(shown)
 
     @cached_property
     def quantities(self) -> list[Quantity]:
@@ -177,15 +196,32 @@ class FigureNumbers:
         """What `marginals` shows. There are curves only if it is few enough, and never of a yes or no."""
         chosen = self.model.config.marginals
         shown = [
-            quantity
+            self._as_drawn(quantity)
             for quantity in self.quantities
-            if quantity.under and (not chosen or {quantity.name, quantity.name.partition("[")[0]} & set(chosen))
+            if quantity.under
+            and (
+                {quantity.name, quantity.name.partition("[")[0]} & set(chosen)
+                if chosen
+                else not self._is_by_level(quantity.name)
+            )
         ]
         marginals = Marginals(self.fit)
         return [
             (quantity, self._curves_of(quantity, marginals) if len(shown) <= MOST_DENSITIES else {})
             for quantity in shown
         ]
+
+    def _is_by_level(self, name: str) -> bool:
+        """Whether it is a latent level, or a definition at one."""
+        return "[" in name and name in self.model.derived and self.draws.holds_levels(self.model.derived[name])
+
+    def _as_drawn(self, quantity: Quantity) -> Quantity:
+        """Without the nested posterior, if that would only hide p."""
+        nested = self.fit.nested if isinstance(self.fit, LatentFit) else None
+        distance = nested.check.total_variation if nested else None
+        if distance is None or distance > SAME or "p" not in quantity.under:
+            return quantity
+        return replace(quantity, under={name: own for name, own in quantity.under.items() if name != "nested"})
 
     def _curves_of(self, quantity: Quantity, marginals: Marginals) -> Curves:
         model, span = self.model, _span(quantity)
@@ -197,14 +233,28 @@ class FigureNumbers:
         variable = model.target.variables[index]
         if variable.is_transformed:
             span = np.clip(span, *variable.support)
-        return marginals.single(index, variable.range or span)
+        curves = marginals.single(index, variable.range or span)
+        if "nested" in quantity.under and isinstance(self.fit, LatentFit):
+            curves["nested"] = Marginals(self.fit.of_nested).single(index, variable.range or span, ["p"])["p"]
+        return curves
+
+    @cached_property
+    def levels(self) -> list[Levels]:
+        assert self.model.latent and isinstance(self.fit, LatentFit)
+        return ordered_levels(self.model.latent, self.fit, self.quantities)
+
+    @cached_property
+    def conditionals(self) -> list[ConditionalCurves]:
+        assert self.model.joint and isinstance(self.fit, LatentFit)
+        return worst_conditionals(self.model.joint, self.fit.conditionals, CONDITIONALS)
 
     @cached_property
     def prediction(self) -> Prediction | None:
-        return predict(self.model.predictor, self.fit) if self.model.predictor else None
+        return predict(self.model.predictor, self.draws) if self.model.predictor else None
 
     def _grid_over(self, window: Array, energy_range: float | None = None) -> DensityGrid:
-        return DensityGrid(self.model.target, self.outcome, window, self.model.config.grid, self.scales, energy_range)
+        outcome = self.pictured if isinstance(self.outcome, Fit) else self.outcome
+        return DensityGrid(self.model.target, outcome, window, self.model.config.grid, self.scales, energy_range)
 
     def _energy_over(self, window: Array, first_step: int) -> DensityGrid:
         return self._grid_over(window, float(np.ptp(self.search.trace.energies[first_step:])))

@@ -47,14 +47,14 @@ class Marginals:
             outside = float(sample.weights @ ~inside(sample.points[:, shown], self.target.box_in_u(window)[:, shown]))
         return Pairs(shown, singles, joints, outside)
 
-    def single(self, i: int, span: Sequence[float] | Array) -> Curves:
+    def single(self, i: int, span: Sequence[float] | Array, names: Sequence[str] = ()) -> Curves:
         transform, reference = self.target.variables[i].transform, self.reference
         inset = 0 if self.scales else 1e-9 * (span[1] - span[0])
         even = self.scales.of(i).spaced(span, 301)
         tops = [mode.gaussian.mean[i] + np.linspace(-4, 4, 41) * mode.gaussian.sd[i] for mode in reference.modes[:24]]
         x = np.unique(np.clip([*even, *transform.to_x(np.ravel(tops))], span[0] + inset, span[1] - inset))
         u, curves = transform.to_u(x), {}
-        for name in self.fit.measured:
+        for name in names or self.fit.measured:
             if gaussian := self._whole_gaussian(name):
                 values: Array | None = np.exp(gaussian.marginal(i).log_pdf(u[:, None]))
             else:

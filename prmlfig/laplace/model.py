@@ -23,6 +23,7 @@ from prmlfig.laplace.hints import read_hints
 from prmlfig.laplace.latent.joint import Joint
 from prmlfig.laplace.latent.model import Latent, places_of, require_indexed, spreads_in
 from prmlfig.laplace.latent.nested import Nested
+from prmlfig.laplace.latent.population import populations_of
 from prmlfig.laplace.observed import require_observed
 from prmlfig.laplace.predictor import Predictor, build_predictor, parse_predict
 from prmlfig.laplace.priors import Priors
@@ -82,13 +83,14 @@ class Model(Checked[LaplaceConfig]):
     def usual_figures(self) -> list[str]:
         usual = [name for name, spec in LAPLACE_FIGURES.items() if spec.is_default]
         if self.latent:
-            return ["marginals", "predictive"]
+            return ["marginals", "levels", "predictive"]
         return usual if len(self.names) <= 2 else ["pairs", "predictive"]
 
     @property
     def usual_repeated(self) -> str:
         """The figure that a series repeats, unless it is told another."""
-        return "predictive" if self.config.predict else "approximation" if len(self.names) <= 2 else "marginals"
+        is_plane = len(self.names) <= 2 and not self.latent
+        return "predictive" if self.config.predict else "approximation" if is_plane else "marginals"
 
     @property
     def obstacles(self) -> dict[str, str]:
@@ -98,6 +100,7 @@ class Model(Checked[LaplaceConfig]):
             name: "" if spec.variables[0] <= count <= spec.variables[1] else obstacle
             for name, spec in LAPLACE_FIGURES.items()
         }
+        obstacles |= dict.fromkeys(["levels", "conditionals"], "" if self.latent else "needs `latent`")
         return obstacles | {"predictive": "" if self.config.predict else "needs `predict`"}
 
     def texts(self) -> Iterator[tuple[Key, str | None]]:
@@ -106,6 +109,10 @@ class Model(Checked[LaplaceConfig]):
             entries = [self.config.variables.get(key) for key in (name, name.partition("[")[0])]
             if not name.isascii() or any(entry and entry.label for entry in entries):
                 yield ("variables", name, "label"), label
+        for name, vector in self.joint.vectors.items() if self.joint else ():
+            words = "".join([name, *vector.levels])
+            yield ("variables", name, "label"), self.config.variables[name].label
+            yield ("latent",), None if words.isascii() else "".join(sorted(set(words) - set("$\\")))
         if predictor := self.predictor:
             words = " ".join(
                 [
@@ -171,7 +178,12 @@ def build_model(config: LaplaceConfig, start: Sequence[float] | None = None, is_
     parts, latent = dict(_derived(config, binder, names, slips)), None
     if isinstance(function, Nested):
         reported = places_of({*part.names for part in parts.values()}, function)
-        latent = Latent(function, spreads_in(log_f, variables, target.to_x(target.support)), reported)
+        latent = Latent(
+            function,
+            spreads_in(log_f, variables, target.to_x(target.support)),
+            reported,
+            populations_of(config.latent, priors, names),
+        )
     with_levels = [*names, *(latent.reported if latent else ())]
     derived = {name: Program(part, names if part.names <= {*names} else with_levels) for name, part in parts.items()}
     labels = {name: _label(listed, name, [*names, *derived]) for name in [*names, *derived]}

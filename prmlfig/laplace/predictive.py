@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prmlfig.laplace.fit import Fit
+from prmlfig.laplace.derived import Draws
+from prmlfig.laplace.latent.typical import LevelCurves, TypicalLevel
 from prmlfig.laplace.predictor import Curve, Predictor
 from prmlfig.laplace.summaries import UNDEFINED
 from prmlfig.numerics import Array
@@ -22,21 +23,25 @@ class Prediction:
     bands: dict[str, list[Band]]
     maps: dict[str, Map]
     at_mode: list[Array]  # the plug-in curves
+    levels: LevelCurves | None  # of a latent variable, in one input
 
 
-def predict(predictor: Predictor, fit: Fit) -> Prediction:
-    target, shape = fit.reference.target, [len(axis) for axis in predictor.axes]
+def predict(predictor: Predictor, draws: Draws) -> Prediction:
+    fit, shape = draws.fit, [len(axis) for axis in predictor.axes]
+    typical = TypicalLevel(predictor, draws) if predictor.levels or predictor.typical else None
+    target = fit.reference.target
     count = max(2000, DRAWS // len(predictor.curves)) if len(shape) == 1 else DRAWS_ON_A_MAP
     bands, maps = {}, {}
     for name in fit.known:
-        x = target.to_x(fit.draws(name, count))
+        x = typical.points(name, count) if typical else target.to_x(fit.draws(name, count))
         if len(shape) == 1:
             bands[name] = [_band(curve, x) for curve in predictor.curves]
         else:
             values = predictor.curves[0].value.on_rows(x).reshape(-1, *shape)
             maps[name] = Map(values.mean(axis=0), values[:BOUNDARIES].copy())
-    mode = target.to_x(fit.mode.gaussian.mean)[None]
-    return Prediction(bands, maps, [curve.value.on_rows(mode).reshape(shape) for curve in predictor.curves])
+    mode = typical.mode if typical else target.to_x(fit.mode.gaussian.mean)[None]
+    levels = typical.level_curves() if typical and predictor.typical and len(shape) == 1 else None
+    return Prediction(bands, maps, [curve.value.on_rows(mode).reshape(shape) for curve in predictor.curves], levels)
 
 
 def _band(curve: Curve, x: Array) -> Band:

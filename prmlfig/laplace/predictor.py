@@ -12,9 +12,10 @@ from prmlfig.config.schema import Predict
 from prmlfig.data.binding import ROW, Binder
 from prmlfig.data.table import Table
 from prmlfig.errors import InputError, abridged, blaming, suggestion
-from prmlfig.formula.graph import Node, add, columns_in, node, postorder, symbol
+from prmlfig.formula.graph import Node, add, columns_in, node, postorder, rewrite, symbol
 from prmlfig.formula.parse import Formula, parse
 from prmlfig.formula.program import Program
+from prmlfig.formula.rows import takes_in
 from prmlfig.numerics import Array
 from prmlfig.numerics.prediction import MARGIN, Points, data_range
 
@@ -33,6 +34,15 @@ class Curve:
 
 
 @dataclass(frozen=True)
+class Typical:
+    """A latent variable's level, as one index picks it. A curve takes a typical value for it."""
+
+    owner: str
+    index: str
+    factor: Factor
+
+
+@dataclass(frozen=True)
 class Predictor:
     inputs: list[str]
     axes: list[Array]
@@ -44,6 +54,9 @@ class Predictor:
     held_levels: dict[str, str]  # the factors that would make too many curves, each with its commonest level
     headings: dict[str, str]
     is_logarithmic: bool  # the one input spans many decades, as doses do
+    # After the variables, the curves take these latent levels, and then a value for each that is typical.
+    levels: list[str]
+    typical: list[Typical]
 
     @property
     def x(self) -> Array | list[str]:
@@ -71,9 +84,13 @@ def build_predictor(
         raise InputError("needs `data`, whose columns it is drawn against", ("predict",))
     trees = {key: _bound(binder, key, formula, [] if key == "y" else names) for key, formula in formulas.items()}
     both = add(*(tree for key, tree in trees.items() if key != "y"))
-    columns = binder.columns(both)
+    inputs, ranges = _inputs(settings, trees["formula"], binder, _factors(both, binder))
+    meanings, typical = _latent_meanings(both, binder, inputs[0])
+    trees = {key: rewrite(tree, lambda here: meanings.get(here, here)) for key, tree in trees.items()}
+    both = add(*(tree for key, tree in trees.items() if key != "y"))
+    picked = sorted(both.names - {*names, *typical})
+    names, columns = [*names, *picked, *typical], binder.columns(both)
     factors = {name: binder.levels_of(name) for name in _factors(both, binder)}
-    inputs, ranges = _inputs(settings, trees["formula"], binder, factors)
     ticks, places = factors.pop(inputs[0], ([], None))
     if places is None:
         x = np.column_stack([table.numbers(name) for name in inputs])
@@ -106,7 +123,35 @@ def build_predictor(
     held_levels = {name: factors[name][0][factors[name][1][row]] for name, row in held_rows.items()}
     points = Points(x, y, group)
     headings = {ROW: ROW} | {name: column.heading for name, column in table.columns.items()}
-    return Predictor(inputs, axes, ticks, list(drawn), curves, points, held, held_levels, headings, is_logarithmic)
+    return Predictor(
+        inputs,
+        axes,
+        ticks,
+        list(drawn),
+        curves,
+        points,
+        held,
+        held_levels,
+        headings,
+        is_logarithmic,
+        picked,
+        list(typical.values()),
+    )
+
+
+def _latent_meanings(tree: Node, binder: Binder, axis: str) -> tuple[dict[Node, Node], dict[str, Typical]]:
+    """An indexed latent variable becomes one variable, for a typical level; or one a level, if they are the `axis`."""
+    meanings, typical = {}, {}
+    for take in takes_in(tree):
+        owner, index = binder.index_columns[take.args[0].name]
+        if index == axis:
+            levels = binder.levels[owner]
+            limits.require(len(levels), limits.PREDICTED_LEVELS, f"the number of levels of {axis}", "predict", "x")
+            meanings[take] = node("gather", take.args[0], *(binder.at_level(take, level) for level in levels))
+        else:
+            meanings[take] = symbol(name := f"typical {take.args[0].name}")
+            typical[name] = Typical(owner, index, binder.levels_of(index))
+    return meanings, typical
 
 
 def _factors(tree: Node, binder: Binder) -> list[str]:
@@ -184,7 +229,8 @@ def _bound(binder: Binder, key: str, formula: Formula, variables: Sequence[str])
     with blaming("predict", key):
         tree = binder.bind(formula)
         binder.require_indexed(tree, formula)
-        if name := min(tree.names - set(variables), default=""):
+        latent = {name for name in tree.names if variables and name.partition("[")[0] in binder.latent}
+        if name := min(tree.names - {*variables, *latent}, default=""):
             what = "a column or a variable of the density" if variables else "a column"
             formula.fail(f"'{name}' is not {what}{suggestion(name, variables) if variables else ''}", symbol(name))
         if any(here.op == "sum" for here in postorder(tree)):

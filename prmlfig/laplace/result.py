@@ -75,7 +75,9 @@ class LaplaceResult(Result[Model, FigureNumbers]):
 
     @property
     def cover(self) -> str:
-        return "search" if self.has_failed else "approximation" if self.target.dimensions <= 2 else "pairs"
+        if self.has_failed:
+            return "search"
+        return "marginals" if self.model.latent else "approximation" if self.target.dimensions <= 2 else "pairs"
 
     @np.errstate(all="ignore")
     def prepare(self, figure: str) -> None:

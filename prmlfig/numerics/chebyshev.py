@@ -1,6 +1,6 @@
 """A Chebyshev interpolant to stand in for an ln f that sums over many rows of data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,10 +39,12 @@ class Interpolant:
         return chebvander(((values - (low + high) / 2) / ((high - low) / 2)).clip(-1, 1), len(self.series) - 1)
 
 
-def interpolant(function: Callable[[Array], Array], box: Array, tolerance: float) -> Interpolant | None:
+def interpolant(
+    function: Callable[[Array], Array], box: Array, tolerance: float, degrees: Sequence[int] = DEGREES
+) -> Interpolant | None:
     """A polynomial within `tolerance` of a function on `box`; None if that is too rough."""
     centre, half = box.mean(axis=0), (box[1] - box[0]) / 2
-    for degree in DEGREES:
+    for degree in degrees:
         nodes = chebpts2(degree + 1)
         square = np.stack(np.meshgrid(nodes, nodes, indexing="ij"), axis=-1).reshape(-1, 2)
         values = function(np.clip(centre + half * square, *box)).reshape(len(nodes), -1)

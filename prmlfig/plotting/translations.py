@@ -94,6 +94,63 @@ JAPANESE = {
     "$E$ includes the Jacobian of {names}.": "$E$ は {names} のヤコビアンを含む。",
     "$E$ is cut off above {top}.": "$E$ は {top} 以下のみ表示。",
     r"Gradient descent uses $\eta$ = {rate}.": r"勾配降下法の学習率は $\eta$ = {rate}。",
+    "Intervals are under $p$, and include the uncertainty of the other variables.": (
+        "区間は $p$ によるもので、他の変数の不確かさを含む。"
+    ),
+    "Intervals are under the nested posterior, and include the uncertainty of the other variables.": (
+        "区間は入れ子近似の事後分布によるもので、他の変数の不確かさを含む。"
+    ),
+    "Intervals are under $q$, and include the uncertainty of the other variables.": (
+        "区間は $q$ によるもので、他の変数の不確かさを含む。"
+    ),
+    "Intervals are Gaussian approximations, and include the uncertainty of the other variables.": (
+        "区間はガウス近似によるもので、他の変数の不確かさを含む。"
+    ),
+    "level": "水準",
+    "levels, in order": "水準（小さい順）",
+    "A band averages the intervals of neighbouring levels.": "帯は隣り合う水準の区間の平均。",
+    "population, at the mode": "母集団の分布（モード）",
+    "The inner step is exact": "内側の近似は厳密",
+    "$f$ is Gaussian in the latent variables, so every level's two curves coincide.": (
+        "$f$ は潜在変数についてガウス形なので、どの水準でも 2 本の曲線は一致する。"
+    ),
+    "The inner step: {grade}": "内側の近似：{grade}",
+    "The {shown} least Gaussian of {count} levels, each with all else held at the mode.": (
+        "{count} 水準のうち、ガウス分布から最も遠い {shown} 個（他はすべてモードに固定）。"
+    ),
+    "A gap is ln of a true integral over its Gaussian's.": "差は、真の積分とガウス近似の積分の比の対数。",
+    "These levels depend on each other, so their gaps need not add up to the whole gap.": (
+        "水準が互いに依存するため、差の和は全体の差と一致するとは限らない。"
+    ),
+    "The sum leaves out {names}, where $f$ does not die away.": ("$f$ が減衰しない {names} は和から除く。"),
+    "does not die away": "減衰しない",
+    "a second peak": "第 2 の峰がある",
+    "true conditional": "真の条件付き分布",
+    "its Gaussian": "そのガウス近似",
+    "levels, the largest gap first": "水準の数（差の大きい順）",
+    "sum of gaps": "差の累積和",
+    "the whole gap, {gap}": "全体の差 {gap}",
+    "The prediction for a typical level": "典型的な水準での予測分布",
+    "At the prior's median: {names}.": "{names} は事前分布の中央値。",
+    "At the median level: {names}.": "{names} は中央の水準の値。",
+    "each level of {name}": "{name} の各水準",
+    "{shown} of {count} levels of {name}": "{name} の {count} 水準のうち {shown} 個",
+    "nested posterior": "入れ子近似の事後分布",
+    "exact": "厳密",
+    "not measured": "測定できず",
+    "Inner step: {inner}; Gaussian on what is left: {outer}": ("内側の近似：{inner}、残りの変数のガウス近似：{outer}"),
+    r"$q$ is fitted to $\tilde f$, in which the latent variables are integrated out.": (
+        r"$q$ は、潜在変数を積分消去した $\tilde f$ に当てはめたもの。"
+    ),
+    r"$\tilde f$: $f$ with the latent variables integrated out, by Laplace's method": (
+        r"$\tilde f$：$f$ の潜在変数をラプラス近似で積分消去したもの"
+    ),
+    "The true marginal density $p$": "真の周辺密度 $p$",
+    r"The nested posterior $\tilde p=\tilde f/Z$": r"入れ子近似の事後分布 $\tilde p=\tilde f/Z$",
+    r"total variation from $\tilde p$": r"$\tilde p$ との全変動距離",
+    r"The true $p$ could not be measured; $\tilde p$ is the nested posterior.": (
+        r"真の $p$ は求まらなかった。$\tilde p$ は入れ子近似の事後分布。"
+    ),
     "Basis functions": "基底関数",
     "Basis functions and their kernel {sum}": "基底関数とカーネル {sum}",
     "The kernel $k(x,x')$": "カーネル $k(x,x')$",

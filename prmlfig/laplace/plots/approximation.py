@@ -10,7 +10,17 @@ from matplotlib.axes import Axes
 from prmlfig.laplace.density_grid import DensityGrid
 from prmlfig.laplace.iterates import Iterate
 from prmlfig.laplace.plots.captions import domain_caption, transformed_names, verdict
-from prmlfig.laplace.plots.common import ENERGY_REACH, axis_label, frame_curves, key_of, line_of, one_panel, view_of
+from prmlfig.laplace.plots.common import (
+    ENERGY_REACH,
+    axis_label,
+    frame_curves,
+    key_of,
+    line_of,
+    one_panel,
+    p_name,
+    tilded,
+    view_of,
+)
 from prmlfig.laplace.plots.readout import Readout
 from prmlfig.laplace.result import LaplaceResult
 from prmlfig.laplace.steps import METHODS
@@ -64,6 +74,10 @@ def _draw(
     drawing = (
         _curves(result, page, axes, grid, top) if is_line else _surfaces(result, page, axes[0], grid, top, is_moving)
     )
+    if result.model.latent:
+        caption += " " + page.translate(
+            r"$q$ is fitted to $\tilde f$, in which the latent variables are integrated out."
+        )
     if transformed_names(result):  # μ and Σ are not in the axes' units
         title = page.translate("{title}, in {names}", title=title, names=transformed_names(result))
     aside = page.is_wide and not is_line
@@ -91,7 +105,7 @@ def _draw(
 
 def _surfaces(result: LaplaceResult, page: Page, ax: Axes, grid: DensityGrid, top: float, is_moving: bool) -> _Drawing:
     translate, target = page.translate, result.target
-    label = result.config.labels.get("density", "$p,\\ q$")
+    label = axis_label(result, "density", "$p,\\ q$")
     view = view_of(result, page, ax, grid, "density", (0, 1.04 * top), label)
     show_q, moving, handles = view.overlay(grid.p)
     if is_moving and isinstance(surface := moving[0], SurfaceArtist):
@@ -103,7 +117,11 @@ def _surfaces(result: LaplaceResult, page: Page, ax: Axes, grid: DensityGrid, to
     path = view.floor_lines("path", path_line(page) | {"markeredgewidth": 0}) if is_moving else []
     point = view.line("point", spot)
     ring_name = r"1$\sigma$ ellipse" if grid.scales or not target.is_transformed else r"image of the 1$\sigma$ ellipse"
-    legend = [*zip(handles, ("$p$", "$q$")), (handle(ring), translate(ring_name)), (handle(spot), r"$\mu$")]
+    legend = [
+        *zip(handles, (p_name(result, page), "$q$")),
+        (handle(ring), translate(ring_name)),
+        (handle(spot), r"$\mu$"),
+    ]
 
     def show(here: Iterate) -> None:
         show_q(grid.q(here.q) if here.q else None)
@@ -120,10 +138,14 @@ def _curves(result: LaplaceResult, page: Page, axes: list[Axes], grid: DensityGr
     """p and q; and on a second panel, if there is one, E and its parabola."""
     translate, (x,), energies = page.translate, grid.axes, result.search.trace.energies
     ax = axes[0]
-    label = result.config.labels.get("density", "$p,\\ q$")
+    label = axis_label(result, "density", "$p,\\ q$")
     frame_curves(result, ax, grid, "density", headroom(top), label)
     spot = dot(page, "o", 8, page.colours.q)
-    legend = [(draw_p(page, ax, "p", x, grid.p), "$p$"), (handle(q_line(page)), "$q$"), (handle(spot), r"$\mu$")]
+    legend = [
+        (draw_p(page, ax, "p", x, grid.p), p_name(result, page)),
+        (handle(q_line(page)), "$q$"),
+        (handle(spot), r"$\mu$"),
+    ]
     moving = [
         *ax.plot([], [], **q_line(page), gid="q"),
         *ax.plot([], [], **spot, gid="point", clip_on=False, in_layout=False),
@@ -141,7 +163,7 @@ def _curves(result: LaplaceResult, page: Page, axes: list[Axes], grid: DensityGr
         for name, style in (("parabola", q_line(page)), ("path", trail), ("point", spot)):
             moving += ax.plot([], [], **style, gid=name)
         legend[:2] = [
-            (legend[0][0], translate("$p$, and $E$")),
+            (legend[0][0], tilded(result, translate("$p$, and $E$"))),
             (legend[1][0], translate("$q$, and the parabola fitted to $E$")),
         ]
         legend.append((handle(trail), translate("path")))

@@ -1,8 +1,10 @@
 """What the Laplace figures say in words: the verdict, the scores and the small print."""
 
 from prmlfig.errors import abridged
-from prmlfig.laplace.plots.common import labels, symbol_of
+from prmlfig.laplace.latent.approximate import LatentFit
+from prmlfig.laplace.plots.common import labels, symbol_of, tilded
 from prmlfig.laplace.result import LaplaceResult
+from prmlfig.laplace.scores import grade_of
 from prmlfig.plotting.page import Page
 from prmlfig.plotting.ticks import beside, to_place
 
@@ -17,6 +19,11 @@ def verdict(result: LaplaceResult, page: Page) -> str:
             "The best approximation is {name}: {grade}",
             name=symbol_of(result, page, best.name),
             grade=translate(best.check.grade or ""),
+        )
+    if isinstance(result.fit, LatentFit):
+        outer = translate(result.fit.of_nested.laplace.check.grade or "not measured")
+        return translate(
+            "Inner step: {inner}; Gaussian on what is left: {outer}", inner=inner_grade(result, page), outer=outer
         )
     if not grade:
         return translate("The Laplace approximation")
@@ -37,6 +44,15 @@ def verdict(result: LaplaceResult, page: Page) -> str:
     return translate("{title}; marginals: {names} off, the rest fine", title=title, names=names)
 
 
+def inner_grade(result: LaplaceResult, page: Page) -> str:
+    """Of the nested posterior against p."""
+    assert isinstance(result.fit, LatentFit) and result.model.joint
+    if result.model.joint.is_quadratic:
+        return page.translate("exact")
+    distance = result.fit.nested.check.total_variation if result.fit.nested else None
+    return page.translate("not measured" if distance is None else grade_of(distance))
+
+
 def scores(result: LaplaceResult, page: Page) -> str:
     translate, check = page.translate, result.check
     numbers = [
@@ -45,6 +61,10 @@ def scores(result: LaplaceResult, page: Page) -> str:
         (r"KL($p\,\Vert\,q$)", check.kl),
         (translate("total variation"), check.total_variation),
     ]
+    if result.numbers.is_p_withheld:
+        numbers.append(
+            (translate(r"total variation from $\tilde p$"), result.numbers.pictured.laplace.check.total_variation)
+        )
     numbers = numbers if len(result.fit.approximations) == 1 else numbers[:2]  # the rest are Laplace's alone
     parts = [
         f"{name} = {to_place(value, -3) if abs(value) < 1e8 else beside(value, abs(value))}"
@@ -53,7 +73,7 @@ def scores(result: LaplaceResult, page: Page) -> str:
     ]
     if check.total_variation_at_least:
         parts.append(f"{translate('total variation')} ≥ {to_place(check.total_variation_at_least - 0.0005, -3)}")
-    elif check.total_variation is None:
+    elif check.total_variation is None and not result.numbers.is_p_withheld:
         parts.append(translate("the true values could not be trusted"))
     return ",   ".join(part.replace(" ", "\u00a0") for part in parts)
 
@@ -84,6 +104,9 @@ def domain_caption(
         notes = [page.translate("$p$ and $q$ are both normalised on the whole space.")]
     if share_outside > 0.1:
         notes.append(page.translate("{share:.0%} of $p$ lies outside the picture.", share=share_outside))
+    notes = [tilded(result, note) for note in notes]
+    if result.numbers.is_p_withheld:
+        notes.insert(0, page.translate(r"The true $p$ could not be measured; $\tilde p$ is the nested posterior."))
     if names := transformed_names(result):
         notes.append(page.translate("$q$ is Gaussian in {names}.", names=names))
     if is_on_axes and result.numbers.scales:

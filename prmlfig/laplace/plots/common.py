@@ -1,5 +1,6 @@
 """The labels, panels and lines that the Laplace figures share."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
+from prmlfig.formula.latex import name_to_latex
 from prmlfig.laplace.approximations import APPROXIMATIONS
 from prmlfig.laplace.density_grid import DensityGrid
 from prmlfig.laplace.marginals import Curves
@@ -24,6 +26,7 @@ from prmlfig.plotting.views.contour import Box, ContourView, contour_lines
 
 SYMBOLS = {"function": "$f$", "density": "$p$", "energy": "$E$"}
 OTHER_DASHES = [(0, (6, 1.5, 1, 1.5)), (0, (1, 1.3)), (0, (8, 2.5)), "-", (0, (3, 1.2, 1, 1.2, 1, 1.2))]
+NESTED_DASHES = (0, (2, 1))
 FILLS = {1: [0.8], 2: [0.6, 2.0], 3: [0.45, 1.35, 2.6]}  # how strongly regions are tinted, the outermost first
 SPIKE = 3.0  # times the height of p or of Laplace's q: another approximation that is higher would flatten them
 SPIKE_SHOWN = 2.0  # in the same unit, how much of such a spike is drawn
@@ -35,8 +38,25 @@ def labels(result: LaplaceResult) -> list[str]:
     return [result.model.labels[name] for name in result.model.names]
 
 
-def axis_label(result: LaplaceResult, axis: str) -> str:
-    return result.config.labels.get(axis, SYMBOLS[axis])
+def latent_label(result: LaplaceResult, name: str) -> str:
+    return result.config.variables[name].label or f"${name_to_latex(name)}$"
+
+
+def tilded(result: LaplaceResult, words: str) -> str:
+    """Words of our own, with f̃ for f if there are latent variables, and p̃ for p if the nested posterior stands in."""
+    if not result.model.latent:
+        return words
+    symbols = re.compile(rf"(?<![A-Za-z])[{'fp' if result.numbers.is_p_withheld else 'f'}](?![A-Za-z])")
+    return re.sub(r"\$[^$]*\$", lambda math: symbols.sub(r"\\tilde{\g<0>}", math[0]), words)
+
+
+def axis_label(result: LaplaceResult, axis: str, usual: str = "") -> str:
+    return result.config.labels.get(axis, tilded(result, usual or SYMBOLS[axis]))
+
+
+def p_name(result: LaplaceResult, page: Page) -> str:
+    """In a legend, of what is drawn as p."""
+    return page.translate("nested posterior") + r" $\tilde{p}$" if result.numbers.is_p_withheld else "$p$"
 
 
 def one_panel(result: LaplaceResult, page: Page, height: float = 8) -> Axes:
@@ -61,6 +81,8 @@ def view_of(
 
 def symbol_of(result: LaplaceResult, page: Page, name: str) -> str:
     """In a legend or a heading: "p", or an approximation by its name."""
+    if name == "nested":
+        return page.translate("nested posterior")
     if name == "p" or len(result.fit.approximations) == 1:
         return "$p$" if name == "p" else "$q$"
     return page.translate("Laplace" if name == "laplace" else name)
@@ -78,6 +100,8 @@ def line_of(page: Page, name: str) -> Style:
     """Each approximation keeps the colour and the dashes of its place in the table."""
     if name in ("p", "laplace"):
         return p_line(page) if name == "p" else q_line(page)
+    if name == "nested":
+        return {"color": page.colours.ink, "linestyle": NESTED_DASHES, "linewidth": 1.4 * page.stroke}
     place = list(APPROXIMATIONS).index(name) - 1
     colour, dashes = page.colours.others[place % len(page.colours.others)], OTHER_DASHES[place % len(OTHER_DASHES)]
     return {"color": colour, "linestyle": dashes, "linewidth": 1.7 * page.stroke}
@@ -88,12 +112,12 @@ def draw_densities(result: LaplaceResult, page: Page, ax: Axes, curves: Curves, 
     legend: list[tuple[Artist, str]] = []
     for name, (x, density) in curves.items():
         if name == "p":
-            legend.append((draw_p(page, ax, f"p({of})", x, density), "$p$"))
+            legend.append((draw_p(page, ax, f"p({of})", x, density), p_name(result, page)))
         else:
             page.plot(ax, f"{curve_name(name)}({of})", x, density, **line_of(page, name), zorder=3)
             legend.append(key_of(result, page, name))
     tops = {name: min(density.max(), 3 * density[2:-2].max()) for name, (_, density) in curves.items()}
-    usual = max(tops.get(name, 0) for name in ("p", "laplace"))
+    usual = max(tops.get(name, 0) for name in ("p", "laplace", "nested"))
     top = max(height if height <= SPIKE * usual else SPIKE_SHOWN * usual for height in tops.values())
     ax.set(ylim=headroom(top or 1))
     return legend

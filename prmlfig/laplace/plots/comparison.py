@@ -6,6 +6,7 @@ from prmlfig.laplace.figure_numbers import Regions
 from prmlfig.laplace.plots.captions import domain_caption, scores, verdict
 from prmlfig.laplace.plots.common import (
     ENERGY_REACH,
+    axis_label,
     curve_name,
     draw_densities,
     draw_shares,
@@ -13,7 +14,9 @@ from prmlfig.laplace.plots.common import (
     key_of,
     labels,
     line_of,
+    p_name,
     symbol_of,
+    tilded,
 )
 from prmlfig.laplace.result import LaplaceResult
 from prmlfig.plotting.layout import LegendKey
@@ -32,15 +35,15 @@ def comparison(result: LaplaceResult, page: Page) -> None:
 
 def _one_variable(result: LaplaceResult, page: Page) -> LegendKey:
     """The two panels of PRML figure 4.14."""
-    grid, given, left, right = result.numbers.grid, result.config.labels, *page.two_panels((10, 5))
+    grid, left, right = result.numbers.grid, *page.two_panels((10, 5))
     (x,), logs = grid.axes, {"p": grid.log_p} | result.numbers.log_densities
     top = max(grid.summit(np.exp(values)) for values in logs.values())
-    frame_curves(result, left, grid, "density", headroom(top), given.get("density", "$p,\\ q$"))
+    frame_curves(result, left, grid, "density", headroom(top), axis_label(result, "density", "$p,\\ q$"))
     inner = -np.array(list(logs.values()))[:, 3:-3]
     span = padded(
         -np.log(top), min(inner[np.isfinite(inner)].max(initial=1 - np.log(top)), ENERGY_REACH[1] - np.log(top))
     )
-    frame_curves(result, right, grid, "energy", span, given.get("energy", r"$-\ln p,\ -\ln q$"))
+    frame_curves(result, right, grid, "energy", span, axis_label(result, "energy", r"$-\ln p,\ -\ln q$"))
     for name, values in logs.items():
         if name != "p":
             page.plot(left, curve_name(name), x, np.exp(values), **line_of(page, name), zorder=3)
@@ -49,7 +52,7 @@ def _one_variable(result: LaplaceResult, page: Page) -> LegendKey:
             np.where(np.isfinite(values), -values, 2 * right.get_ylim()[1] - span[0])
         )  # a wall where it is 0
     return [
-        (draw_p(page, left, "p", x, grid.p), "$p$"),
+        (draw_p(page, left, "p", x, grid.p), p_name(result, page)),
         *(key_of(result, page, name) for name in result.numbers.log_densities),
     ]
 
@@ -70,7 +73,9 @@ def _two_variables(result: LaplaceResult, page: Page, regions: Regions) -> Legen
     ContourView(page, difference, box)
     ramp = page.theme.ramp(line_of(page, best)["color"], page.colours.background, page.colours.p)
     page.heat_map(difference, gap.T, grid.window, ramp, (-most, most))
-    difference.set_title("$p-q$" if len(regions.shares) > 1 else f"$p$ − {symbol_of(result, page, best)}")
+    difference.set_title(
+        tilded(result, "$p-q$" if len(regions.shares) > 1 else f"$p$ − {symbol_of(result, page, best)}")
+    )
 
     for axis, (ax, curves) in enumerate(zip(margins, regions.marginals)):
         legend = draw_densities(result, page, ax, curves, result.model.names[axis])

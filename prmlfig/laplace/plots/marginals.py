@@ -30,7 +30,7 @@ def marginals(result: LaplaceResult, page: Page) -> None:
         if len(shown) <= MOST_DENSITIES
         else _forest(result, page, [quantity for quantity, _ in shown])
     )
-    if not any("p" in quantity.under for quantity, _ in shown):
+    if not (result.numbers.is_p_withheld or any("p" in quantity.under for quantity, _ in shown)):
         notes.append(page.translate("$p$ could not be sampled reliably, so it is not drawn."))
     notes.append(domain_caption(result, page, result.check.is_on_window, 0, is_on_axes=False))
     page.finish(verdict(result, page), legend, " ".join(notes))

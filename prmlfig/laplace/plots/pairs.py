@@ -45,7 +45,7 @@ def pairs(result: LaplaceResult, page: Page) -> None:
     if "p" not in numbers.singles[shown[0]]:
         notes.append(page.translate("$p$ could not be sampled reliably, so it is not drawn."))
     if len(shown) < len(names):
-        is_ranked = not result.config.pairs and result.fit.laplace.marginal_distances is not None
+        is_ranked = not result.config.pairs and result.numbers.pictured.laplace.marginal_distances is not None
         words = "The {shown} worst of {count} variables." if is_ranked else "{shown} of {count} variables."
         notes.append(page.translate(words, shown=len(shown), count=len(names)))
     notes.append(domain_caption(result, page, result.check.is_on_window, numbers.share_outside))

@@ -8,7 +8,7 @@ from matplotlib.typing import ColorType
 from prmlfig.errors import abridged
 from prmlfig.formula.latex import as_text, column_label, to_latex
 from prmlfig.formula.parse import parse
-from prmlfig.laplace.plots.common import curve_name, line_of, symbol_of
+from prmlfig.laplace.plots.common import curve_name, latent_label, line_of, symbol_of
 from prmlfig.laplace.predictive import Prediction
 from prmlfig.laplace.predictor import Predictor
 from prmlfig.laplace.result import LaplaceResult
@@ -53,9 +53,10 @@ def predictive(result: LaplaceResult, page: Page) -> None:
         else:
             key = _map(result, page, ax, name, predictor, prediction, output)
             ax.set(xlabel=inputs[0], ylabel=inputs[1])
+        key = [*key, *_level_curves(result, page, ax, predictor, prediction)]
         ax.set_title(page.translate("under {name}", name=symbol_of(result, page, name)))
         legend = legend or key
-    notes = []
+    notes = _typical_notes(result, page, predictor)
     if len(predictor.curves) > MOST_NAMED:
         notes.append(page.translate("One curve for each of {count} levels.", count=len(predictor.curves)))
     if predictor.held:
@@ -69,7 +70,34 @@ def predictive(result: LaplaceResult, page: Page) -> None:
         notes.append(page.translate("Held at the commonest level: {names}.", names=abridged(levels, 6)))
     if "p" not in names:
         notes.append(page.translate("$p$ could not be sampled reliably, so it is not drawn."))
-    page.finish(page.translate("The prediction"), legend, " ".join(notes))
+    title = "The prediction for a typical level" if predictor.typical else "The prediction"
+    page.finish(page.translate(title), legend, " ".join(notes))
+
+
+def _typical_notes(result: LaplaceResult, page: Page, predictor: Predictor) -> list[str]:
+    populations = result.model.latent.populations if result.model.latent else {}
+    owners, notes = dict.fromkeys(own.owner for own in predictor.typical), []
+    for words, has_prior in (("At the prior's median: {names}.", True), ("At the median level: {names}.", False)):
+        if names := [latent_label(result, owner) for owner in owners if (owner in populations) == has_prior]:
+            notes.append(page.translate(words, names=", ".join(names)))
+    return notes
+
+
+def _level_curves(
+    result: LaplaceResult, page: Page, ax: Axes, predictor: Predictor, prediction: Prediction
+) -> LegendKey:
+    if not (levels := prediction.levels) or not levels.curves:
+        return []
+    style: Style = {"color": (page.colours.faint, 0.45), "linewidth": 0.7 * page.stroke, "zorder": 1}
+    for level, values in levels.curves.items():
+        page.plot(ax, f"level {level}", predictor.axes[0], values, **style)
+    if "predictive" not in result.config.limits:
+        ends = np.nanmedian(list(levels.curves.values()), axis=1)
+        low, high = ax.get_ylim()
+        ax.set_ylim(np.nanmin([low, *ends - MARGIN * (high - low)]), np.nanmax([high, *ends + MARGIN * (high - low)]))
+    words = "each level of {name}" if len(levels.curves) == levels.count else "{shown} of {count} levels of {name}"
+    name = column_label(predictor.headings[levels.index])
+    return [(handle(style), page.translate(words, name=name, shown=len(levels.curves), count=f"{levels.count:,}"))]
 
 
 def _output_label(text: str, predictor: Predictor) -> str:

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from prmlfig.formula.latex import labelled, to_latex
 from prmlfig.laplace.density_grid import DensityGrid
 from prmlfig.laplace.plots.captions import transformed_names
-from prmlfig.laplace.plots.common import ENERGY_REACH, axis_label, frame_curves, labels, one_panel, view_of
+from prmlfig.laplace.plots.common import ENERGY_REACH, axis_label, frame_curves, labels, one_panel, tilded, view_of
 from prmlfig.laplace.result import LaplaceResult
 from prmlfig.numerics import Array
 from prmlfig.plotting.marks import draw_p, headroom, padded
@@ -21,8 +21,11 @@ def function(result: LaplaceResult, page: Page) -> None:
     top = grid.log_f[np.isfinite(grid.log_f)].max(initial=-np.inf)
     shift = round(top) if 200 < abs(top) < np.inf else 0
     label = f"$f\\;/\\;e^{{{shift:.15g}}}$" if shift else "$f$"
-    _draw_positive(result, page, "function", np.exp(grid.log_f - shift), result.config.labels.get("function", label))
-    page.finish(_equation(result) or page.translate("The unnormalised density $f$"))
+    _draw_positive(result, page, "function", np.exp(grid.log_f - shift), axis_label(result, "function", label))
+    if result.model.latent:
+        page.finish(page.translate(r"$\tilde f$: $f$ with the latent variables integrated out, by Laplace's method"))
+    else:
+        page.finish(_equation(result) or page.translate("The unnormalised density $f$"))
 
 
 def density(result: LaplaceResult, page: Page) -> None:
@@ -33,12 +36,14 @@ def density(result: LaplaceResult, page: Page) -> None:
     )
     caption = "Normalised on the window shown: {z}." if grid.is_windowed else "Normalised on the whole space: {z}."
     notes = [page.translate(caption, z=value), page.translate("Densities are per unit of the scales drawn.")]
-    page.finish(page.translate("The density $p=f/Z$"), caption=" ".join(notes[: 2 if grid.scales else 1]))
+    title = "The true marginal density $p$" if result.model.latent else "The density $p=f/Z$"
+    title = r"The nested posterior $\tilde p=\tilde f/Z$" if result.numbers.is_p_withheld else title
+    page.finish(page.translate(title), caption=" ".join(notes[: 2 if grid.scales else 1]))
 
 
 def energy(result: LaplaceResult, page: Page) -> None:
     _, caption = draw_energy(result, page, one_panel(result, page, 7.5), result.numbers.grid, None)
-    page.finish(page.translate(r"The energy $E=-\ln f$"), caption=caption)
+    page.finish(tilded(result, page.translate(r"The energy $E=-\ln f$")), caption=caption)
 
 
 def draw_energy(
@@ -53,7 +58,7 @@ def draw_energy(
         page.plot(ax, "energy", grid.axes[0], grid.energy, color=page.colours.p)
         if (is_void := np.isnan(grid.energy)).any():
             ax.fill_between(grid.axes[0], *ax.get_ylim(), where=is_void, color=(page.colours.rule, 0.5), linewidth=0)
-            notes.append(page.translate("Grey marks where $f$ is not defined."))
+            notes.append(tilded(result, page.translate("Grey marks where $f$ is not defined.")))
         return None, " ".join(notes)
     view = view_of(result, page, ax, grid, "energy", span, label)
     view.field(grid.energy)
