@@ -131,8 +131,8 @@ JAPANESE = {
     "sum of gaps": "差の累積和",
     "the whole gap, {gap}": "全体の差 {gap}",
     "The prediction for a typical level": "典型的な水準での予測分布",
-    "At the prior's median: {names}.": "{names} は事前分布の中央値。",
-    "At the median level: {names}.": "{names} は中央の水準の値。",
+    "With {names} at the prior's median.": "{names} は事前分布の中央値。",
+    "With {names} at the median of the levels.": "{names} は中央の水準の値。",
     "each level of {name}": "{name} の各水準",
     "{shown} of {count} levels of {name}": "{name} の {count} 水準のうち {shown} 個",
     "nested posterior": "入れ子近似の事後分布",
@@ -147,10 +147,11 @@ JAPANESE = {
     ),
     "The true marginal density $p$": "真の周辺密度 $p$",
     r"The nested posterior $\tilde p=\tilde f/Z$": r"入れ子近似の事後分布 $\tilde p=\tilde f/Z$",
-    r"total variation from $\tilde p$": r"$\tilde p$ との全変動距離",
+    "total variation from $p$": "$p$ との全変動距離",
     r"The true $p$ could not be measured; $\tilde p$ is the nested posterior.": (
         r"真の $p$ は求まらなかった。$\tilde p$ は入れ子近似の事後分布。"
     ),
+    "The true $p$ could not be measured.": "真の $p$ は求まらなかった。",
     "Basis functions": "基底関数",
     "Basis functions and their kernel {sum}": "基底関数とカーネル {sum}",
     "The kernel $k(x,x')$": "カーネル $k(x,x')$",

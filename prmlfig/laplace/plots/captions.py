@@ -63,7 +63,10 @@ def scores(result: LaplaceResult, page: Page) -> str:
     ]
     if result.numbers.is_p_withheld:
         numbers.append(
-            (translate(r"total variation from $\tilde p$"), result.numbers.pictured.laplace.check.total_variation)
+            (
+                tilded(result, translate("total variation from $p$")),
+                result.numbers.pictured.laplace.check.total_variation,
+            )
         )
     numbers = numbers if len(result.fit.approximations) == 1 else numbers[:2]  # the rest are Laplace's alone
     parts = [

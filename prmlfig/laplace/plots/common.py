@@ -82,7 +82,7 @@ def view_of(
 def symbol_of(result: LaplaceResult, page: Page, name: str) -> str:
     """In a legend or a heading: "p", or an approximation by its name."""
     if name == "nested":
-        return page.translate("nested posterior")
+        return p_name(result, page) if result.numbers.is_p_withheld else page.translate("nested posterior")
     if name == "p" or len(result.fit.approximations) == 1:
         return "$p$" if name == "p" else "$q$"
     return page.translate("Laplace" if name == "laplace" else name)
@@ -114,7 +114,9 @@ def draw_densities(result: LaplaceResult, page: Page, ax: Axes, curves: Curves, 
         if name == "p":
             legend.append((draw_p(page, ax, f"p({of})", x, density), p_name(result, page)))
         else:
-            page.plot(ax, f"{curve_name(name)}({of})", x, density, **line_of(page, name), zorder=3)
+            page.plot(
+                ax, f"{curve_name(name)}({of})", x, density, **line_of(page, name), zorder=3 - (name == "nested") / 2
+            )
             legend.append(key_of(result, page, name))
     tops = {name: min(density.max(), 3 * density[2:-2].max()) for name, (_, density) in curves.items()}
     usual = max(tops.get(name, 0) for name in ("p", "laplace", "nested"))

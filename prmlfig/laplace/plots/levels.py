@@ -18,8 +18,8 @@ from prmlfig.plotting.marks import Style, dot, draw_p, headroom, hide_y_axis, q_
 from prmlfig.plotting.page import Page, handle
 from prmlfig.plotting.ticks import to_place
 
-MOST_NAMED, MOST_BARS = 30, 400  # levels; beyond the second they become a band
-BAND_STEPS = 100  # in the middle of a band, each averages an equal share of the levels
+MOST_NAMED, MOST_BARS = 30, 120  # levels; beyond the second they become a band
+BAND_STEPS = 40  # in the middle of a band, each averages an equal share of the levels
 MOST_POINTS = 500  # of a running sum
 INTERVALS = {
     "p": "Intervals are under $p$, and include the uncertainty of the other variables.",
@@ -133,7 +133,8 @@ def conditionals(result: LaplaceResult, page: Page) -> None:
 def _level_label(result: LaplaceResult, joint: Joint, place: int) -> str:
     name, _, level = joint.name_of(place).partition("[")
     vector = joint.vectors[name]
-    return f"{vector.variable.transform.symbol} {level_label(latent_label(result, name), level[:-1], vector.levels)}".lstrip()
+    label = level_label(latent_label(result, name), level[:-1], vector.levels)
+    return f"{vector.variable.transform.symbol} {label}".lstrip()
 
 
 def _conditional(

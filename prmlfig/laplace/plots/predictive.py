@@ -68,7 +68,9 @@ def predictive(result: LaplaceResult, page: Page) -> None:
             for name, level in predictor.held_levels.items()
         ]
         notes.append(page.translate("Held at the commonest level: {names}.", names=abridged(levels, 6)))
-    if "p" not in names:
+    if result.numbers.is_p_withheld:
+        notes.append(page.translate("The true $p$ could not be measured."))
+    elif "p" not in names:
         notes.append(page.translate("$p$ could not be sampled reliably, so it is not drawn."))
     title = "The prediction for a typical level" if predictor.typical else "The prediction"
     page.finish(page.translate(title), legend, " ".join(notes))
@@ -77,7 +79,10 @@ def predictive(result: LaplaceResult, page: Page) -> None:
 def _typical_notes(result: LaplaceResult, page: Page, predictor: Predictor) -> list[str]:
     populations = result.model.latent.populations if result.model.latent else {}
     owners, notes = dict.fromkeys(own.owner for own in predictor.typical), []
-    for words, has_prior in (("At the prior's median: {names}.", True), ("At the median level: {names}.", False)):
+    for words, has_prior in (
+        ("With {names} at the prior's median.", True),
+        ("With {names} at the median of the levels.", False),
+    ):
         if names := [latent_label(result, owner) for owner in owners if (owner in populations) == has_prior]:
             notes.append(page.translate(words, names=", ".join(names)))
     return notes
