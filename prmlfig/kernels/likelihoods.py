@@ -47,18 +47,20 @@ def logistic_regression(design: Array, data: Observations) -> Weights:
     """Laplace's approximation (PRML 6.81 to 6.90). A = I + ΦᵀWΦ has the determinant of I + W^½ K W^½."""
     signs, identity = 2 * data.y - 1, np.eye(design.shape[1])
 
-    def expand(points: Array) -> Expansion[tuple[Array, Array]]:
+    def psi(points: Array) -> Array:
         weights = points[0]
-        latent = data.prior_mean + design @ weights
-        psi = -np.logaddexp(0, -signs * latent).sum() - weights @ weights / 2
-        probability = np.exp(-np.logaddexp(0, -latent))
+        surprise = np.logaddexp(0, -signs * (data.prior_mean + design @ weights)).sum()
+        return np.array([[-surprise - weights @ weights / 2]])
+
+    def expand(points: Array) -> Expansion[tuple[Array, Array]]:
+        probability = np.exp(-np.logaddexp(0, -data.prior_mean - design @ points[0]))
         curvature = probability * (1 - probability)
         lower = np.linalg.cholesky(identity + design.T @ (curvature[:, None] * design))
-        slope = design.T @ (data.y - probability) - weights
+        slope = design.T @ (data.y - probability) - points[0]
         step = solve_lower(lower, solve_lower(lower, slope), transposed=True)
-        return Expansion.single(psi, step, slope, (probability, lower))
+        return Expansion.single(psi(points).item(), step, slope, (probability, lower))
 
-    peak = climb(expand, np.zeros((1, len(identity))), TOLERANCE, NEWTON_STEPS)
+    peak = climb(expand, np.zeros((1, len(identity))), TOLERANCE, NEWTON_STEPS, heights=psi)
     mean, (probability, lower) = peak.points[0], peak.expansion.curvature
     curvature, errors = probability * (1 - probability), data.y - probability
     factor = solve_lower(lower, identity).T
