@@ -88,8 +88,8 @@ class Point:
             curvature.refine(-self.target.function.hessian(self.u, curvature.axes))
         return curvature
 
-    def descent(self, stiffness: Array) -> Array:
-        """−|H + stiffness|⁻¹g. A matrix with an eigenvalue lost in rounding is taken again along its own axes."""
+    def descents(self, stiffness: Array) -> list[Array]:
+        """−|H + stiffness|⁻¹g. If rounding lost an eigenvalue, first by the matrix taken again along its axes."""
         curvature = Curvature(self.hessian + stiffness, self.gradient)
         if curvature.finite and np.abs(curvature.values).min() < curvature.floor:
             axes = curvature.axes
@@ -98,8 +98,8 @@ class Point:
                 self.gradient @ axes,
             )
             if np.abs(np.diag(matrix)).min() * curvature.floor > SINGULAR_IF_REFINED:
-                return np.asarray(axes @ Curvature(matrix, slopes).descent(slopes))
-        return curvature.descent(self.gradient)
+                return [axes @ Curvature(matrix, slopes).descent(slopes), curvature.descent(self.gradient)]
+        return [curvature.descent(self.gradient)]
 
     @cached_property
     def gaussian(self) -> Gaussian:

@@ -135,7 +135,7 @@ def _safeguarded(here: Point) -> Point | None:
     room = np.where(gradient > 0, here.u - low, high - here.u)
     stiffness = np.diag(np.minimum(np.abs(gradient) / np.maximum(room, LEAST_ROOM), MOST_STIFFNESS))
     for _ in range(len(gradient) + 1):
-        direction = here.descent(stiffness)
+        direction, *others = here.descents(stiffness)
         gain = -gradient @ direction
         # The nearest of a few short steps at which the slope turns far faster than the matrix allows marks a kink.
         probes = np.outer(np.minimum(1.0, np.maximum(KINK_PROBES, VISIBLE * here.rounding) / gain), direction)
@@ -148,7 +148,7 @@ def _safeguarded(here: Point) -> Point | None:
             break
         nearest = is_kink.argmax()
         stiffness = stiffness + np.outer(jumps[nearest], jumps[nearest]) / turns[nearest]
-    return _along(here, direction * min(1.0, max(1.0, AMPLE * here.rounding) / gain))
+    return _along(here, direction * min(1.0, max(1.0, AMPLE * here.rounding) / gain), *others)
 
 
 def _escape(here: Point) -> Point | None:

@@ -67,6 +67,7 @@ class Target:
     seed: int = 0  # of all sampling
     is_drawn_in_u: bool = False
     bounds: Array | None = None  # on u, in place of the variables' own
+    most_draws: int = 1_000_000  # in one round of sampling, whatever the budget allows
 
     @cached_property
     def support(self) -> Array:

@@ -152,13 +152,17 @@ class Factor:
 
     def solve(self, vectors: Array) -> Array:
         """H⁻¹b, for each row b."""
+        return self.coloured(self.scores(vectors))
+
+    def scores(self, vectors: Array) -> Array:
+        """The standard scores of H⁻¹b under N(0, H⁻¹)."""
         pattern, b = self.pattern, vectors.copy()
         for stage, multipliers in zip(pattern.stages, self.multipliers):
             if len(stage.owners):
                 b -= scatter_sum(stage.neighbours, multipliers * b[:, stage.pivots[stage.owners]], pattern.size)
-        x = b / self.pivots
-        x[:, pattern.dense] = np.vecmat(np.matvec(self.whitener, b[:, pattern.dense]), self.whitener)
-        return self._substituted(x)
+        z: Array = b / np.sqrt(self.pivots)
+        z[:, pattern.dense] = np.matvec(self.whitener, b[:, pattern.dense])
+        return z
 
     def coloured(self, z: Array) -> Array:
         """Standard normal rows become draws from N(0, H⁻¹)."""

@@ -41,6 +41,7 @@ def climb[Curvature](
     most_steps: int,
     blocks: Array | None = None,
     heights: Callable[[Array], Array] | None = None,
+    most_cuts: int = len(CUTS),
 ) -> Peak[Curvature]:
     """Until every step is below `tolerance` standard deviations. A step that does not rise is cut, block by block.
 
@@ -58,7 +59,7 @@ def climb[Curvature](
         there = expand(moved := points + shares[:, blocks] * step)
         is_worse = ~(is_done | (there.heights >= here.heights) | (is_short & np.isfinite(there.heights)))
         if is_worse.any():
-            for cut in CUTS:
+            for cut in CUTS[:most_cuts]:
                 shares[is_worse] /= cut
                 moved = points + shares[:, blocks] * step
                 is_worse &= ~((heights(moved) if heights else expand(moved).heights) >= here.heights)

@@ -1,22 +1,22 @@
 """The nested approximation from end to end: f̃'s mode and q, then f̃ normalised, and then p, which judges both."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import product
 
 import numpy as np
 
 from prmlfig.config.schema import Optimizer
-from prmlfig.errors import abridged
 from prmlfig.laplace import window
 from prmlfig.laplace.approximate import by_sampling, fit_around_modes, or_sampling
 from prmlfig.laplace.approximations import Built
 from prmlfig.laplace.fit import Approximation, Fit
 from prmlfig.laplace.latent.conditionals import Conditionals, conditionals_at
 from prmlfig.laplace.latent.gap import Measured, choose_rule
-from prmlfig.laplace.latent.joint import Joint
-from prmlfig.laplace.latent.nested import Nested
+from prmlfig.laplace.latent.nested import Conditional, Nested
 from prmlfig.laplace.latent.posterior import SLOW, Functions, functions_for
-from prmlfig.laplace.latent.search import first_search
-from prmlfig.laplace.modes import LocalSearch, Mode, Multistart, SingleStart
+from prmlfig.laplace.latent.search import even_in, first_search
+from prmlfig.laplace.modes import HIGHER, LocalSearch, Mode, Multistart, SingleStart
 from prmlfig.laplace.reference.base import Reference
 from prmlfig.laplace.reference.quadrature import QuadratureReference
 from prmlfig.laplace.reference.sampling import Withheld
@@ -24,12 +24,13 @@ from prmlfig.laplace.scores import Check
 from prmlfig.laplace.search import ModeSearch, NoMode, SearchResult
 from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
+from prmlfig.numerics.gaussian import Gaussian
 from prmlfig.numerics.importance import resample
 
-SEARCHABLE = 3_000  # operations at one θ, up to which other peaks are looked for
-MOST_COST = 2e7  # operations at one θ: beyond this, even the fewest draws would take minutes
+SEARCHABLE = 20_000  # operations at one θ, up to which other peaks are looked for
+MOST_COST = 1e8  # operations at one θ: beyond this, even the fewest draws would take minutes
+MOST_DRAWS = 16_000  # each takes an inner search, and these few fix ln Z to about 0.005
 MOST_GAP_ERROR = 0.15
-NAMED_LEVELS = 4
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,13 @@ class Normalised:
     log_z: float
     mean: Array
     covariance: Array
+    _last: list[Array] = field(default_factory=list)  # points and their values: p's draws are asked about many times
 
     def log_pdf(self, points: Array) -> Array:
-        logs = self.reference.bounded.unchecked_log_f(points.reshape(-1, points.shape[-1])) - self.log_z
-        return np.where(np.isfinite(logs), logs, -np.inf).reshape(points.shape[:-1])
+        if not (self._last and self._last[0] is points):
+            logs = self.reference.bounded.unchecked_log_f(points.reshape(-1, points.shape[-1])) - self.log_z
+            self._last[:] = points, np.where(np.isfinite(logs), logs, -np.inf).reshape(points.shape[:-1])
+        return self._last[1]
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         sample = self.reference.sampled.sample
@@ -66,7 +70,7 @@ class LatentFit(Fit):
 
 @np.errstate(all="ignore")
 def approximate_nested(target: Target, optimizer: Optimizer, spreads: list[int]) -> LatentFit | SearchResult:
-    nested = target.function
+    nested, target = target.function, replace(target, most_draws=MOST_DRAWS)
     assert isinstance(nested, Nested)
     first = first_search(target, nested, spreads)
     try:
@@ -75,14 +79,20 @@ def approximate_nested(target: Target, optimizer: Optimizer, spreads: list[int])
         nested.axes, at_mode = mode.gaussian.cholesky, nested.conditional(mode.gaussian.mean[None])
         nested.anchor = at_mode.mode[0]
         conditionals = conditionals_at(nested.joint, at_mode)
-        measured, doubt = _gap(nested, mode, conditionals, target.seed)
-        functions = functions_for(nested, mode, None if doubt or not measured else measured.rule, target.seed)
+        measured, doubt = _gap(nested, mode, at_mode, conditionals, target.seed)
+        even = even_in(target, mode.gaussian.mean, spreads)
+        search.multistart.modes += [
+            image
+            for image in _mirrored(mode, even)
+            if not any(known.is_at(image.gaussian.mean) for known in search.multistart.modes)
+        ]
+        functions = functions_for(nested, mode, None if doubt or not measured else measured.rule, even, target.seed)
         of_nested = _of_nested(search, replace(target, function=functions.nested), functions.nested_error)
     except NoMode as failure:
         return failure.search
     if not doubt and measured and functions.true.cost > MOST_COST:
         doubt = "the true integral over the levels is too costly to take at enough points"
-    p = _truth(of_nested, functions, doubt) if measured or doubt else of_nested.reference
+    p = _truth(of_nested, functions, even, doubt) if measured or doubt else of_nested.reference
     error = functions.true_error + (measured.error if measured else 0)
     laplace = of_nested.laplace if p is of_nested.reference else _scored("laplace", Built(p.frame), p, error)
     gap, gap_error = (measured.gap, measured.error) if measured else (0.0, 0.0)
@@ -108,29 +118,36 @@ def _searched(target: Target, first: LocalSearch, optimizer: Optimizer) -> ModeS
         raise NoMode(SearchResult(first.trace, first.diagnosis, [], shown))
     is_free = all(variable.start is None for variable in target.variables)
     multistart = (Multistart if target.cost <= SEARCHABLE else SingleStart)(target, first)
-    return ModeSearch(multistart, optimizer, None if is_free and target.cost <= SEARCHABLE else first)
+    is_bettered = multistart.highest().trace.end.energy < first.trace.end.energy - HIGHER
+    return ModeSearch(multistart, optimizer, None if is_free and is_bettered else first)
 
 
-def _gap(nested: Nested, mode: Mode, conditionals: Conditionals, seed: int) -> tuple[Measured | None, str]:
+def _mirrored(mode: Mode, even: list[int]) -> Iterator[Mode]:
+    for flips in product((1, -1), repeat=len(even)):
+        signs = np.ones(len(mode.gaussian.mean))
+        signs[even] = flips
+        yield Mode(
+            Gaussian.from_factor(signs * mode.gaussian.mean, signs[:, None] * mode.gaussian.cholesky), mode.energy
+        )
+
+
+def _gap(
+    nested: Nested, mode: Mode, at_mode: Conditional, conditionals: Conditionals, seed: int
+) -> tuple[Measured | None, str]:
     """None if the inner step is exact. With it, why p cannot be measured, if it cannot."""
     joint, q = nested.joint, mode.gaussian
     if joint.is_quadratic:
         return None, ""
-    tried = [nested.conditional(q.mean[None])]
-    if nested.cost <= SLOW:  # with few data θ ranges widely, and the rule must hold over that range
-        tried.append(nested.conditional(q.to_u(2 * np.vstack([np.eye(len(q.mean)), -np.eye(len(q.mean))]))))
-    measured = choose_rule(joint, tried, conditionals.gaps, seed)
+    # With few data θ ranges widely, and the rule must hold over that range.
+    axes = np.eye(size := len(q.mean))
+    z = 2 * np.vstack([axes, -axes]) if nested.operations <= SLOW else np.ones((1, size))
+    tried = [at_mode, nested.conditional(q.to_u(z))]
+    measured = choose_rule(joint, tried, conditionals.gaps, lambda: nested.skew(q.mean, at_mode), seed)
     if conditionals.is_endless.any():
-        return measured, f"f does not die away in {listed(joint, conditionals.is_endless)}"
+        return measured, f"f does not die away in {joint.listed(conditionals.is_endless)}"
     if not measured.error <= MOST_GAP_ERROR:
         return measured, "too many levels depend on each other for their true integral to be measured"
     return measured, ""
-
-
-def listed(joint: Joint, is_chosen: Array) -> str:
-    return abridged(
-        [joint.name_of(int(place)) for place in np.flatnonzero(is_chosen)[: NAMED_LEVELS + 1]], NAMED_LEVELS
-    )
 
 
 def _of_nested(search: ModeSearch, target: Target, error: float) -> Fit:
@@ -139,13 +156,13 @@ def _of_nested(search: ModeSearch, target: Target, error: float) -> Fit:
     return replace(fit, approximations=[replace(fit.laplace, check=_widened(fit.laplace.check, error))])
 
 
-def _truth(of_nested: Fit, functions: Functions, doubt: str) -> Reference:
+def _truth(of_nested: Fit, functions: Functions, even: list[int], doubt: str) -> Reference:
     """On the same domain as f̃ normalised."""
     like = of_nested.reference
     if doubt or like.log_z is None:
         return Withheld(like.target, like.modes, like.domain, doubt or of_nested.laplace.check.reasons["log_z"])
     target = replace(like.target, function=functions.true)
-    guides = [Mode(functions.centre, like.modes[0].energy), *like.modes[1:]]
+    guides = functions.centre and [*_mirrored(Mode(functions.centre, like.modes[0].energy), even)]
     p = QuadratureReference(target, like.modes, like.domain, "", like.plateau, guides)
     return or_sampling(p) if p.is_feasible else by_sampling(p, "")
 

@@ -33,7 +33,7 @@ class Conditionals(NamedTuple):
 def conditionals_at(joint: Joint, conditional: Conditional) -> Conditionals:
     z, log_weights = wide(int(np.clip(OPERATIONS / joint.cost, FEWEST_NODES, MOST_NODES)) | 1)
     mode, sd = conditional.mode, conditional.peak.expansion.curvature.diagonal**-0.5
-    logs = np.tile(-(z[:, None] ** 2) / 2, joint.size) if joint.is_quadratic else _along_each(joint, conditional, z, sd)
+    logs = np.tile(-(z[:, None] ** 2) / 2, joint.size) if joint.is_quadratic else along_each(joint, conditional, z, sd)
     log_masses = logs + (log_weights + z * z / 2)[:, None]
     gaps = log_sum_exp(log_masses)
     masses = np.exp(log_masses - gaps)
@@ -46,7 +46,7 @@ def conditionals_at(joint: Joint, conditional: Conditional) -> Conditionals:
     return Conditionals(z, mode[0], sd[0], log_densities, gaps, distances.clip(0, 1), beyond > NOTABLE, is_endless)
 
 
-def _along_each(joint: Joint, conditional: Conditional, z: Array, sd: Array) -> Array:
+def along_each(joint: Joint, conditional: Conditional, z: Array, sd: Array) -> Array:
     """The change in ln f as each level alone moves. Rows have their own copies of the levels, so all move at once."""
     logs = np.zeros((len(z), joint.size))
     for part, given in zip(joint.sums, conditional.given):

@@ -5,21 +5,25 @@ import numpy as np
 from prmlfig.laplace.latent.approximate import LatentFit
 from prmlfig.laplace.latent.gap import Layout
 from prmlfig.laplace.latent.nested import Conditional, Nested
+from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
 from prmlfig.numerics.prediction import NORMAL_QUANTILES
 from prmlfig.numerics.scatter import scatter_sum
 
 SWEEPS = 8  # of Metropolis moves, from a Gaussian draw to the true conditional
+MATCHED_DRAWS = 10_000
 STRIDE = 2.0  # in standard deviations, for a level's own move
-OPERATIONS, FEWEST_POINTS = 1e9, 30  # for the inner searches: where they are costly, draws of u share a draw of θ
+OPERATIONS, FEWEST_POINTS = 5e7, 20  # for the inner searches: where they are costly, draws of u share a draw of θ
 
 
 @np.errstate(all="ignore")
 def draw_levels(nested: Nested, fit: LatentFit, name: str, count: int, places: Array) -> tuple[Array, Array]:
     """θ, and the levels at `places` on their own scales. Under p their conditional is the true one."""
     joint, rng = nested.joint, np.random.default_rng(fit.reference.target.seed)
-    distinct = min(count, max(FEWEST_POINTS, int(OPERATIONS / nested.cost)))
+    distinct = min(count, max(FEWEST_POINTS + 2 * len(fit.mode.gaussian.mean), int(OPERATIONS / nested.operations)))
     points, repeats = fit.draws(name, distinct), -(-count // distinct)
+    if distinct < count:
+        points = _matched(points, fit.draws(name, MATCHED_DRAWS), fit.reference.target)
     layout = Layout(joint) if name == "p" and not joint.is_quadratic else None
     levels = np.empty((repeats, distinct, len(places)))
     for block, conditional in nested.conditionals(points):
@@ -32,6 +36,13 @@ def draw_levels(nested: Nested, fit: LatentFit, name: str, count: int, places: A
                 u, z = _moved(layout, conditional, u, z, 2 if repeat else SWEEPS, rng)
             levels[repeat, block] = joint.to_x(u)[:, places]
     return np.tile(points, (repeats, 1))[:count], levels.reshape(repeats * distinct, -1)[:count]
+
+
+def _matched(few: Array, many: Array, target: Target) -> Array:
+    """`few`, moved to have the mean and the covariance of `many`, unless that would take one out of the support."""
+    own, wanted = (np.linalg.cholesky(np.atleast_2d(np.cov(points.T, bias=True))) for points in (few, many))
+    moved: Array = many.mean(axis=0) + np.linalg.solve(own, (few - few.mean(axis=0)).T).T @ wanted.T
+    return moved if target.contains(moved).all() else few
 
 
 def _moved(

@@ -4,8 +4,8 @@ The levels that are eliminated first share no row, so given the others each has 
 The others, if there are any, are integrated block by block: on a grid if they are few, and otherwise over fixed draws.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -22,8 +22,9 @@ WIDE_NODES = (21, 33, 49, 81, 161)  # out to WIDEST standard deviations, for ske
 WIDEST = 40.0
 GRID_NODES = {1: (5, 9, 17, 33), 2: (5, 7, 11)}  # a side, by the levels that a block has beyond its first
 DRAWS = (16, 48, 160, 512, 2048)
+QUICK = 2e7  # operations, for a rule that is taken at every θ
 PRECISE, PRECISE_DRAWS = 0.002, 0.02  # in the gap: enough for a rule, and for draws
-MOST_OPERATIONS = 2e9  # at one θ
+MOST_OPERATIONS = 1e8  # at one θ: no finer rule is tried after one that takes this many
 ERROR_MARGIN = 1.5  # a standard error from few uneven weights tends to be too small
 
 
@@ -81,6 +82,8 @@ class Rule:
     grid: Nodes | None = None  # for each of the others
     draws: int = 0  # or so many for all of them, in opposite pairs
     seed: int = 0
+    centre: Array | float = 0.0  # of the draws, in standard scores
+    offset: float = 0.0  # what more draws showed these to be off by
 
     @property
     def cost(self) -> int:
@@ -88,7 +91,7 @@ class Rule:
         return points * len(self.first.z) * self.layout.joint.cost
 
     def __call__(self, conditional: Conditional) -> Array:
-        return self.with_error(conditional)[0]
+        return self.with_error(conditional)[0] + self.offset
 
     @np.errstate(all="ignore")
     def with_error(self, conditional: Conditional) -> tuple[Array, Array]:
@@ -115,14 +118,14 @@ class Rule:
                 z = rng.standard_normal(len(layout.others))
                 yield from ((side * z, -np.log(self.draws)) for side in (1, -1))
         else:
-            yield np.empty(0), 0.0
+            yield np.zeros(len(layout.others)), 0.0
 
     def _given(self, conditional: Conditional, others: Array) -> Array:
         """For each block, ln of f over the Gaussian's shape, with the first levels integrated out."""
         layout, joint, factor = self.layout, self.layout.joint, conditional.peak.expansion.curvature.factor
         z = np.zeros(joint.size)
         z[layout.others] = others
-        centre = conditional.mode + (factor.coloured(z[None]) if len(others) else 0)
+        centre = conditional.mode + (factor.coloured((z + ~layout.is_first * self.centre)[None]) if len(others) else 0)
         widths = layout.is_first / np.sqrt(factor.pivots)
         logs = np.array([layout.by_level(conditional, centre + t * widths) for t in self.first.z])
         weights = self.first.log_weights + self.first.z**2 / 2
@@ -136,7 +139,9 @@ class Measured(NamedTuple):
     error: float
 
 
-def choose_rule(joint: Joint, conditionals: Sequence[Conditional], own_gaps: Array, seed: int) -> Measured:
+def choose_rule(
+    joint: Joint, conditionals: Sequence[Conditional], own_gaps: Array, skew: Callable[[], Array], seed: int
+) -> Measured:
     """The cheapest that is precise at each θ, of which the first is the mode.
 
     `own_gaps` has each level's gap there with the others held, from a wide rule, which shows tails that Hermite's miss.
@@ -147,14 +152,24 @@ def choose_rule(joint: Joint, conditionals: Sequence[Conditional], own_gaps: Arr
         rules = [Rule(layout, first, hermite(count)) for count in GRID_NODES[layout.most_others]]
         rule, more = _converged(rules, conditionals)
     elif layout.most_others:
-        for draws in DRAWS:
-            rule = Rule(layout, first, None, draws, seed)
-            (gap,), (more,) = rule.with_error(conditionals[0])
-            if more < PRECISE_DRAWS or 4 * rule.cost > MOST_OPERATIONS / 10:
-                return Measured(rule, float(gap), float(error + more))
+        rule, more = _by_draws(Rule(layout, first, None, DRAWS[0], seed, skew()), conditionals)
     else:
         rule, more = Rule(layout, first), 0.0
     return Measured(rule, float(rule(conditionals[0])[0]), float(error + more))
+
+
+def _by_draws(fewest: Rule, conditionals: Sequence[Conditional]) -> tuple[Rule, float]:
+    """Many draws give the gap at the mode. Fewer give how it changes with θ, since their error hardly does."""
+    rules = [replace(fewest, draws=draws) for draws in DRAWS]
+    for precise in rules:
+        (gap,), (error,) = precise.with_error(conditionals[0])
+        if error < PRECISE_DRAWS or precise.cost > MOST_OPERATIONS:
+            break
+    quick = [fewest, *(rule for rule in rules if rule.cost <= min(QUICK, precise.cost))][-1]
+    twins = [quick, replace(quick, seed=quick.seed + 1)]
+    rule, twin = (replace(own, offset=gap - own(conditionals[0])[0]) for own in twins)
+    drift = np.concatenate([rule(conditional) - twin(conditional) for conditional in conditionals[1:]])
+    return rule, float(error + np.sqrt(np.nanmean(drift**2)) / 2)
 
 
 def _first_nodes(layout: Layout, conditionals: Sequence[Conditional], wide_gap: float) -> tuple[Nodes, float]:
@@ -171,6 +186,6 @@ def _converged(rules: Sequence[Rule], conditionals: Sequence[Conditional]) -> tu
         before, gaps = gaps, np.concatenate([finer(conditional) for conditional in conditionals])
         if (error := 2 * float(np.nanmax(abs(gaps - before)))) < PRECISE:
             return rule, error
-        if finer.cost > MOST_OPERATIONS / 10:
+        if finer.cost > MOST_OPERATIONS:
             break
     return finer, error

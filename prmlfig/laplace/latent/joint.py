@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prmlfig.data.binding import Binder, element
-from prmlfig.errors import InputError
+from prmlfig.errors import InputError, abridged
 from prmlfig.formula.graph import ONE, Node, add, multiply, node, number, postorder, rewrite, symbol
 from prmlfig.formula.program import NodeValues, Program
 from prmlfig.formula.rows import Rows, takes_in
@@ -19,6 +19,8 @@ from prmlfig.numerics import Array
 from prmlfig.numerics.elimination import Factor, Pattern
 from prmlfig.numerics.newton import Expansion
 from prmlfig.numerics.scatter import scatter_sum
+
+NAMED_LEVELS = 4  # in a message
 
 
 class Vector(NamedTuple):
@@ -79,6 +81,10 @@ class Joint:
     def name_of(self, place: int) -> str:
         name, vector = next((name, vector) for name, vector in self.vectors.items() if place < vector.places.stop)
         return element(name, vector.levels[place - vector.places.start])
+
+    def listed(self, is_chosen: Array) -> str:
+        places = np.flatnonzero(is_chosen)[: NAMED_LEVELS + 1].tolist()
+        return abridged([self.name_of(place) for place in places], NAMED_LEVELS)
 
     def to_x(self, u: Array) -> Array:
         return np.hstack([vector.variable.transform.to_x(u[:, vector.places]) for vector in self.vectors.values()])

@@ -14,8 +14,11 @@ from prmlfig.numerics.newton import Peak, climb
 from prmlfig.numerics.scatter import scatter_sum
 
 TOLERANCE = 1e-8  # in standard deviations: ln|H| is off by about as much as û is
-USUAL_STEPS, MOST_STEPS = 7, 100  # the points that need more than the first go on by themselves
-BLOCK = 60_000  # numbers in one array, unless a single point needs more
+# Steps and cuts. Of many points, only those that need them get the later efforts; a single one gets the last.
+EFFORTS = ((5, 1), (4, 3), (25, 12), (100, 40))
+BLOCK = 150_000  # numbers in one array, unless a single point needs more
+SLOWDOWN = 10  # an operation here takes so many of a formula's, which never index or scatter
+OFF_CENTRE = 0.1  # where a level starts: at 0 a symmetric f has no slope, even if that is no peak
 PASSES = 8  # f̃ takes about as long as so many values of f
 BEND_STEP, PULL_STEP, HESSIAN_STEP = 2e-3, 1e-6, 3e-3  # for differences of gradients, in standard deviations
 LEAST_ROUNDING = 1e-9  # the differences leave the gradient a little off the values, which the search must overlook
@@ -41,9 +44,10 @@ class Nested:
         self.joint = joint
         self.anchor = np.concatenate([np.full(len(own.levels), _start(own.variable)) for own in joint.vectors.values()])
         self.axes = np.eye(len(joint.rest.index)) / 100
-        self.cost = joint.rest.cost + (PASSES // 2 if joint.is_quadratic else PASSES) * (
+        self.operations = joint.rest.cost + (PASSES // 2 if joint.is_quadratic else PASSES) * (
             joint.cost + joint.pattern.cost
         )
+        self.cost = SLOWDOWN * self.operations
 
     @np.errstate(all="ignore")
     def conditionals(self, points: Array) -> Iterator[tuple[slice, Conditional]]:
@@ -54,23 +58,25 @@ class Nested:
     @np.errstate(all="ignore")
     def conditional(self, points: Array) -> Conditional:
         joint, given = self.joint, self.joint.given(points)
-        peak = self._climb(
-            given, np.tile(self.anchor, (len(points), 1)), USUAL_STEPS if len(points) > 1 else MOST_STEPS
-        )
-        is_slow = (np.isfinite(peak.expansion.heights) & (peak.expansion.distances > TOLERANCE)).any(axis=1)
-        if len(points) > 1 and is_slow.any():
-            peak.points[is_slow] = self._climb(joint.given(points[is_slow]), peak.points[is_slow], MOST_STEPS).points
-            peak = self._climb(given, peak.points, 0)
+        start, slow = np.tile(self.anchor, (len(points), 1)), np.arange(len(points))
+        peak = last = self._climb(given, start, *EFFORTS[0 if len(points) > 1 else -1])
+        for effort in EFFORTS[1:-1] if len(points) > 1 else ():
+            is_slow = (np.isfinite(last.expansion.heights) & ~last.is_reached | _is_close(last)).any(axis=1)
+            if is_slow.any():
+                slow = slow[is_slow]
+                last = self._climb(joint.given(points[slow]), last.points[is_slow], *effort)
+                peak.points[slow] = last.points
+        peak = peak if last is peak else self._climb(given, peak.points, 0, 0)
         factor = peak.expansion.curvature.factor
         log_f = joint.rest(points) + peak.expansion.heights.sum(axis=1)
         log_f += (joint.size * np.log(2 * np.pi) - factor.log_determinant) / 2
         log_f[~(peak.is_reached.all(axis=1) & factor.is_positive.all(axis=1))] = np.nan
         return Conditional(given, peak, log_f)
 
-    def _climb(self, given: Sequence[NodeValues], start: Array, most_steps: int) -> Peak[Curvature]:
+    def _climb(self, given: Sequence[NodeValues], start: Array, steps: int, cuts: int) -> Peak[Curvature]:
         joint = self.joint
         expand, heights = (lambda u: joint.expand(given, u)), (lambda u: joint.heights(given, u))
-        return climb(expand, start, TOLERANCE, most_steps, joint.blocks, heights)
+        return climb(expand, start, TOLERANCE, steps, joint.blocks, heights, cuts)
 
     def __call__(self, points: Array) -> Array:
         return np.concatenate([np.empty(0), *(conditional.log_f for _, conditional in self.conditionals(points))])
@@ -89,13 +95,32 @@ class Nested:
 
     @np.errstate(all="ignore")
     def gradient(self, points: Array, conditional: Conditional) -> tuple[Array, Array]:
-        """∂ ln f/∂θ + ∂T/∂θ + (H⁻¹ ∂T/∂u)·∂² ln f/∂u∂θ, where T = −½ tr(H⁻¹H) with H⁻¹ held; and the rounding error.
+        """∂ ln f/∂θ + ∂T/∂θ + (H⁻¹ ∂T/∂u)·∂² ln f/∂u∂θ, where T = −½ tr(H⁻¹H) with H⁻¹ held; and f̃'s rounding."""
+        joint, mode, factor = self.joint, conditional.mode, conditional.peak.expansion.curvature.factor
+        gradient, centres, rounding = self._at_mode(points, conditional)
+        by_variable, by_level = self._log_volume_slopes(conditional, centres)
+        gradient += by_variable
+        if by_level.any():
+            pulled = mode + PULL_STEP * factor.solve(by_level)
+            for part, given, centre in zip(joint.sums, conditional.given, centres):
+                gradient += (part.rows.gradients(given, part.levels(pulled))[0] - centre[0]) / PULL_STEP
+        return gradient, rounding
+
+    @np.errstate(all="ignore")
+    def skew(self, point: Array, conditional: Conditional) -> Array:
+        """How far the levels' true mean lies from û, to first order, in standard scores: that is H⁻¹ ∂T/∂u."""
+        by_level = self._log_volume_slopes(conditional, self._at_mode(point[None], conditional)[1])[1]
+        scores: Array = conditional.peak.expansion.curvature.factor.scores(by_level)[0]
+        return scores
+
+    def _log_volume_slopes(self, conditional: Conditional, centres: Sequence[Sequence[Array]]) -> tuple[Array, Array]:
+        """∂T/∂θ and ∂T/∂u.
 
         On each row T is half the second derivative along the axes of that row's own levels' covariance. So its gradient
         is a second difference of the row's gradient, and no third derivative is needed.
         """
         joint, mode, factor = self.joint, conditional.mode, conditional.peak.expansion.curvature.factor
-        gradient, centres, rounding = self._at_mode(points, conditional)
+        by_variable = np.zeros(centres[0][0].shape)
         covariances, by_level = factor.inverse(), np.zeros(mode.shape)
         for part, given, centre in zip(joint.sums, conditional.given, centres):
             levels = part.levels(mode)
@@ -104,16 +129,12 @@ class Nested:
                     part.rows.gradients(given, [u + side * BEND_STEP * step for u, step in zip(levels, axis)])
                     for side in (1, -1)
                 )
-                gradient += (ahead[0] + behind[0] - 2 * centre[0]) / (2 * BEND_STEP**2)
+                by_variable += (ahead[0] + behind[0] - 2 * centre[0]) / (2 * BEND_STEP**2)
                 for places, a, b, c in (
                     () if part.rows.is_quadratic else zip(part.places, ahead[1:], behind[1:], centre[1:])
                 ):
                     by_level += scatter_sum(places, a + b - 2 * c, joint.size) / (2 * BEND_STEP**2)
-        if by_level.any():
-            pulled = mode + PULL_STEP * factor.solve(by_level)
-            for part, given, centre in zip(joint.sums, conditional.given, centres):
-                gradient += (part.rows.gradients(given, part.levels(pulled))[0] - centre[0]) / PULL_STEP
-        return gradient, rounding
+        return by_variable, by_level
 
     def _at_mode(self, points: Array, conditional: Conditional) -> tuple[Array, list[list[Array]], Array]:
         """∂ ln f/∂θ, each sum's own gradients, and the rounding error of ln f̃."""
@@ -149,11 +170,25 @@ def differenced_hessian(function: Function, point: Array, along: Array, axes: Ar
     return hessian
 
 
+def _is_close(peak: Peak[Curvature]) -> Array:
+    """Reached, but not yet to the tolerance."""
+    is_close: Array = peak.is_reached & (peak.expansion.distances > TOLERANCE)
+    return is_close
+
+
 def _start(variable: Variable) -> float:
     if variable.start is not None:
         return float(variable.transform.to_u(variable.start))
     low, high = variable.transform.to_u(np.array(variable.support))
-    return 0.0 if low < 0 < high else (low + high) / 2 if np.isfinite(high - low) else low + 1 if low >= 0 else high - 1
+    return (
+        OFF_CENTRE
+        if low < OFF_CENTRE < high
+        else (low + high) / 2
+        if np.isfinite(high - low)
+        else low + 1
+        if low >= 0
+        else high - 1
+    )
 
 
 def _axes(part: Sum, covariances: Array) -> Iterator[list[Array | float]]:

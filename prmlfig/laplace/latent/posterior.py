@@ -1,12 +1,13 @@
 """f̃ and the true ∫ f du as functions of θ. Where they are costly, polynomials stand in for them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from prmlfig.laplace.latent.gap import Rule
-from prmlfig.laplace.latent.nested import Nested, differenced_hessian
+from prmlfig.laplace.latent.nested import SLOWDOWN, Nested, differenced_hessian
 from prmlfig.laplace.modes import Mode
 from prmlfig.laplace.target import Function
 from prmlfig.numerics import Array
@@ -20,7 +21,8 @@ SPARE = 1.4  # equations for each coefficient
 MOST_TERMS, HIGHEST_DEGREE = 2000, 5
 SPREAD, AXIS_REACH = 1.2, 3.5  # of the points, in standard deviations: at random, and along each axis
 HEAVY_TAIL = -3.0  # in ln f below the mode at that reach: higher, and there is mass beyond what the points show
-FEWEST_TESTS = 5
+FEWEST_TESTS = 6
+CHAINS, CHAIN_STEPS = 200, 30
 GAP_STEP = 1e-4  # in standard deviations, for the gap's gradient
 
 
@@ -46,14 +48,24 @@ class Posterior:
     mode: Mode
     shape: Correction | None = None
     gap: Rule | Correction | None = None
+    even: Sequence[int] = ()  # variables whose sign makes no difference, and which polynomials know on the mode's side
 
     @property
     def cost(self) -> int:
-        parts = [self.shape or self.nested, *filter(None, [self.gap])]
-        return sum(100 + part.polynomial.factors.size if isinstance(part, Correction) else part.cost for part in parts)
+        polynomials = [part.polynomial for part in (self.shape, self.gap) if isinstance(part, Correction)]
+        exact = (
+            self.nested.cost + SLOWDOWN * self.gap.cost
+            if isinstance(self.gap, Rule)
+            else 0
+            if self.shape
+            else self.nested.cost
+        )
+        return 1 + exact + sum(polynomial.factors.size for polynomial in polynomials)
 
     @np.errstate(all="ignore")
     def __call__(self, points: Array) -> Array:
+        points, even = points.copy(), list(self.even)
+        points[:, even] = np.copysign(points[:, even], self.mode.gaussian.mean[even])
         z = self.mode.gaussian.to_z(points)
         values = self.shape(z) - self.mode.energy - (z * z).sum(axis=1) / 2 if self.shape else np.zeros(len(z))
         if isinstance(self.gap, Rule) or not self.shape:
@@ -86,21 +98,23 @@ class Functions(NamedTuple):
     nested_error: float
     true: Function
     true_error: float
-    centre: Gaussian  # roughly, p
+    centre: Gaussian | None  # roughly, p, if that may lie off q
 
 
-def functions_for(nested: Nested, mode: Mode, rule: Rule | None, seed: int) -> Functions:
+def functions_for(nested: Nested, mode: Mode, rule: Rule | None, even: Sequence[int], seed: int) -> Functions:
     """Without a `rule` there is no gap."""
-    is_slow = np.array([nested.cost > SLOW, rule is not None and rule.cost + nested.cost > SLOW])
+    is_slow = np.array([nested.operations > SLOW, rule is not None and rule.cost + nested.operations > SLOW])
     if not is_slow.any():
-        return Functions(nested, 0.0, Posterior(nested, mode, None, rule), 0.0, mode.gaussian)
+        return Functions(nested, 0.0, Posterior(nested, mode, None, rule), 0.0, None)
     design = _Design(nested, mode, rule, seed)
     errors = design.refine(is_slow)
     is_used = is_slow & (errors < PRECISE)
     shape, errors = design.shape if is_used[0] else None, np.where(is_used, errors, 0)
-    true = Posterior(nested, mode, shape, design.gap if is_used[1] else rule)
+    true = Posterior(nested, mode, shape, design.gap if is_used[1] else rule, even)
     centre = Gaussian.from_factor(mode.gaussian.to_u(design.centre), mode.gaussian.cholesky)
-    return Functions(Posterior(nested, mode, shape) if shape else nested, errors[0], true, errors.sum(), centre)
+    return Functions(
+        Posterior(nested, mode, shape, None, even) if shape else nested, errors[0], true, errors.sum(), centre
+    )
 
 
 class _Design:
@@ -117,28 +131,43 @@ class _Design:
     def refine(self, is_wanted: Array) -> Array:
         """The errors of the shape and of the gap, once those that are wanted are precise or cannot be made so."""
         errors, size = np.full(2, np.inf), len(self.centre)
-        most = min(MOST_POINTS, OPERATIONS / (2 * self.nested.cost + (self.rule.cost if self.rule else 0)))
+        most = min(MOST_POINTS, OPERATIONS / (2 * self.nested.operations + (self.rule.cost if self.rule else 0)))
         is_wanted = is_wanted & [not self.has_heavy_tail, True]
-        self._add(self._drawn(size))
+        self._add(SPREAD * self.rng.standard_normal((size, size)))
         while is_wanted.any() and len(self.z) > 2 * size:
             self._fit()
-            z = self._drawn(max(FEWEST_TESTS, len(self.z) // 3))
-            misses = self._add(z) - np.column_stack([self.shape(z), self.gap(z)])
-            weights, is_inside = self._weights(z) ** 2, np.isfinite(misses).all(axis=1)
-            if not is_inside.any():
+            z = self._tests(max(FEWEST_TESTS, len(self.z) // 3))
+            predicted, found = np.column_stack([self.shape(z), self.gap(z)]), self._add(z)
+            if not (is_inside := np.isfinite(found).all(axis=1)).any():
                 break
-            errors = np.sqrt(np.average(misses[is_inside] ** 2, axis=0, weights=weights[is_inside]))
+            weights = np.fmax(self._weights(z, predicted), self._weights(z, found))[is_inside] ** 2
+            errors = np.sqrt(np.average((found - predicted)[is_inside] ** 2, axis=0, weights=weights))
             errors[0] += np.inf if self.has_heavy_tail or not is_inside.all() else 0
             if (errors[is_wanted] < PRECISE).all() or len(self.z) > most:
                 break
             is_wanted &= np.isfinite(errors)
-        self._fit()
         return errors
 
-    def _drawn(self, count: int) -> Array:
-        z: Array = SPREAD * self.rng.standard_normal((count, len(self.centre)))
-        z[::2] += self.centre
-        return z
+    def _tests(self, count: int) -> Array:
+        """Where the polynomials put their mass, rightly or not: short Metropolis chains, half on f̃ and half on p."""
+        has_gap = np.arange(CHAINS) % 2
+        centres = np.outer(has_gap, self.centre)
+
+        def log_ratio(z: Array) -> Array:
+            """Of the density, a little flattened, to the Gaussian that the moves keep."""
+            log_f = self.shape(z) + has_gap * self.gap(z) - (z * z).sum(axis=1) / 2
+            ratios: Array = (log_f + ((z - centres) ** 2).sum(axis=1) / 2) / SPREAD**2
+            return ratios
+
+        z = centres + 2 * SPREAD * self.rng.standard_normal(centres.shape)
+        ratios = log_ratio(z)
+        for _ in range(CHAIN_STEPS):
+            moved = centres + 0.8 * (z - centres) + 0.6 * SPREAD * self.rng.standard_normal(z.shape)
+            is_taken = np.log(self.rng.random(CHAINS)) < (new := log_ratio(moved)) - ratios
+            z[is_taken], ratios[is_taken] = moved[is_taken], new[is_taken]
+        self.centre = np.median(z[1::2], axis=0)
+        farthest = np.linalg.norm(z - np.outer(has_gap, self.centre), axis=1).argmax()
+        return z[sorted({*range(min(count, CHAINS) - 1), int(farthest)})]
 
     def _add(self, z: Array) -> Array:
         q, values, gradients = self.mode.gaussian, np.zeros((len(z), 2)), np.empty(z.shape)
@@ -151,25 +180,26 @@ class _Design:
         self.gradients = np.vstack([self.gradients, gradients[is_kept]])
         return values
 
-    def _weights(self, z: Array) -> Array:
-        """An error counts for less far out, where there is less mass."""
-        nearest = np.minimum((z * z).sum(axis=1), ((z - self.centre) ** 2).sum(axis=1))
-        weights: Array = np.exp(-np.maximum(nearest - z.shape[1], 0) / 8)
+    def _weights(self, z: Array, values: Array) -> Array:
+        """An error counts for less where both f̃ and p are low."""
+
+        def heights(z: Array, values: Array) -> Array:
+            both: Array = values.cumsum(axis=1) - (z * z).sum(axis=1, keepdims=True) / 2
+            return both
+
+        depths = (heights(self.z, self.values).max(axis=0) - heights(z, values)).min(axis=1)
+        weights: Array = np.exp(-np.maximum(depths - z.shape[1] / 2, 0) / 4)
         return weights
 
     def _fit(self) -> None:
         count, size = self.z.shape
         self.shape = self._correction(self.values[:, 0], self.gradients, 3, count * (size + 1))
         self.gap = self._correction(self.values[:, 1], None, 0, count)
-        for _ in range(20):  # halfway each time, towards where the slopes balance the parabola's
-            slope = sum(part.polynomial.gradient(self.centre[None])[0] for part in (self.shape, self.gap))
-            self.centre = (self.centre + slope) / 2
-            self.centre /= max(1.0, float(np.linalg.norm(self.centre)) / self.gap.radius)
 
     def _correction(self, values: Array, gradients: Array | None, lowest: int, equations: int) -> Correction:
         options = [range(lowest, top) for top in range(lowest, HIGHEST_DEGREE + 2)]
         most = min(equations / SPARE, MOST_TERMS)
         degrees = [degrees for degrees in options if count_terms(len(self.centre), degrees) <= most][-1]
-        polynomial = Polynomial.fit(self.z, values, gradients, degrees, self._weights(self.z))
-        radius = max(np.linalg.norm(self.z, axis=1).max(), np.linalg.norm(self.centre) + len(self.centre) ** 0.5) + 3
-        return Correction(polynomial, float(radius), float(values.max() + np.ptp(values) + 1))
+        polynomial = Polynomial.fit(self.z, values, gradients, degrees, self._weights(self.z, self.values))
+        radius = np.linalg.norm(self.z, axis=1).max() + 1
+        return Correction(polynomial, float(radius), float(values.max() + np.ptp(values) / 2))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from prmlfig.errors import counted
-from prmlfig.laplace.latent.approximate import LatentFit, listed
+from prmlfig.laplace.latent.approximate import LatentFit
 from prmlfig.laplace.latent.joint import Joint
 from prmlfig.laplace.scores import grade_of
 
@@ -18,7 +18,7 @@ def verdicts(fit: LatentFit, joint: Joint) -> list[str]:
     """On the inner step, and on the Gaussian for what is left."""
     sentences = [_inner_step(fit, joint)]
     if (peaks := fit.conditionals.has_second_peak).any():
-        sentences.append(f"f has a second peak in {listed(joint, peaks)}, which the inner step misses.")
+        sentences.append(f"f has a second peak in {joint.listed(peaks)}, which the inner step misses.")
     own = fit.of_nested.laplace.check
     if own.total_variation is not None:
         distance = f"total variation {own.total_variation:.3f}"

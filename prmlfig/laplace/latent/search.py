@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from prmlfig.config.schema import USUAL_ITERATIONS, Optimizer
-from prmlfig.errors import abridged
 from prmlfig.laplace.diagnosis import Diagnosis, diagnose
+from prmlfig.laplace.latent.conditionals import along_each, conditionals_at
+from prmlfig.laplace.latent.joint import Joint
 from prmlfig.laplace.latent.nested import Nested
 from prmlfig.laplace.modes import LocalSearch
 from prmlfig.laplace.optimize import Trace, minimize
@@ -22,9 +23,11 @@ TOWARDS_A_BOUND = 0.9  # the share of the way to it that one step may go
 MOST_HALVINGS = 12
 LOGARITHM_STEP = 2.0  # a longer step can leap to where a spread no longer matters, and f̃ is level
 STILL_STEEP = 0.3  # of its slope at the start of a step: where that much is left, the step is made longer
+NEARBY = np.array([-1, -0.01, 0, 0.01, 1])  # in standard deviations from where a search stopped
+FAR_FROM_GAUSSIAN = 0.5  # a level's total variation, as its peak splits in two
+LEAST_FALL = 1e-3  # in ln f, a standard deviation from a level's peak
 SAME_HEIGHT = 1e-6  # in ln f̃
 WIDENING, MOST_WIDENINGS, CLEARLY_LOWER = 4.0, 100, 1.0  # a spread is multiplied until ln f̃ has fallen so far
-NAMED_LEVELS = 4
 
 
 def first_search(target: Target, nested: Nested, spreads: list[int]) -> LocalSearch:
@@ -33,15 +36,19 @@ def first_search(target: Target, nested: Nested, spreads: list[int]) -> LocalSea
     if lack := _without_a_peak(nested, start):
         return LocalSearch(Trace("newton", start[None], np.array([np.inf]), Point.at(target, start), False), lack)
     axes = nested.axes
-    trace = minimize(target, start, Optimizer(max_iter=MOST_STEPS), step=_Secant(nested))
+    trace = minimize(target, start, Optimizer(max_iter=MOST_STEPS), step=_Secant(nested, spreads))
     for _ in range(2 * len(spreads)):
         if (wider := _wider(trace.end, spreads)) is None:
             break
         nested.axes = axes
-        trace = _joined(trace, minimize(target, wider, Optimizer(max_iter=MOST_STEPS), step=_Secant(nested)), 0)
+        trace = _joined(
+            trace, minimize(target, wider, Optimizer(max_iter=MOST_STEPS), step=_Secant(nested, spreads)), 0
+        )
     if vanishing := _vanishing(trace.end, spreads):
         return LocalSearch(trace, vanishing)
     if not trace.end.is_mode:
+        if lack := _losing_a_peak(nested, trace.end):
+            return LocalSearch(trace, lack)
         trace = _joined(trace, minimize(target, trace.end.u, Optimizer(max_iter=USUAL_ITERATIONS)), 1)
     return LocalSearch(trace, _vanishing(trace.end, spreads) or diagnose(replace(trace, exhausted=False)))
 
@@ -54,8 +61,8 @@ def _joined(trace: Trace, more: Trace, shared: int) -> Trace:
 class _Secant:
     """A step rule: BFGS from a Hessian by differences, which is taken again whenever the steps do badly."""
 
-    def __init__(self, nested: Nested) -> None:
-        self.nested, self.age = nested, 0
+    def __init__(self, nested: Nested, spreads: list[int]) -> None:
+        self.nested, self.spreads, self.age = nested, spreads, 0
         self.matrix: Array | None = None
 
     def __call__(self, here: Point, _: float) -> Point | None:
@@ -109,8 +116,10 @@ class _Secant:
             self._adopt(curvature.axes)
 
     def _step(self, here: Point, matrix: Array) -> Array:
-        """Newton's, with any variable that would leave its support held short of that."""
+        """Newton's, with any variable that would leave its support, or a spread that would change sign, held short."""
         least, most = TOWARDS_A_BOUND * (here.target.support - here.u)
+        positive = [i for i in self.spreads if here.u[i] > 0]
+        least[positive] = np.maximum(least[positive], -TOWARDS_A_BOUND * here.u[positive])
         step, is_held = np.zeros(len(here.u)), np.zeros(len(here.u), bool)
         while not is_held.all():
             slope = here.gradient[~is_held] + matrix[np.ix_(~is_held, is_held)] @ step[is_held]
@@ -141,21 +150,51 @@ class _Secant:
         return there
 
 
+def _losing_a_peak(nested: Nested, end: Point) -> Diagnosis | None:
+    """f̃ ends, or has a pole, where a level's peak meets a corner or splits. That would stop the search."""
+    if nested.joint.is_quadratic or not end.is_known:
+        return None
+    nearby = (end.u + NEARBY[:, None, None] * nested.axes.T).reshape(-1, len(end.u))
+    nearby = nearby[end.target.contains(nearby)]
+    for point in nearby[np.isnan(nested(nearby))]:
+        if (lack := _without_a_peak(nested, point)) and lack.status != "bad_start":
+            return lack
+    is_far = conditionals_at(nested.joint, nested.conditional(end.u[None])).distances > FAR_FROM_GAUSSIAN
+    return _no_peak_in(nested.joint, is_far) if is_far.any() else None
+
+
 def _without_a_peak(nested: Nested, start: Array) -> Diagnosis | None:
-    peak, joint = nested.conditional(start[None]).peak, nested.joint
+    conditional, joint = nested.conditional(start[None]), nested.joint
+    peak = conditional.peak
     is_bad = ~(peak.is_reached[0, joint.blocks] & peak.expansion.curvature.factor.is_positive[0])
+    if not is_bad.any():  # where f only levels off, Newton's steps look short, since the standard deviation grows
+        is_bad = (
+            along_each(joint, conditional, np.array([-1, 1]), peak.expansion.curvature.diagonal**-0.5).max(axis=0)
+            > -LEAST_FALL
+        )
     if not is_bad.any():
         return None
-    names = tuple(map(joint.name_of, np.flatnonzero(is_bad)[: NAMED_LEVELS + 1].tolist()))
-    listed, owner = abridged(names, NAMED_LEVELS), names[0].partition("[")[0]
-    if not np.isfinite(peak.expansion.heights).all():
-        message = f"f is zero or undefined at the start of {listed}. Give {owner} a `transform`, or a `start`."
-        return Diagnosis("bad_start", message, names, is_summit=False)
+    lack = _no_peak_in(joint, is_bad)
+    if np.isfinite(peak.expansion.heights).all():
+        return lack
+    message = f"f is zero or undefined at the start of {joint.listed(is_bad)}. Give it a `transform`, or a `start`."
+    return replace(lack, status="bad_start", message=message)
+
+
+def _no_peak_in(joint: Joint, is_bad: Array) -> Diagnosis:
+    first = joint.name_of(int(is_bad.argmax()))
     message = (
-        f"f has no smooth peak in {listed}, so Laplace's approximation cannot integrate it out. "
-        f"Give {owner} a prior that falls off both ways and has no corner, or a `transform`."
+        f"f has no single, smooth peak in {joint.listed(is_bad)}, so Laplace's approximation cannot integrate it out. "
+        f"Give {first.partition('[')[0]} a prior that falls off both ways and has no corner, or a `transform`."
     )
-    return Diagnosis("no_maximum", message, names, is_summit=False)
+    return Diagnosis("no_maximum", message, (first,), is_summit=False)
+
+
+def even_in(target: Target, u: Array, spreads: list[int]) -> list[int]:
+    """The spreads whose sign makes no difference, as s in s·z."""
+    signs = 1 - 2 * np.eye(len(u))[spreads]
+    here, *mirrored = target.unchecked_log_f(np.vstack([u, u * signs]))
+    return [i for i, height in zip(spreads, mirrored) if abs(height - here) < SAME_HEIGHT * (1 + abs(here) / 1e4)]
 
 
 def _near_zero(end: Point, spreads: list[int]) -> list[int]:

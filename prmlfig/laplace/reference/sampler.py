@@ -69,6 +69,7 @@ class Sampler:
         self.cost = target.cost + 100 * size + size * size  # of f and of the proposal, at one point
         self.allowance = budgets.SAMPLING
         self.count = (budgets.DRAWS if size <= FEW else budgets.DRAWS_IN_MANY_VARIABLES).points(target.cost)
+        self.count = min(self.count, target.most_draws)
         self.doubt = ""
         self.log_z_at_least = -np.inf
         self.highest_log_f, self.highest = -np.inf, modes[0].gaussian.mean
