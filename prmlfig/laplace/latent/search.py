@@ -23,7 +23,7 @@ TOWARDS_A_BOUND = 0.9  # the share of the way to it that one step may go
 MOST_HALVINGS = 12
 LOGARITHM_STEP = 2.0  # a longer step can leap to where a spread no longer matters, and f̃ is level
 STILL_STEEP = 0.3  # of its slope at the start of a step: where that much is left, the step is made longer
-NEARBY = np.array([-1, -0.01, 0, 0.01, 1])  # in standard deviations from where a search stopped
+NEARBY = np.array([-1e-2, -1e-5, 1e-5, 1e-2])  # of each variable's size, from where a search stopped
 FAR_FROM_GAUSSIAN = 0.5  # a level's total variation, as its peak splits in two
 LEAST_FALL = 1e-3  # in ln f, a standard deviation from a level's peak
 SAME_HEIGHT = 1e-6  # in ln f̃
@@ -50,6 +50,8 @@ def first_search(target: Target, nested: Nested, spreads: list[int]) -> LocalSea
         if lack := _losing_a_peak(nested, trace.end):
             return LocalSearch(trace, lack)
         trace = _joined(trace, minimize(target, trace.end.u, Optimizer(max_iter=USUAL_ITERATIONS)), 1)
+        if not trace.end.is_mode and (lack := _vanishing(trace.end, spreads) or _losing_a_peak(nested, trace.end)):
+            return LocalSearch(trace, lack)
     return LocalSearch(trace, _vanishing(trace.end, spreads) or diagnose(replace(trace, exhausted=False)))
 
 
@@ -144,6 +146,7 @@ class _Secant:
         while not halvings and step @ there.gradient < STILL_STEEP * step @ here.gradient and not there.runaway:
             step = 2 * step
             is_leap = abs(step[target.logarithms]).max(initial=0) > LOGARITHM_STEP
+            is_leap |= ((here.u + step) * here.u)[self.spreads].min(initial=0) < 0
             if is_leap or not (further := self._at(target, here.u + step, there.energy)).is_known:
                 break
             there = further
@@ -154,7 +157,7 @@ def _losing_a_peak(nested: Nested, end: Point) -> Diagnosis | None:
     """f̃ ends, or has a pole, where a level's peak meets a corner or splits. That would stop the search."""
     if nested.joint.is_quadratic or not end.is_known:
         return None
-    nearby = (end.u + NEARBY[:, None, None] * nested.axes.T).reshape(-1, len(end.u))
+    nearby = (end.u + NEARBY[:, None, None] * np.diag(1 + abs(end.u))).reshape(-1, len(end.u))
     nearby = nearby[end.target.contains(nearby)]
     for point in nearby[np.isnan(nested(nearby))]:
         if (lack := _without_a_peak(nested, point)) and lack.status != "bad_start":

@@ -1,0 +1,62 @@
+"""What the inner step cannot do must not pass in silence."""
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import prmlfig
+from prmlfig.laplace.latent import posterior
+
+GROUPS = np.arange(36) % 6
+
+
+def fit(log_density, data, **settings):
+    return prmlfig.laplace(log_density=log_density, data=data, latent="u", figures="none", **settings)
+
+
+@pytest.mark.parametrize(
+    ("log_density", "data", "level"),
+    [
+        ("sum(bernoulli_logit_lpmf(y, u[g] + b*x))", {"g": [1, 1, 2, 2], "x": [1, 2, 1, 2], "y": [0, 1, 0, 0]}, "u[2]"),
+        ("sum(normal_lpdf(y, u[row] + m, 1)) + sum(double_exponential_lpdf(u, 0, 1))", {"y": [0.1, 1, 2]}, "u["),
+    ],
+)
+def test_a_level_without_a_smooth_peak_is_named(log_density, data, level):
+    with pytest.raises(prmlfig.NoApproximation, match="no single, smooth peak") as refusal:
+        fit(log_density, data)
+    assert level in str(refusal.value)
+
+
+def test_a_second_peak_is_named_and_counted_in_the_gap():
+    text = "sum(log(0.7*exp(normal_lpdf(u[row], y, 1)) + 0.3*exp(normal_lpdf(u[row], y + 9, 1)))) - m^2/2"
+    run = fit(text, {"y": [0, 1]})
+    assert "second peak in u[1], u[2]" in run.report()
+    assert abs(run.check.latent_gap + 2 * np.log(0.7)) < run.check.latent_gap_error + 1e-6 < 0.01
+
+
+def test_a_spread_of_either_sign_is_given_as_positive_and_both_peaks_count():
+    rng = np.random.default_rng(0)
+    data = {"g": GROUPS, "y": 1500 + 300 * rng.normal(size=6)[GROUPS] + 100 * rng.normal(size=36)}
+    text = "sum(normal_lpdf(y, a + s*u[g], t)) + sum(normal_lpdf(u, 0, 1))"
+    either, positive = fit(text, data), fit(text, data, variables={"s": {"support": [0, "inf"]}})
+    assert either.mode == approx(positive.mode, rel=1e-5)
+    assert either.check.log_z - positive.check.log_z == approx(np.log(2), abs=0.03)
+
+
+def test_polynomials_that_stand_in_put_no_mass_where_f_has_none(monkeypatch):
+    """Few binary rows a level and a large spread bend f̃ far from a parabola."""
+    rng = np.random.default_rng(1)
+    groups = np.arange(1000) % 200
+    data = {"g": groups, "y": 1.0 * (rng.logistic(size=1000) < 3 * rng.normal(size=200)[groups] - 1.5)}
+    text = "sum(bernoulli_logit_lpmf(y, a + s*u[g])) + sum(normal_lpdf(u, 0, 1)) - a^2/50 - s"
+    z = np.linspace(-7, 7, 141)
+    a, log_s = np.meshgrid(np.linspace(-4, 1, 40), np.linspace(0.3, 2, 40))
+    logit = a[..., None] + np.exp(log_s)[..., None] * z
+    ones, counts = np.unique(np.bincount(groups, data["y"]), return_counts=True)
+    rows = np.exp(ones[:, None, None, None] * logit - 5 * np.logaddexp(0, logit) - z * z / 2) / np.sqrt(2 * np.pi)
+    log_f = np.tensordot(counts, np.log(np.trapezoid(rows, z)), 1) - a * a / 50 - np.exp(log_s) + log_s
+    truth = np.log(np.trapezoid(np.trapezoid(np.exp(log_f), a[0]), log_s[:, 0]))
+    monkeypatch.setattr(posterior, "SLOW", 0)
+    run = fit(text, data, variables={"s": {"transform": "log"}})
+    assert run.fit.reference.target.function.shape is not None
+    assert abs(run.check.log_z - truth) < run.check.log_z_error < 0.06
