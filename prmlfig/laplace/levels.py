@@ -17,6 +17,7 @@ from prmlfig.numerics import Array
 
 SOURCES = ("p", "nested", "laplace")  # of a level's interval, the best first
 MARGIN = 0.12  # of the intervals' range, on each side
+SHOULDER = 0.2  # of a population's height, down to which the axis takes it in
 POINTS = 401  # of a curve
 VISIBLE, USUAL_REACH = 5.0, 3.6  # a conditional is drawn down to so far below its top in ln f, and over so many sd
 NEGLIGIBLE = -40.0  # a log density that is drawn as 0
@@ -57,6 +58,11 @@ def ordered_levels(latent: Latent, fit: LatentFit, quantities: Sequence[Quantity
             quantiles = every[:, vector.places].T
         order, finite = np.argsort(quantiles[:, 2], kind="stable"), quantiles[np.isfinite(quantiles)]
         ends = np.array([finite.min(), finite.max()]) + MARGIN * np.ptp(finite) * np.array([-1, 1])
+        if name in latent.populations:  # its shape should show, even if the few levels lie close together
+            far = np.linspace(*(ends + np.ptp(ends) * np.array([-1, 1])), POINTS)
+            heights = latent.populations[name].density(mode, far)
+            held = np.append(far[heights > SHOULDER * heights.max()], ends)
+            ends = np.array([held.min(), held.max()])
         low, high = np.clip(ends, *vector.variable.support)
         x = np.linspace(low, high, POINTS)
         population = latent.populations[name].density(mode, x) if name in latent.populations else None

@@ -1,8 +1,8 @@
 """From a Laplace config to its target: bind the formula's names to constants, columns and variables."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -102,6 +102,14 @@ class Model(Checked[LaplaceConfig]):
         }
         obstacles |= dict.fromkeys(["levels", "conditionals"], "" if self.latent else "needs `latent`")
         return obstacles | {"predictive": "" if self.config.predict else "needs `predict`"}
+
+    def without_marginals_of(self, owners: Collection[str]) -> Model:
+        """So that a joint fit shows the same marginals as a nested one beside it, which has `owners` integrated out."""
+        if self.latent or self.config.marginals:
+            return self
+        shown = [name for name in self.names if _owner(name) not in owners]
+        shown += [name for name in self.derived if "[" not in name]
+        return replace(self, config=self.config.model_copy(update={"marginals": shown or None}))
 
     def texts(self) -> Iterator[tuple[Key, str | None]]:
         yield from super().texts()

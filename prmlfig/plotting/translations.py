@@ -114,7 +114,7 @@ JAPANESE = {
     "$f$ is Gaussian in the latent variables, so every level's two curves coincide.": (
         "$f$ は潜在変数についてガウス形なので、どの水準でも 2 本の曲線は一致する。"
     ),
-    "The inner step: {grade}": "内側の近似：{grade}",
+    "The inner step, by its effect on the other variables: {grade}": "他の変数への影響で見た内側の近似：{grade}",
     "The {shown} least Gaussian of {count} levels, each with all else held at the mode.": (
         "{count} 水準のうち、ガウス分布から最も遠い {shown} 個（他はすべてモードに固定）。"
     ),
@@ -152,6 +152,11 @@ JAPANESE = {
         r"真の $p$ は求まらなかった。$\tilde p$ は入れ子近似の事後分布。"
     ),
     "The true $p$ could not be measured.": "真の $p$ は求まらなかった。",
+    "$f$ has a second peak in {names}, which the intervals may miss.": (
+        "{names} には第 2 の峰があり、区間はそれを見落としている可能性がある。"
+    ),
+    "latent {names}": "{names} を積分消去",
+    "joint": "同時近似",
     "Basis functions": "基底関数",
     "Basis functions and their kernel {sum}": "基底関数とカーネル {sum}",
     "The kernel $k(x,x')$": "カーネル $k(x,x')$",

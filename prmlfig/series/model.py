@@ -55,6 +55,11 @@ class SeriesModel(Checked[LaplaceConfig | KernelConfig]):
                         if isinstance(config, LaplaceConfig)
                         else kernels.build_model(config, is_in_series=True)
                     )
+        latent = {*model.config.latent for model in self.models if isinstance(model, laplace.Model)}
+        self.models = [
+            model.without_marginals_of(latent) if latent and isinstance(model, laplace.Model) else model
+            for model in self.models
+        ]
         self.config = validate(
             kind, values[0].settings.tree | {key: settings.tree.get(key) for key in ("vary", "figures")}
         )

@@ -13,6 +13,7 @@ from prmlfig.laplace.levels import ConditionalCurves, Levels
 from prmlfig.laplace.plots.captions import inner_grade, verdict
 from prmlfig.laplace.plots.common import latent_label, line_of
 from prmlfig.laplace.result import LaplaceResult
+from prmlfig.numerics import Array
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import Style, dot, draw_p, headroom, hide_y_axis, q_line
 from prmlfig.plotting.page import Page, handle
@@ -51,6 +52,9 @@ def levels(result: LaplaceResult, page: Page) -> None:
     notes = [translate(INTERVALS[sources.pop() if len(sources) == 1 else ""])]
     if any(len(own.levels) > MOST_BARS for own in shown):
         notes.append(translate("A band averages the intervals of neighbouring levels."))
+    assert isinstance(result.fit, LatentFit) and result.model.joint
+    if names := _listed(result, result.model.joint, result.fit.conditionals.has_second_peak):
+        notes.append(translate("$f$ has a second peak in {names}, which the intervals may miss.", names=names))
     page.finish(verdict(result, page), [(mark, words) for words, mark in legend.items()], " ".join(notes))
 
 
@@ -115,7 +119,9 @@ def conditionals(result: LaplaceResult, page: Page) -> None:
         title = translate("The inner step is exact")
         notes = [translate("$f$ is Gaussian in the latent variables, so every level's two curves coincide.")]
     else:
-        title = translate("The inner step: {grade}", grade=inner_grade(result, page))
+        title = translate(
+            "The inner step, by its effect on the other variables: {grade}", grade=inner_grade(result, page)
+        )
         worst = "The {shown} least Gaussian of {count} levels, each with all else held at the mode."
         notes = [translate(worst, shown=len(shown), count=f"{joint.size:,}")]
         legend = [*legend, *_running_gap(page, axes[-1], fit)]
@@ -124,10 +130,13 @@ def conditionals(result: LaplaceResult, page: Page) -> None:
             notes.append(
                 translate("These levels depend on each other, so their gaps need not add up to the whole gap.")
             )
-        if len(endless := np.flatnonzero(fit.conditionals.is_endless)):
-            names = abridged([_level_label(result, joint, place) for place in endless[:4]], 3)
+        if names := _listed(result, joint, fit.conditionals.is_endless):
             notes.append(translate("The sum leaves out {names}, where $f$ does not die away.", names=names))
     page.finish(title, legend, " ".join(notes))
+
+
+def _listed(result: LaplaceResult, joint: Joint, is_chosen: Array) -> str:
+    return abridged([_level_label(result, joint, place) for place in np.flatnonzero(is_chosen)[:4]], 3)
 
 
 def _level_label(result: LaplaceResult, joint: Joint, place: int) -> str:

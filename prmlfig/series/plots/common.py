@@ -73,6 +73,9 @@ def value_heading(result: SeriesResult, index: int, name: str | None = None) -> 
     value, label = result.model.values[index], result.model.labels[index]
     if result.model.vary.labels:
         return label
+    if result.model.key == ("latent",) and isinstance(own := result.results[index], LaplaceResult):
+        names, translate = ", ".join(map(column_label, own.config.latent)), Theme(result.config).translate
+        return translate("latent {names}", names=names) if names else translate("joint")
     if result.model.is_numbered:
         return f"({index + 1})"
     if not isinstance(value, int | float):

@@ -109,3 +109,9 @@ def test_what_stands_in_for_a_withheld_p_is_not_called_p(monkeypatch):
 def test_levels_need_latent_variables():
     with pytest.raises(InputError, match="levels needs `latent`"):
         prmlfig.laplace(log_density="-x^2", figures=["levels"])
+
+
+def test_a_joint_fit_beside_a_nested_one_shows_the_same_marginals():
+    run = prmlfig.laplace(log_density=GAUSSIAN, data=ROWS, vary={"key": "latent", "values": [[], ["u"]]})
+    figure = run.draw("series").figure
+    assert len(lines(figure, "q(m)")) == 2 and not lines(figure, "q(u[a])")
