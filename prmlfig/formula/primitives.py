@@ -39,7 +39,8 @@ def times(a: Any, b: Any) -> Any:
 
 def _divide(a: Any, b: Any) -> Any:
     """a/0 is undefined. As ∞ it would meet the rule above, and make (1/ξ)·ln(1 + ξ) zero at ξ = 0."""
-    return np.divide(a, b if np.all(b) else np.where(b == 0, np.nan, b))
+    divisor = b if np.all(b) else np.where(b == 0, np.nan, b)
+    return np.divide(a, divisor)
 
 
 def _unary(value: Callable[[Array], Any], derivatives: Callable[[Array, Array], tuple[Any, Any]]) -> Primitive:
@@ -70,11 +71,17 @@ def _sign(x: Array) -> Array:
 
 def _log_abs1p(x: Array) -> Any:
     """ln|1 + x|."""
-    return np.log1p(np.maximum(x, -2 - x))
+    reflected = np.maximum(x, -2 - x)
+    return np.log1p(reflected)
 
 
 def sigmoid(x: Array) -> Any:
     return 1 / (1 + np.exp(-x))
+
+
+def _log_sigmoid(x: Any) -> Any:
+    lesser_odds = np.exp(-abs(x))
+    return np.minimum(x, 0) - np.log1p(lesser_odds)
 
 
 def _log_sigmoid_derivatives(y: Array, x: Array) -> tuple[Any, Any]:
@@ -83,7 +90,8 @@ def _log_sigmoid_derivatives(y: Array, x: Array) -> tuple[Any, Any]:
 
 
 def _normal_density(x: Array) -> Any:
-    return np.exp(-x * x / 2) / math.sqrt(2 * math.pi)
+    exponent = -x * x / 2
+    return np.exp(exponent) / math.sqrt(2 * math.pi)
 
 
 def _log_ndtr_derivatives(_: Array, x: Array) -> tuple[Any, Any]:
@@ -165,10 +173,7 @@ PRIMITIVES: dict[str, Primitive] = {
     "atan": _unary(np.arctan, lambda y, x: (1 / (1 + x * x), -2 * x / (1 + x * x) ** 2)),
     "tanh": _unary(np.tanh, lambda y, x: (np.cosh(x) ** -2, -2 * y * np.cosh(x) ** -2)),
     "sigmoid": _unary(sigmoid, lambda y, x: (y * sigmoid(-x), -y * sigmoid(-x) * np.tanh(x / 2))),
-    "log_sigmoid": _unary(
-        lambda x: np.minimum(x, 0) - np.log1p(np.exp(-np.abs(x))),
-        _log_sigmoid_derivatives,
-    ),
+    "log_sigmoid": _unary(_log_sigmoid, _log_sigmoid_derivatives),
     "erf": _unary(
         lambda x: special.erf(x),
         lambda y, x: (2 / math.sqrt(math.pi) * np.exp(-x * x), -4 / math.sqrt(math.pi) * x * np.exp(-x * x)),

@@ -68,12 +68,10 @@ def vertical_span(bands: Sequence[Band], y: Array | None) -> tuple[float, float]
     """The data and the curves; and their bands, but for where those flare far beyond."""
     centres = np.concatenate([band.quantiles[2] for band in bands])
     edges = np.concatenate([(band.quantiles if band.noisy is None else band.noisy)[[0, -1]].ravel() for band in bands])
-    core = np.concatenate(
-        [
-            np.quantile(centres[np.isfinite(centres)], [0.05, 0.95]) if np.isfinite(centres).any() else [0],
-            [] if y is None else y[np.isfinite(y)],
-        ]
-    )
+    finite: Array = centres[np.isfinite(centres)]
+    core: Array = np.quantile(finite, [0.05, 0.95]) if finite.size else np.zeros(1)
+    if y is not None:
+        core = np.append(core, y[np.isfinite(y)])
     edges = np.append(edges[np.isfinite(edges)], core)
     reach = max(0.8 * np.ptp(core), float(np.ptp(np.quantile(edges, [0.2, 0.8]))))
     low, high = max(edges.min(), core.min() - reach), min(edges.max(), core.max() + reach)

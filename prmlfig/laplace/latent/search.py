@@ -204,7 +204,9 @@ def _near_zero(end: Point, spreads: list[int]) -> list[int]:
     """The spreads for which f̃ is no lower at a tenth of their value."""
     if not (spreads and end.is_known):
         return []
-    energies = -end.target.unchecked_log_f(end.u * np.where(np.eye(len(end.u))[spreads], 0.1, 1))
+    is_shrunk: Array = np.eye(len(end.u), dtype=bool)[spreads]
+    shares: Array = np.where(is_shrunk, 0.1, 1)
+    energies = -end.target.unchecked_log_f(end.u * shares)
     return [i for i, energy in zip(spreads, energies) if not energy > end.energy + SAME_HEIGHT]
 
 

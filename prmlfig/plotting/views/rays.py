@@ -64,7 +64,8 @@ class Rays:
         if not (heights > ceiling).any():
             return self._follow(track)
         shifts, is_gone = _rim(heights, ceiling)
-        track += shifts * (self.ground[:, 1:2] - self.ground[:, :1])
+        incline: Array = self.ground[:, 1:2] - self.ground[:, :1]
+        track += shifts * incline
         first = track[np.arange(len(track)), is_gone.argmin(axis=1)]
         hits = self._follow(np.where(is_gone, first[:, None], track))  # where what is gone hides nothing
         columns, steps = hits.pixels % self.shape[1], np.floor(hits.depth).clip(0, self.samples - 2)
@@ -98,7 +99,10 @@ class Rays:
         depths = self.depths.copy()
         _move_to_horizon(depths[:, : self.samples][:, ::-1], track, lower, track > lower)
         _move_to_horizon(depths[:, self.samples :], track, upper, track < upper)
-        within = np.minimum(np.maximum(rows, bottom + 1e-3), top - 1e-3)
+        lowest: Array = bottom + 1e-3
+        highest: Array = top - 1e-3
+        above: Array = np.maximum(rows, lowest)
+        within = np.minimum(above, highest)
         depth = np.interp(spread(starts) + within, horizons.ravel(), depths.ravel()).astype(np.float32)
         x, y = spread(self.entry) + depth * spread(self.stride)
         return Hits(pixels, cover.clip(0, 1), depth, x, y)

@@ -35,7 +35,8 @@ class SurfaceView(ContourView):
         self.extent = np.array([hull.min(axis=0), hull.max(axis=0)])
         # The picture stretches to fill the page, but only so far; beyond that it gets margins.
         size, shape = np.ptp(hull, axis=0), self.pixels[0] / self.pixels[1]
-        room = np.maximum(size, size[::-1] * (shape / 1.5, 0.7 / shape))
+        least: Array = size[::-1] * (shape / 1.5, 0.7 / shape)
+        room = np.maximum(size, least)
         shown = self.extent.mean(axis=0) + np.outer([-0.5, 0.5], room)
         self.ax.set(xlim=shown[:, 0], ylim=shown[:, 1], xticks=[], yticks=[])
         self.ax.set_axis_off()
@@ -98,7 +99,9 @@ class SurfaceView(ContourView):
         label = less(label, origin_of(start, stop))
         name = write(label, ends.mean(axis=0), 1.15 + abs(normal[0]) * widest + abs(normal[1]), 1.1)
         if page.fit(name, 0.35 * min(self.pixels)).get_window_extent().width > 2.5 * page.font * page.figure.dpi / 72:
-            slope = np.degrees(np.arctan2(*np.diff(self.ax.transData.transform(ends), axis=0)[0, ::-1]))
+            on_page: Array = self.ax.transData.transform(ends)
+            across, upward = on_page[1] - on_page[0]
+            slope = np.degrees(np.arctan2(upward, across))
             name.set(rotation=90 - (90 - slope) % 180, rotation_mode="anchor")
             name.set(ha="center", va="top" if normal[1] < -1e-6 or normal[0] > 0 else "bottom")
         return values
