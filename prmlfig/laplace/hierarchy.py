@@ -24,10 +24,7 @@ def latent_advice(
             tree = substitute(tree, bodies)
     if not (names := sorted(_Hierarchy(tree, constants, columns).pooled())):
         return ""
-    return (
-        f"The spread of {' and '.join(names)} is itself a variable, so the levels are better integrated out: "
-        f"add --latent {','.join(names)}"
-    )
+    return f"Levels whose spread is itself a variable are better integrated out: add --latent {','.join(names)}"
 
 
 @contextmanager

@@ -38,6 +38,7 @@ def expand(settings: Settings) -> tuple[Vary, list[Value]]:
         given = _as_number(given)
         text = f"{given:.4g}" if isinstance(given, float) else " ".join(str(given).split())
         text = Path(text).name if key == ("data",) and isinstance(given, str) else text
+        text = ", ".join(map(str, given)) or "none" if key == ("latent",) and isinstance(given, list) else text
         values.append(Value(given, vary.labels[index] if vary.labels else text, own))
     return vary, values
 

@@ -58,5 +58,7 @@ def test_a_refusal_gives_the_flag(levels, error):
         prmlfig.laplace(
             log_density="sum(normal_lpdf(y, u[g], 1)) + sum(normal_lpdf(u, m, s))",
             data={"g": list(range(levels)), "y": [level % 3 / 10 for level in range(levels)]},
-            variables={"s": {"transform": "log"}},
+            variables={"s": {"transform": "log", "start": 1}},
+            method="gd",
+            max_iter=1,
         )
