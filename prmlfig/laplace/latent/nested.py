@@ -124,16 +124,17 @@ class Nested:
         covariances, by_level = factor.inverse(), np.zeros(mode.shape)
         for part, given, centre in zip(joint.sums, conditional.given, centres):
             levels = part.levels(mode)
+            reach = 1.0 if part.rows.is_quadratic else BEND_STEP  # on a parabola a long step is exact, and rounds less
             for axis in _axes(part, covariances):
                 ahead, behind = (
-                    part.rows.gradients(given, [u + side * BEND_STEP * step for u, step in zip(levels, axis)])
+                    part.rows.gradients(given, [u + side * reach * step for u, step in zip(levels, axis)])
                     for side in (1, -1)
                 )
-                by_variable += (ahead[0] + behind[0] - 2 * centre[0]) / (2 * BEND_STEP**2)
+                by_variable += (ahead[0] + behind[0] - 2 * centre[0]) / (2 * reach**2)
                 for places, a, b, c in (
                     () if part.rows.is_quadratic else zip(part.places, ahead[1:], behind[1:], centre[1:])
                 ):
-                    by_level += scatter_sum(places, a + b - 2 * c, joint.size) / (2 * BEND_STEP**2)
+                    by_level += scatter_sum(places, a + b - 2 * c, joint.size) / (2 * reach**2)
         return by_variable, by_level
 
     def _at_mode(self, points: Array, conditional: Conditional) -> tuple[Array, list[list[Array]], Array]:
