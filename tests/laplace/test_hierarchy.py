@@ -54,11 +54,9 @@ def test_a_poor_fit_gives_the_flag():
     ("levels", "error"), [(4, prmlfig.NoApproximation), (99, prmlfig.InputError), (300, prmlfig.InputError)]
 )
 def test_a_refusal_gives_the_flag(levels, error):
+    """f is zero everywhere, which is the quickest to refuse."""
     with pytest.raises(error, match=r"--latent u$"):
         prmlfig.laplace(
-            log_density="sum(normal_lpdf(y, u[g], 1)) + sum(normal_lpdf(u, m, s))",
+            log_density="sum(normal_lpdf(y, u[g], 1)) + sum(normal_lpdf(u, 0, s)) + log(m < 0) + log(m > 0)",
             data={"g": list(range(levels)), "y": [level % 3 / 10 for level in range(levels)]},
-            variables={"s": {"transform": "log", "start": 1}},
-            method="gd",
-            max_iter=1,
         )

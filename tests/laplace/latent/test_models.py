@@ -104,7 +104,7 @@ def test_correlated_slopes_give_the_gaussian_likelihood_and_lme4s_fit():
 
 def test_a_chain_gives_the_likelihood_of_its_differences():
     rng = np.random.default_rng(1)
-    y, time = rng.normal(rng.normal(size=60).cumsum()), np.arange(20)
+    y, time = rng.normal(rng.normal(size=60).cumsum()), np.arange(60)
     model = "sum(normal_lpdf(y, level[t], sigma) + (t > 0)*normal_lpdf(level[t], level[before], s))"
     peak = peak_of(model, {"y": y, "t": time, "before": np.maximum(time - 1, 0)}, ["level"])
     differences = np.diff(np.eye(60), axis=0)
