@@ -162,7 +162,7 @@ def _truth(of_nested: Fit, functions: Functions, even: list[int], doubt: str) ->
     if doubt or like.log_z is None:
         return Withheld(like.target, like.modes, like.domain, doubt or of_nested.laplace.check.reasons["log_z"])
     target = replace(like.target, function=functions.true)
-    guides = functions.centre and [*_mirrored(Mode(functions.centre, like.modes[0].energy), even)]
+    guides = [*_mirrored(Mode(functions.centre, like.modes[0].energy), even)] if functions.centre else None
     p = QuadratureReference(target, like.modes, like.domain, "", like.plateau, guides)
     return or_sampling(p) if p.is_feasible else by_sampling(p, "")
 

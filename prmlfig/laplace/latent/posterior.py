@@ -167,7 +167,7 @@ class _Design:
             z[is_taken], ratios[is_taken] = moved[is_taken], new[is_taken]
         self.centre = np.median(z[1::2], axis=0)
         farthest = np.linalg.norm(z - np.outer(has_gap, self.centre), axis=1).argmax()
-        return z[sorted({*range(min(count, CHAINS) - 1), int(farthest)})]
+        return np.asarray(z[sorted({*range(min(count, CHAINS) - 1), int(farthest)})])
 
     def _add(self, z: Array) -> Array:
         q, values, gradients = self.mode.gaussian, np.zeros((len(z), 2)), np.empty(z.shape)

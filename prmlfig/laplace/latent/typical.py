@@ -14,10 +14,10 @@ MOST_CURVES = 30
 
 
 class LevelCurves(NamedTuple):
-    """At the mode, for some of the `count` levels of the column `index`."""
+    """At the mode, for some of the `total` levels of `column`."""
 
-    index: str
-    count: int
+    column: str
+    total: int
     curves: dict[str, Array]
 
 

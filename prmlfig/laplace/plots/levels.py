@@ -102,7 +102,8 @@ def _population(page: Page, ax: Axes, own: Levels) -> LegendKey:
         return []
     top = min(own.population.max(), 1.5 * own.population[4:-4].max()) or own.population.max()
     face, edge = (page.colours.faint, 0.13), (page.colours.faint, 0.6)
-    heights, frame = 0.94 * own.population / top, {"transform": ax.get_xaxis_transform(), "zorder": 0.5}
+    heights = 0.94 * own.population / top
+    frame: Style = {"transform": ax.get_xaxis_transform(), "zorder": 0.5}
     ax.fill_between(own.x, heights, color=face, linewidth=0, **frame)
     ax.plot(own.x, heights, color=edge, linewidth=page.stroke, gid=f"{own.name} population", **frame)
     page.record(f"{own.name} population", own.x, own.population)
@@ -136,7 +137,7 @@ def conditionals(result: LaplaceResult, page: Page) -> None:
 
 
 def _listed(result: LaplaceResult, joint: Joint, is_chosen: Array) -> str:
-    return abridged([_level_label(result, joint, place) for place in np.flatnonzero(is_chosen)[:4]], 3)
+    return abridged([_level_label(result, joint, int(place)) for place in np.flatnonzero(is_chosen)[:4]], 3)
 
 
 def _level_label(result: LaplaceResult, joint: Joint, place: int) -> str:

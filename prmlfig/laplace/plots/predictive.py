@@ -100,9 +100,9 @@ def _level_curves(
         ends = np.nanmedian(list(levels.curves.values()), axis=1)
         low, high = ax.get_ylim()
         ax.set_ylim(np.nanmin([low, *ends - MARGIN * (high - low)]), np.nanmax([high, *ends + MARGIN * (high - low)]))
-    words = "each level of {name}" if len(levels.curves) == levels.count else "{shown} of {count} levels of {name}"
-    name = column_label(predictor.headings[levels.index])
-    return [(handle(style), page.translate(words, name=name, shown=len(levels.curves), count=f"{levels.count:,}"))]
+    words = "each level of {name}" if len(levels.curves) == levels.total else "{shown} of {count} levels of {name}"
+    name = column_label(predictor.headings[levels.column])
+    return [(handle(style), page.translate(words, name=name, shown=len(levels.curves), count=f"{levels.total:,}"))]
 
 
 def _output_label(text: str, predictor: Predictor) -> str:
