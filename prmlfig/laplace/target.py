@@ -179,8 +179,8 @@ class Target:
     def _is_zero(self, u: Array, i: int) -> bool:
         """Whether a search that ended on this tiny value was on its way to 0, where f is no lower."""
         x = self.to_x(u)
-        if not 0 < abs(x[i]) < NEAR_ZERO:
-            return bool(x[i] == 0)
+        if not np.exp(-LARGEST_LOG) < abs(x[i]) < NEAR_ZERO:
+            return bool(abs(x[i]) < NEAR_ZERO)
         x[i] /= 1000
         here, nearer = self.log_f(np.array([u, self.to_u(x)]))
         return bool(self.contains(self.to_u(x)) and np.isfinite(here) and not nearer < here - SAME_HEIGHT)
