@@ -17,6 +17,7 @@ from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
 from prmlfig.numerics.regions import inside
 
+RISEN = 10.0  # in a logarithm: a search that rose so far may have followed the Jacobian alone
 DIVERGED = 1e3  # in E above the start: a picture of a path ends there
 
 
@@ -53,7 +54,8 @@ class ModeSearch:
         is_free = all(variable.start is None for variable in target.variables)
         if patched := patch_gap(multistart.highest() if is_free else first):
             multistart = Multistart(patched, local_search(patched, start, most_steps))
-        if first.diagnosis.status == "no_maximum" and target.unbounded_logs.any():
+        has_risen = (first.trace.end.u > start + RISEN)[target.unbounded_logs].any()
+        if first.diagnosis.status == "no_maximum" and has_risen:
             for peak in peaks_without_jacobian(multistart.target, start):
                 multistart.try_from(peak)
         return cls(multistart, optimizer, None if is_free or _is_astray(multistart) else multistart.searches[0])

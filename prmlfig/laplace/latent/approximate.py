@@ -27,7 +27,7 @@ from prmlfig.numerics import Array
 from prmlfig.numerics.gaussian import Gaussian
 from prmlfig.numerics.importance import resample
 
-SEARCHABLE = 20_000  # operations at one θ, up to which other peaks are looked for
+SEARCHABLE = 4_000  # operations at one θ, up to which other peaks are looked for
 MOST_COST = 1e8  # operations at one θ: beyond this, even the fewest draws would take minutes
 MOST_DRAWS = 16_000  # each takes an inner search, and these few fix ln Z to about 0.005
 MOST_GAP_ERROR = 0.15
@@ -164,7 +164,8 @@ def _truth(of_nested: Fit, functions: Functions, even: list[int], doubt: str) ->
     target = replace(like.target, function=functions.true)
     guides = [*_mirrored(Mode(functions.centre, like.modes[0].energy), even)] if functions.centre else None
     p = QuadratureReference(target, like.modes, like.domain, "", like.plateau, guides)
-    return or_sampling(p) if p.is_feasible else by_sampling(p, "")
+    # In two variables, scoring f̃ against p by quadrature would take both at hundreds of thousands of points.
+    return or_sampling(p) if target.dimensions == 1 else by_sampling(p, "")
 
 
 def _scored(name: str, built: Built, p: Reference, error: float) -> Approximation:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from prmlfig.laplace.latent.approximate import LatentFit
-from prmlfig.laplace.latent.gap import Layout
+from prmlfig.laplace.latent.gap import Layout, wide
 from prmlfig.laplace.latent.nested import Conditional, Nested
 from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
@@ -12,6 +12,7 @@ from prmlfig.numerics.scatter import scatter_sum
 
 SWEEPS = 8  # of Metropolis moves, from a Gaussian draw to the true conditional
 MATCHED_DRAWS = 10_000
+GRID_POINTS = 121
 STRIDE = 2.0  # in standard deviations, for a level's own move
 OPERATIONS, FEWEST_POINTS = 5e7, 20  # for the inner searches: where they are costly, draws of u share a draw of θ
 
@@ -34,6 +35,8 @@ def draw_levels(nested: Nested, fit: LatentFit, name: str, count: int, places: A
                 u = conditional.mode + factor.coloured(z := rng.standard_normal(u.shape))
             if layout:  # a chain goes on from its last draw
                 u, z = _moved(layout, conditional, u, z, 2 if repeat else SWEEPS, rng)
+            if layout and fit.conditionals.has_second_peak.any():
+                u, z = _from_any_peak(layout, conditional, u, z, rng)
             levels[repeat, block] = joint.to_x(u)[:, places]
     return np.tile(points, (repeats, 1))[:count], levels.reshape(repeats * distinct, -1)[:count]
 
@@ -43,6 +46,19 @@ def _matched(few: Array, many: Array, target: Target) -> Array:
     own, wanted = (np.linalg.cholesky(np.atleast_2d(np.cov(points.T, bias=True))) for points in (few, many))
     moved: Array = many.mean(axis=0) + np.linalg.solve(own, (few - few.mean(axis=0)).T).T @ wanted.T
     return moved if target.contains(moved).all() else few
+
+
+def _from_any_peak(
+    layout: Layout, conditional: Conditional, u: Array, z: Array, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Small moves never cross a valley, so each first level is drawn from its own density on a wide grid."""
+    widths = layout.is_first / np.sqrt(conditional.peak.expansion.curvature.factor.pivots)
+    nodes, best, chosen = wide(GRID_POINTS).z, np.full(u.shape, -np.inf), z
+    for node, spacing in zip(nodes, np.gradient(nodes)):
+        tried = node + spacing * rng.uniform(-0.5, 0.5, u.shape)
+        keys = layout.by_level(conditional, u + (tried - z) * widths) + np.log(spacing) + rng.gumbel(size=u.shape)
+        best, chosen = np.maximum(best, keys), np.where((keys > best) & layout.is_first, tried, chosen)
+    return u + (chosen - z) * widths, chosen
 
 
 def _moved(

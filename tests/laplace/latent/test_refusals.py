@@ -60,3 +60,8 @@ def test_polynomials_that_stand_in_put_no_mass_where_f_has_none(monkeypatch):
     run = fit(text, data, variables={"s": {"transform": "log"}})
     assert run.fit.reference.target.function.shape is not None
     assert abs(run.check.log_z - truth) < run.check.log_z_error < 0.06
+
+
+def test_a_level_is_drawn_from_both_of_its_peaks():
+    text = "sum(log(0.7*exp(normal_lpdf(u[row], y, 1)) + 0.3*exp(normal_lpdf(u[row], y + 9, 1)))) - m^2/2"
+    assert (fit(text, {"y": [0, 1]}).draws(2000)["u[1]"] > 4.5).mean() == approx(0.3, abs=0.04)
