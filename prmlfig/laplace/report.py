@@ -40,7 +40,7 @@ def report(
     heading = f"Laplace approximation ({searched})"
     heading += f", with {integrated_out(joint)} integrated out" if joint else ""
     heading += "" if check.method == "none" else f", checked by {check.method.replace('_', ' ')}"
-    why = [*(q.check.reasons.values() for q in outcome.approximations), reasons(quantities, outcome).values()]
+    why = [*(q.check.reasons.values() for q in outcome.approximations), _merged(quantities, outcome)]
     notes = [f"n/a: {reason}." for reason in dict.fromkeys(chain(*why))]
     if evidence and evidence.log is None:
         notes.append(f"There is no evidence: {evidence.reason}.")
@@ -54,6 +54,16 @@ def report(
         *([_ranking(outcome)] if len(outcome.approximations) > 1 else []),
     ]
     return "\n\n".join([heading, *tables, "\n".join([*notes, *_peaks(outcome), summary(outcome, joint)])])
+
+
+def _merged(quantities: Sequence[Quantity], fit: Fit) -> list[str]:
+    """Why numbers are missing. Quantities that lack one for the same reason share a sentence."""
+    sharing: dict[str, list[str]] = {}
+    for quantity in quantities:
+        for reason in dict.fromkeys(reasons([quantity], fit).values()):
+            rest = reason.removeprefix(quantity.name)
+            sharing.setdefault(rest, []).extend([quantity.name] if rest != reason else [])
+    return [f"{'each of ' * (len(names) > 1)}{abridged(names, 4)}{rest}" for rest, names in sharing.items()]
 
 
 def summary(fit: Fit, joint: Joint | None) -> str:

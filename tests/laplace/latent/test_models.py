@@ -294,6 +294,13 @@ def test_latent_itself_can_vary():
     assert [joint["check"]["log_z"], nested["check"]["log_z"]] == pytest.approx([np.log(z)] * 2, abs=0.02)
 
 
+def test_levels_that_lack_a_number_for_one_reason_share_a_note():
+    model = "sum(normal_lpdf(y, u[row], 1)) + sum(normal_lpdf(u, 0, sqrt(v))) + gamma_lpdf(v, 2, 1)"
+    report = fit(model, {"y": [1, -1, 0]}, ["u"]).report()  # q spills below v = 0
+    assert report.count("is undefined") == 1
+    assert "n/a: each of u[1], u[2], u[3] is undefined on part of q's mass." in report
+
+
 def test_a_likeliest_sd_of_zero_is_a_boundary():
     data = {"g": np.arange(24) // 4, "y": np.tile([-1.0, 1, -2, 2], 6) + np.arange(24) / 100}
     with pytest.raises(prmlfig.NoApproximation, match="prior") as refusal:
