@@ -17,6 +17,7 @@ from prmlfig.output.files import write_all, write_run
 lazy from prmlfig.api.compute import compute
 lazy from prmlfig.api.drawing import warm_up
 lazy from prmlfig.api.series import SeriesRun
+lazy from prmlfig.config.fields import is_a_file
 lazy from prmlfig.config.flags import assignment
 lazy from prmlfig.config.load import load
 
@@ -151,7 +152,9 @@ def _build(path: Path, jobs: int, overrides: Overrides) -> Outcome:
             settings.set(*assignment(text), flag)
         vary = settings.tree.get("vary")
         varied = vary.get("values") if isinstance(vary, dict) and vary.get("key") == "data" else None
-        for data in [settings.tree.get("data"), *(varied if isinstance(varied, list) else [])]:
+        predict = settings.tree.get("predict")
+        at = predict.get("at") if isinstance(predict, dict) and is_a_file(predict.get("at")) else None
+        for data in [settings.tree.get("data"), at, *(varied if isinstance(varied, list) else [])]:
             if isinstance(data, str):
                 outcome.inputs[os.path.abspath(data)] = _digest_file(data)
         run = compute(settings, jobs=jobs)

@@ -140,6 +140,7 @@ def kernel(
     data: Annotated[
         Text, option("CSV", "Data to fit: x, then y. Names that the kernel leaves free are fitted.")
     ] = None,
+    at: Annotated[Text, option("A,B", "Inputs to predict at, or a CSV file of them.")] = None,
     xprime: Annotated[list[str] | None, option("X", "Where the kernel is looked at from; may be repeated.")] = None,
     n: Annotated[Text, option("N", "The number of basis functions (21).", "--n")] = None,
     sigma: Annotated[Text, option("S", "The Gaussians' width (0.2).")] = None,

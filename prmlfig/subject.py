@@ -71,7 +71,7 @@ class Checked[ConfigT: LaplaceConfig | KernelConfig](ABC):
         if self.data is None:
             return stored
         whole = self.data.table.whole or self.data.table
-        if self.files_read and not 0 < len(whole) * len(whole.columns) <= limits.STORED_DATA:
+        if isinstance(self.config.data, str) and not 0 < len(whole) * len(whole.columns) <= limits.STORED_DATA:
             return stored | {"data": str(self.files_read[0])}
         return stored | {"data": whole.stored()}
 
@@ -116,6 +116,10 @@ class Result[ModelT: Checked[Any], Solution](ABC):
     @abstractmethod
     def report(self) -> str:
         """The numbers, as a short table."""
+
+    def tables(self) -> dict[str, bytes]:
+        """Files of numbers that belong to no figure."""
+        return {}
 
     def record(self) -> dict[str, object]:
         """The numbers, as result.json holds them."""

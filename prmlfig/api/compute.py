@@ -60,6 +60,8 @@ def _solutions(kind: Any, models: Sequence[Checked[Any]], jobs: int, will_draw: 
 
 def _unused_formats(model: Checked[Any], settings: Settings) -> list[str]:
     notes, kinds = [], {name in ANIMATED for name in model.figures}
+    if "csv" in model.config.formats and getattr(model, "at", None):  # for predictions.csv
+        kinds.add(False)
     for is_animated, key, formats in (
         (False, ("formats",), model.config.formats),
         (True, ("animation", "format"), [model.config.animation.format]),

@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, cast, overload
 
+from prmlfig.api.arguments import copied
 from prmlfig.api.compute import compute
 from prmlfig.config.flags import settings_from
 from prmlfig.config.settings import Settings
-from prmlfig.data.frames import columns_of
 lazy from prmlfig.api.kernel import KernelRun
 lazy from prmlfig.api.laplace import LaplaceRun
 lazy from prmlfig.api.series import SeriesRun
@@ -15,7 +15,7 @@ lazy from prmlfig.api.series import SeriesRun
 Source = str | os.PathLike[str] | None
 SHORTCUTS = {
     "laplace": ("method", "learning_rate", "max_iter", "frames"),
-    "kernel": ("xprime", "n", "sigma", "slope", "frames"),
+    "kernel": ("xprime", "n", "sigma", "slope", "frames", "at"),
 }
 
 
@@ -51,22 +51,11 @@ def kernel(config: Source = None, **settings: Any) -> KernelRun | SeriesRun:
 
 def _settings(kind: str, config: Source, keywords: Mapping[str, Any]) -> Settings:
     flags = {
-        name: [value] if name == "basis" else value
+        name: [value] if name == "basis" else copied(value) if name == "at" else value
         for name, value in keywords.items()
         if name in SHORTCUTS[kind] or (name == "basis" and isinstance(value, str))
     }
     assignments = [
-        ((name,), _copied(value)) for name, value in keywords.items() if name not in flags and value is not None
+        ((name,), copied(value)) for name, value in keywords.items() if name not in flags and value is not None
     ]
     return settings_from(kind, {"config": config, **flags}, assignments, "argument")
-
-
-def _copied(value: Any) -> Any:
-    """Plain dicts and lists of our own, since settings are changed in place. A data frame becomes its columns."""
-    if (columns := columns_of(value)) is not None:
-        return columns
-    if isinstance(value, Mapping):
-        return {name: _copied(item) for name, item in value.items()}
-    if isinstance(value, list | tuple | range):
-        return [_copied(item) for item in value]
-    return os.fspath(value) if isinstance(value, os.PathLike) else value

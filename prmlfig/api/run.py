@@ -89,6 +89,8 @@ class Run[ResultT: Result[Any, Any]](ABC):
 
     def files(self, jobs: int = 1, progress: parallel.Progress = parallel.silently) -> dict[str, bytes]:
         files = to_files(self._render(self.config, self.figures, jobs, progress)) if self.figures else {}
+        with np.errstate(all="ignore"):
+            files |= self.computed.tables()
         return files | {"result.json": to_json(self.result | {"files": list(files)})}
 
     @np.errstate(all="ignore")

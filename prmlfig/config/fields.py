@@ -77,6 +77,10 @@ def to_list(value: Any) -> Any:
     return list(value) if isinstance(value, Iterable) and not isinstance(value, Mapping) else [value]
 
 
+def is_a_file(at: object) -> bool:
+    return isinstance(at, str) and at.lower().endswith((".csv", ".tsv", ".txt", ".dat"))
+
+
 def to_numbers(value: Any, place: str) -> list[float]:
     try:
         return TypeAdapter(list[Number]).validate_python(to_list(value))

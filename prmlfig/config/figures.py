@@ -38,15 +38,15 @@ LAPLACE_FIGURES = {
 }
 KERNEL_FIGURES = {
     "basis": FigureSpec("curves", ("curves",), is_default=True, variables=(1, 1), needs_basis=True),
-    "kernel": FigureSpec("curves", ("curves",), overlays=True, is_default=True),
+    "kernel": FigureSpec("curves", ("curves",), overlays=True, is_default=True, variables=(1, 2)),
     "overview": FigureSpec("curves", ("curves",), is_default=True, variables=(1, 1), needs_basis=True),
     "gram": FigureSpec("matrix", ("gram",), variables=(1, 1)),
     "spectrum": FigureSpec("spectrum", ("spectrum",), variables=(1, 1)),
     "equivalent": FigureSpec("matrix", ("equivalent",), variables=(1, 1), needs_basis=True),
-    "samples": FigureSpec("curves", ("draws",)),
+    "samples": FigureSpec("curves", ("draws",), variables=(1, 2)),
     "sweep": FigureSpec("animations", ("curves", "sweep"), is_animation=True, variables=(1, 1)),
     "buildup": FigureSpec("animations", ("curves", "buildup"), is_animation=True, variables=(1, 1), needs_basis=True),
-    "predictive": FigureSpec("predictive", ("prediction",), needs_data=True),
+    "predictive": FigureSpec("predictive", ("prediction",), needs_data=True, variables=(1, 2)),
     "evidence": FigureSpec("evidence", ("evidence",), needs_data=True),
 }
 SERIES_FIGURES = {

@@ -19,6 +19,7 @@ KEYS: dict[str, Key] = {
     "view": ("view", "type"),
     "data": ("data",),
     "latent": ("latent",),
+    "at": ("predict", "at"),
     "figures": ("figures",),
     "approximations": ("approximations",),
     "grid": ("grid",),

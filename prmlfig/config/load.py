@@ -7,6 +7,7 @@ from typing import Any
 
 from prmlfig import limits
 from prmlfig.config import examples
+from prmlfig.config.fields import is_a_file
 from prmlfig.config.settings import Settings
 from prmlfig.config.stored import stored_config
 from prmlfig.config.yaml_file import read_yaml
@@ -46,6 +47,8 @@ def load(path: Path, kind: str | None = None) -> Settings:
             raise InputError(f"this is a {stated} config; run it with `prmlfig {stated}`", ("kind",))
     if isinstance(tree.get("data"), str):
         tree["data"] = str(path.parent / tree["data"])
+    if isinstance(predict := tree.get("predict"), dict) and is_a_file(predict.get("at")):
+        predict["at"] = str(path.parent / predict["at"])
     if (
         isinstance(vary := tree.get("vary"), dict)
         and vary.get("key") == "data"

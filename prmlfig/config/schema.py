@@ -15,6 +15,7 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
+from pydantic_core import PydanticCustomError
 
 from prmlfig import limits as most
 from prmlfig.config.bases import BASES
@@ -33,6 +34,7 @@ from prmlfig.config.fields import (
     listed,
     one_of,
     to_list,
+    to_number,
 )
 from prmlfig.config.figures import KERNEL_FIGURES, LAPLACE_FIGURES, SERIES_FIGURES
 from prmlfig.config.formats import ANIMATION_FORMATS, STILL_FORMATS
@@ -53,7 +55,9 @@ LaplaceFigure = Annotated[str, one_of([*LAPLACE_FIGURES, *SERIES_FIGURES, "all",
 KernelFigure = Annotated[str, one_of([*KERNEL_FIGURES, *SERIES_FIGURES, "all", "none"])]
 ApproximationName = Annotated[str, one_of([*APPROXIMATION_NAMES, "all"])]
 LaplaceAxis = Annotated[str, one_of(["function", "density", "energy", "predictive"])]
-KernelAxis = Annotated[str, one_of(["basis", "kernel", "equivalent", "samples", "predictive"])]
+KERNEL_AXES = ["basis", "kernel", "equivalent", "samples", "predictive"]
+KernelAxis = Annotated[str, one_of(KERNEL_AXES)]
+KernelLabel = Annotated[str, one_of(["x", *KERNEL_AXES, *(f"x{i + 1}" for i in range(most.INPUTS))])]
 
 
 class Style(Section):
@@ -192,7 +196,7 @@ def _to_ranges(value: Any) -> Any:
 
 Ranges = Annotated[
     list[Range],
-    Field(min_length=1, max_length=2),
+    Field(min_length=1, max_length=most.INPUTS),
     BeforeValidator(_to_ranges, json_schema_input_type=Range | list[Range]),
     PlainSerializer(lambda pairs: pairs[0] if len(pairs) == 1 else pairs),
 ]
@@ -310,6 +314,7 @@ def takes(basis_type: str, setting: str) -> bool:
 
 class DirectKernel(KernelSettings):
     formula: FormulaText = Field(description="k in x and x'.")
+    define: dict[Name, FormulaText] = Field(default={}, max_length=most.DEFINITIONS, description="Named parts of it.")
 
 
 class Equivalent(Section):
@@ -324,24 +329,46 @@ class Samples(Section):
     seed: int = Field(default=0, ge=0)
 
 
+class Fitted(Section):
+    start: Number | None = None
+    support: Support = Field(default=(-np.inf, np.inf), description="The values that it may take.")
+
+
+def _number_or_formula(value: Any) -> Any:
+    try:
+        return to_number(value)
+    except PydanticCustomError:
+        return value
+
+
+def _new_rows(at: Any) -> Any:
+    return at.tolist() if isinstance(at, np.ndarray) and at.dtype.kind != "M" else at
+
+
 class Regression(Section):
     """What is given is fixed, and what is left out maximises the evidence."""
 
-    x: Inputs | None = Field(default=None, description="One or two columns; by default the first.")
-    y: FormulaText | None = Field(default=None, description="By default the next column.")
-    likelihood: Annotated[str, one_of(["gaussian", "bernoulli"])] | None = Field(
-        default=None, description="gaussian, unless y is two words."
+    x: Annotated[list[Name], Field(min_length=1, max_length=most.INPUTS), listed(str)] | None = Field(
+        default=None, description="The input columns; by default the first."
     )
-    noise: Annotated[float, Field(ge=0, allow_inf_nan=False), NUMERIC] | None = Field(
-        default=None, description="Its sd, 1/√β."
+    y: FormulaText | None = Field(default=None, description="By default the next column.")
+    likelihood: Annotated[str, one_of(["gaussian", "bernoulli", "poisson"])] | None = Field(
+        default=None, description="gaussian, unless y is two words, or only 0 and 1."
+    )
+    noise: Annotated[float | str, BeforeValidator(_number_or_formula)] | None = Field(
+        default=None, description="Its sd, 1/√β: a number, a column, or a formula of columns and of names to fit."
     )
     alpha: Positive | None = Field(default=None, description="For a basis: the weights' prior precision.")
-    mean: FormulaText = Field(default="0", description="The prior mean, such as mean(y).")
+    mean: FormulaText | None = Field(default=None, description="The prior mean, given as the noise is.")
+    at: Annotated[Any, AfterValidator(_new_rows)] = Field(
+        default=None, description="Inputs, columns or a CSV file to predict."
+    )
 
 
 class KernelConfig(Config):
     kind: Annotated[Literal["kernel"], one_of(["kernel"])] = "kernel"
     range: Ranges | None = Field(default=None, description="Of x: the data's, or else [-1, 1].")
+    variables: dict[Name, Fitted] = Field(default={}, description="Starts and bounds for names that are fitted.")
     predict: Regression | None = None
     overlay: bool = Field(default=False, description="Draw all kernels in one panel.")
     grid: Annotated[int, Field(ge=2, le=most.GRID), NUMERIC] | None = Field(default=None, description="201 if absent.")
@@ -350,9 +377,7 @@ class KernelConfig(Config):
     equivalent: Equivalent = Field(default_factory=Equivalent)
     samples: Samples = Field(default_factory=Samples)
     figures: Annotated[list[KernelFigure], listed(KernelFigure)] | None = None
-    labels: dict[
-        Annotated[str, one_of(["x", "x1", "x2", "basis", "kernel", "equivalent", "samples", "predictive"])], Text
-    ] = {}
+    labels: dict[KernelLabel, Text] = {}
     limits: dict[KernelAxis, Range] = Field(default={}, description="Limits of the vertical axes.")
 
     @model_validator(mode="after")

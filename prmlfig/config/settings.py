@@ -51,7 +51,7 @@ class Settings:
             self._set(old, key, rest[1:], value, place)
         elif isinstance(old, dict) and isinstance(value, str) and step in SHORTHANDS:
             self._set(old, key, (SHORTHANDS[str(step)],), value, place)
-        elif isinstance(old, dict) and isinstance(value, Mapping) and key != ("data",):
+        elif isinstance(old, dict) and isinstance(value, Mapping) and key not in (("data",), ("predict", "at")):
             for name, inner in value.items():
                 self._set(old, key, (name,), inner, place)
         else:

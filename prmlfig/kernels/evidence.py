@@ -1,30 +1,49 @@
-"""ln evidence as a function of the logarithms of what is fitted, with its exact gradient."""
+"""ln evidence as a function of what is fitted, with its exact gradient."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from prmlfig.kernels.likelihoods import Dense, Weights, linear_regression, logistic_regression
+from prmlfig.config.schema import Fitted
+from prmlfig.kernels.designs import Covariance, Design
+from prmlfig.kernels.discrete import latent_mode
+from prmlfig.kernels.likelihoods import Discrete
 from prmlfig.kernels.observations import Observations
-from prmlfig.kernels.priors import Features, Pairwise, Prior
+from prmlfig.kernels.priors import Features, Prior
+from prmlfig.kernels.row_formulas import RowFormula
+from prmlfig.kernels.solvers import Dense, Solver, Weights
 from prmlfig.numerics import Array
-from prmlfig.numerics.semidefinite import Factor, low_rank_cholesky, pivoted_cholesky, solve_lower
+from prmlfig.numerics.semidefinite import pivoted_cholesky
 
 LOW_RANK_FROM = 300  # rows, from which a smooth kernel is quicker by a few of its rows than by all
 LEFT_OVER = 1e-7  # the variance that such a factor may leave out on a row, as a share of the noise's
-STRIP = 400  # rows of a triangle that are worked out at once
-ROWS_PER_PIVOT = 5  # with fewer rows for each of its columns, a factor is no quicker than the whole matrix
 FEW_FUNCTIONS = 50  # up to here the weights are solved for directly, even if they outnumber the rows
+
+
+class Parts(NamedTuple):
+    """A point of the search, taken apart."""
+
+    covariance: Covariance
+    mean: Array  # the coordinates of each formula
+    noise: Array
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """`alpha` and `noise` are None where they are fitted. Only a basis has an alpha, and only a regression a noise."""
+    """A point of the search has the logarithms of the prior's hyperparameters and of alpha, then the mean's
+    coordinates, and then the noise's. A regression's mean is no part of it if it is linear: it is then solved for.
+
+    Only a basis has an alpha, and only a regression a noise. Each is fitted if it is None, the noise in its logarithm.
+    """
 
     prior: Prior
     data: Observations
     alpha: float | None
-    noise: float | None
+    mean: RowFormula
+    noise: RowFormula | None
+    settings: Mapping[str, Fitted] = field(default_factory=dict)
 
     @property
     def fits_alpha(self) -> bool:
@@ -32,97 +51,122 @@ class Evidence:
 
     @property
     def fits_noise(self) -> bool:
-        return not self.data.classes and self.noise is None
+        """As one number."""
+        return not self.data.is_discrete and self.noise is None
+
+    @property
+    def solves_mean(self) -> bool:
+        return self.mean.is_linear and not self.data.is_discrete
 
     @property
     def hyperparameters(self) -> list[str]:
+        """A name for each coordinate of a point."""
         return [
             *self.prior.hyperparameters,
             *(["alpha"] if self.fits_alpha else []),
-            *(["noise"] if self.fits_noise else []),
+            *([] if self.solves_mean else self.mean.names),
+            *(["noise"] if self.fits_noise else self.noise.names if self.noise else []),
         ]
 
-    def split(self, logs: Array) -> tuple[Array, float, float]:
-        """The prior's own values, alpha and the noise."""
-        values, count = np.exp(logs), len(self.prior.hyperparameters)
-        alpha = values[count] if self.fits_alpha else self.alpha if isinstance(self.prior, Features) else 1
-        return values[:count], float(alpha or 1), float(values[-1] if self.fits_noise else self.noise or 0)
+    @property
+    def signed(self) -> slice:
+        """The coordinates that are a formula's, and no logarithms."""
+        return slice(len(self.prior.hyperparameters) + self.fits_alpha, len(self.hyperparameters) - self.fits_noise)
 
-    def value(self, logs: Array) -> float:
-        return self(logs, with_gradient=False)[0]
+    @property
+    def bounds(self) -> Array:
+        """On a point, as the config sets them."""
+        supports = np.array([self.settings.get(name, Fitted()).support for name in self.hyperparameters]).reshape(-1, 2)
+        bounds: Array = np.log(supports.T.clip(min=0))
+        formulas = [*([] if self.solves_mean else [self.mean]), *filter(None, [self.noise])]
+        bounds[:, self.signed] = np.hstack([np.empty((2, 0)), *(formula.bounds for formula in formulas)])
+        return bounds
 
-    def __call__(self, logs: Array, with_gradient: bool = True) -> tuple[float, Array]:
+    def split(self, point: Array) -> Parts:
+        count, first = len(self.prior.hyperparameters), self.signed.start
+        alpha = np.exp(point[count]) if self.fits_alpha else self.alpha if isinstance(self.prior, Features) else 1
+        middle = first + (0 if self.solves_mean else len(self.mean.names))
+        mean = np.zeros(len(self.mean.names)) if self.solves_mean else point[first:middle]
+        return Parts(Covariance(self.prior, np.exp(point[:count]), float(alpha or 1)), mean, point[middle:])
+
+    def noise_at(self, coordinates: Array, columns: Mapping[str, Array], rows: int) -> Array:
+        """Its sd on each row."""
+        if self.noise:
+            return self.noise(coordinates, columns, rows)
+        return np.full(rows, np.exp(coordinates[0]) if self.fits_noise else 0.0)
+
+    def typical_noise(self, point: Array) -> float:
+        noise = self.noise_at(self.split(point).noise, self.data.columns, len(self.data))
+        return float(np.sqrt(np.mean(noise**2))) if len(noise) else 0.0
+
+    def value(self, point: Array) -> float:
+        return self(point, with_gradient=False)[0]
+
+    def __call__(self, point: Array, with_gradient: bool = True) -> tuple[float, Array]:
         """−∞ where the matrix is not positive definite, as far as rounding can tell."""
-        values, alpha, noise = self.split(logs)
         try:
-            if isinstance(self.prior, Features):
-                value, gradient, by_noise = self._of_basis(self.prior, values, alpha, noise)
-            else:
-                value, gradient, by_noise = self._of_kernel(self.prior, values, noise, with_gradient)
+            of = self._of_discrete if self.data.is_discrete else self._of_regression
+            value, gradient = of(self.split(point), with_gradient)
         except np.linalg.LinAlgError:
-            return -np.inf, np.zeros(len(logs))
-        gradient = np.append(gradient, by_noise) if self.fits_noise else gradient
-        return (value, gradient) if np.isfinite([value, *gradient]).all() else (-np.inf, np.zeros(len(logs)))
+            return -np.inf, np.zeros(len(point))
+        return (value, gradient) if np.isfinite([value, *gradient]).all() else (-np.inf, np.zeros(len(point)))
 
-    def weights(self, design: Array, noise: float) -> Weights:
-        if not np.isfinite(design).all():
+    def targets(self, mean: Array) -> Array:
+        """y less the prior mean, and then the mean's slopes."""
+        data = self.data
+        residuals = data.y - self.mean(mean, data.columns, len(data))
+        return np.column_stack([residuals, self.mean.slopes(mean, data.columns, len(data))])
+
+    def solver(self, covariance: Covariance, noise: Array, targets: Array) -> Solver:
+        """The quickest that is exact to within LEFT_OVER."""
+        x, least = self.data.x, float(noise.min(initial=np.inf))
+        if not (least >= 0 and np.isfinite(targets).all()):
             raise np.linalg.LinAlgError
-        return (
-            logistic_regression(design, self.data)
-            if self.data.classes
-            else linear_regression(design, self.data.residuals, noise)
-        )
-
-    def factor(self, prior: Pairwise, values: Array, noise: float) -> Factor | None:
-        """K ≈ LLᵀ: for two classes always, and for a regression if it has few columns."""
-        x, factor = self.data.x, None
-        tolerance = LEFT_OVER * (1 if self.data.classes else noise**2)
-        if len(x) >= LOW_RANK_FROM and tolerance:
-            program, points = prior.against(x), prior.points(x, values)
-            diagonal, most = prior.diagonal(x, values), len(x) // ROWS_PER_PIVOT
-            factor = low_rank_cholesky(diagonal, lambda row: program.on_rows(points[row : row + 1])[0], tolerance, most)
-            factor = factor if factor and np.isfinite(factor.matrix).all() else None
-        return factor or (pivoted_cholesky(prior(x, x, values), tolerance) if self.data.classes else None)
-
-    def _of_basis(self, prior: Features, values: Array, alpha: float, noise: float) -> tuple[float, Array, float]:
-        design = prior(self.data.x, values) / np.sqrt(alpha)
-        if self.data.classes or (noise and design.shape[1] <= max(len(design), FEW_FUNCTIONS)):
-            _, _, value, by_design, by_noise = self.weights(design, noise)
-        else:
-            dense = Dense.of(design @ design.T, self.data.residuals, noise)
-            value, by_matrix = dense.log_evidence, dense.by_matrix()
-            by_design, by_noise = (by_matrix + by_matrix.T) @ design, 2 * noise**2 * float(np.trace(by_matrix))
-        gradient = prior.gradient(self.data.x, values, by_design / np.sqrt(alpha))
-        return value, np.append(gradient, -(by_design * design).sum() / 2) if self.fits_alpha else gradient, by_noise
-
-    def _of_kernel(
-        self, prior: Pairwise, values: Array, noise: float, with_gradient: bool
-    ) -> tuple[float, Array, float]:
-        x, gradient = self.data.x, np.zeros(len(values))
-        if factor := self.factor(prior, values, noise):
-            _, _, value, by_design, by_noise = self.weights(factor.matrix, noise)
-            if with_gradient and len(factor.pivots):
-                # L = K(x, pivots)·R⁻ᵀ with RRᵀ = K(pivots, pivots), so only those columns of K count.
-                lower = factor.matrix[factor.pivots]
-                weights = solve_lower(lower, by_design.T, transposed=True)
-                weights[:, factor.pivots] -= solve_lower(lower, (weights @ factor.matrix).T, transposed=True) / 2
-                gradient = prior.gradient(x[factor.pivots], x, values, weights)
-            return value, gradient, by_noise
-        dense = Dense.of(self.upper_triangle(prior, values), self.data.residuals, noise)
-        value = dense.log_evidence
-        if not with_gradient:
-            return value, gradient, 0.0
-        by_matrix = dense.by_matrix().T
-        for start in range(0, len(x), STRIP):
-            gradient += prior.gradient(
-                x[start : start + STRIP], x[start:], values, by_matrix[start : start + STRIP, start:]
+        design = None
+        if least and isinstance(self.prior, Features):
+            design = (
+                covariance.basis(x) if self.prior.settings.size <= max(len(x), FEW_FUNCTIONS) or not len(x) else None
             )
-        return value, gradient, float(2 * noise**2 * np.trace(by_matrix))
+        elif least and len(x) >= LOW_RANK_FROM:
+            design = covariance.low_rank(x, LEFT_OVER * least**2)
+        return Weights(covariance, x, noise, targets, design) if design else Dense(covariance, x, noise, targets)
 
-    def upper_triangle(self, prior: Pairwise, values: Array) -> Array:
-        """The upper triangle of K, which is all that is read of it."""
+    def mix(self, solver: Solver) -> Array:
+        """The combination of the targets that is left once a linear mean is fitted, by generalised least squares."""
+        mix = np.eye(1 + len(self.mean.names))[0]
+        if self.solves_mean and self.mean.names:
+            mix[1:] = -np.linalg.lstsq(solver.whitened[:, 1:], solver.whitened[:, 0])[0]
+        return mix
+
+    def design(self, covariance: Covariance) -> Design:
+        """For classes and counts, which always work with weights."""
         x = self.data.x
-        matrix = np.zeros((len(x), len(x)))
-        for start in range(0, len(x), STRIP):
-            matrix[start : start + STRIP, start:] = prior(x[start : start + STRIP], x[start:], values)
-        return matrix
+        if isinstance(self.prior, Features):
+            return covariance.basis(x)
+        tolerance = LEFT_OVER / max(1.0, float(self.data.y.max(initial=0)))  # a count's noise falls with its size
+        design = covariance.low_rank(x, tolerance) if len(x) >= LOW_RANK_FROM else None
+        return design or covariance.factored(x, pivoted_cholesky(covariance(x, x), tolerance))
+
+    def _of_regression(self, parts: Parts, with_gradient: bool) -> tuple[float, Array]:
+        """PRML 6.69."""
+        data = self.data
+        noise, targets = self.noise_at(parts.noise, data.columns, len(data)), self.targets(parts.mean)
+        solver = self.solver(parts.covariance, noise, targets)
+        whitened = solver.whitened @ (mix := self.mix(solver))
+        value = -float(whitened @ whitened + solver.log_determinant + len(data) * np.log(2 * np.pi)) / 2
+        if not with_gradient:
+            return value, np.zeros(0)
+        by_mean = np.zeros(0) if self.solves_mean else solver.whitened[:, 1:].T @ whitened
+        by_prior, by_variances = solver.gradient(mix)
+        slopes = self.noise.slopes(parts.noise, data.columns, len(data)) if self.noise else noise[:, None]
+        return value, np.concatenate([by_prior[: self.signed.start], by_mean, 2 * (noise * by_variances) @ slopes])
+
+    def _of_discrete(self, parts: Parts, with_gradient: bool) -> tuple[float, Array]:
+        data, design = self.data, self.design(parts.covariance)
+        assert isinstance(data.likelihood, Discrete)
+        mode = latent_mode(data.likelihood, data.y, self.mean(parts.mean, data.columns, len(data)), design.matrix)
+        if not with_gradient:
+            return mode.log_evidence, np.zeros(0)
+        by_design, by_mean = mode.gradient(design.matrix)
+        by_mean = by_mean @ self.mean.slopes(parts.mean, data.columns, len(data))
+        return mode.log_evidence, np.append(design.gradient(by_design)[: self.signed.start], by_mean)

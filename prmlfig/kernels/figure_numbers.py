@@ -8,12 +8,15 @@ import numpy as np
 from prmlfig import limits
 from prmlfig.config.schema import Basis
 from prmlfig.errors import InputError
-from prmlfig.formula.primitives import sigmoid
 from prmlfig.kernels.hyperparameters import Optima
+from prmlfig.kernels.intervals import fitted_values, intervals
 from prmlfig.kernels.kernels import MOST_CURVE_POINTS, BasisKernel, Kernel, PlaneKernel
+from prmlfig.kernels.likelihoods import Latent
 from prmlfig.kernels.model import Model, build_kernel
-from prmlfig.kernels.posterior import posterior, probability
+from prmlfig.kernels.posterior import posterior
+from prmlfig.kernels.priors import Pairwise
 from prmlfig.kernels.resolution import ROUNDING, lattice
+from prmlfig.kernels.scores import Scores, score
 from prmlfig.kernels.traces import Traced, trace
 from prmlfig.numerics import Array
 from prmlfig.numerics.prediction import NORMAL_QUANTILES, Band, Map
@@ -91,14 +94,53 @@ class FigureNumbers:
         if not (self.optima and self.given.evidence):
             return {}
         ends = {name: float(word.replace("any", "nan")) for name, word in self.optima.limits.items()}
-        return dict(zip(self.given.evidence.hyperparameters, np.exp(self.logs).tolist())) | ends
+        assert self.posterior
+        return fitted_values(self.given.evidence, self.logs, self.posterior.mean_coordinates) | ends
+
+    @cached_property
+    def intervals(self) -> dict[str, Array | None]:
+        if not (self.optima and self.posterior) or self.log_evidence is None:
+            return dict.fromkeys(self.fitted)
+        return intervals(self.optima, self.posterior)
+
+    @cached_property
+    def leave_one_out(self) -> Scores | None:
+        assert self.posterior
+        data, latent = self.posterior.evidence.data, self.posterior.left_out
+        return score(data.likelihood, data.y, latent) if latent and not self.is_unbounded else None
+
+    @cached_property
+    def at(self) -> Latent | None:
+        return (
+            self.posterior.latent(self.model.at.x, self.model.at.columns) if self.posterior and self.model.at else None
+        )
+
+    @cached_property
+    def held_out(self) -> Scores | None:
+        at, dataset = self.model.at, self.model.dataset
+        return (
+            score(dataset.observations.likelihood, at.y, self.at)
+            if self.at and dataset and at and at.y is not None
+            else None
+        )
+
+    def components(self, x: Array) -> list[tuple[str, Latent]]:
+        """Each term of a sum, with its label."""
+        terms = self.given.prior.terms if isinstance(self.given.prior, Pairwise) else ()
+        assert self.posterior
+        return [(label, self.posterior.component(x, index)) for index, (label, _) in enumerate(terms)]
+
+    @property
+    def is_unbounded(self) -> bool:
+        """Whether the evidence grows without end as the noise falls."""
+        return bool(self.optima and self.optima.found and self.optima.found[0].log_evidence == np.inf)
 
     @property
     def log_evidence(self) -> float | None:
-        """None where the rows, with no noise, determine each other."""
+        """None where the rows, with no noise, determine each other, and where it has no bound."""
         return (
             self.optima.found[0].log_evidence
-            if self.optima and self.optima.found and self.optima.found[0].log_evidence > -np.inf
+            if self.optima and self.optima.found and np.isfinite(self.optima.found[0].log_evidence)
             else None
         )
 
@@ -145,7 +187,8 @@ class FigureNumbers:
         if not isinstance(self._smooth, BasisKernel):
             return None
         settings, evidence = self.config.equivalent, self.given.evidence
-        _, alpha, noise = evidence.split(self.logs) if evidence else (None, USUAL_ALPHA, 0)
+        alpha = evidence.split(self.logs).covariance.alpha if evidence else USUAL_ALPHA
+        noise = evidence.typical_noise(self.logs) if evidence else 0
         alpha, beta = settings.alpha or alpha, settings.beta or (noise**-2 if noise else USUAL_BETA)
         kernel = self._smooth.equivalent(alpha, beta, evidence.data.x[:, 0] if evidence else settings.inputs)
         return Equivalent(_curves(kernel), _gram(kernel) if settings.heat_map else None, alpha, beta)
@@ -159,52 +202,45 @@ class FigureNumbers:
         if isinstance(self.kernel, PlaneKernel):
             return np.empty(0), self.kernel.draws(count, seed)
         kernel = self._smooth if self.has_basis else self.kernel
-        alpha = self.given.evidence.split(self.logs)[1] if self.given.evidence else 1
+        alpha = self.given.evidence.split(self.logs).covariance.alpha if self.given.evidence else 1
         return kernel.fine_x, kernel.draws(count, seed) / np.sqrt(alpha)
 
-    def moments(self, x: Array) -> tuple[Array, Array]:
-        """Of the function, without noise; for two classes, of the latent one."""
+    def latent(self, x: Array) -> Latent:
+        """Along a curve."""
         assert self.posterior and self.model.dataset
-        means, sds = zip(*map(self.posterior.moments, np.array_split(x, 1 + len(x) // 1000)))
-        return np.concatenate(means) + self.model.dataset.mean_at(x), np.concatenate(sds)
+        return self.posterior.latent(x, self.model.dataset.columns_at(x))
 
     @cached_property
     def prediction(self) -> tuple[list[Array], Band | Map]:
         """The axes, and what is drawn over them."""
         dataset, evidence, samples = self.model.dataset, self.given.evidence, self.config.samples
         assert dataset and evidence and self.posterior
-        classes, needed = dataset.observations.classes, self.kernel.points_needed
+        likelihood, needed = dataset.observations.likelihood, self.kernel.points_needed
         if self.model.inputs == 2:
             sides = self.config.grid or int(np.clip(needed, 81, 201))
-            mean, sd = self.moments(lattice(self.model.box, sides))
-            values = (probability(mean, sd) if classes else mean).reshape(sides, sides)
+            values = likelihood.expected(self.latent(lattice(self.model.box, sides))).reshape(sides, sides)
             return [np.linspace(low, high, sides) for low, high in self.model.box.T], Map(
                 values, np.empty((0, sides, sides))
             )
         x = lattice(self.model.box, int(np.clip(2 * needed, 301, 2 * MOST_DRAWN)))
         if len(evidence.data) <= 100:  # the band narrows at each point, perhaps to nothing
             x = np.union1d(x, evidence.data.x[inside(evidence.data.x, self.model.box)])
-        (mean, sd), count = self.moments(x), samples.count if needed <= MOST_DRAWN / 2 else 0
-        quantiles = mean + np.outer(NORMAL_QUANTILES, sd)
-        draws = self.posterior.draws(x, count, samples.seed) + dataset.mean_at(x) if count else None
-        if classes:
-            return [x], Band(
-                probability(mean, sd),
-                sigmoid(quantiles),
-                None,
-                None if draws is None else sigmoid(draws),
-            )
-        noise = evidence.split(self.logs)[2]
-        noisy = None
-        if noise and self.fitted.get("noise") != 0:
-            noisy_sd: Array = np.hypot(sd, noise)
-            reach: Array = np.outer(NORMAL_QUANTILES[[0, -1]], noisy_sd)
-            noisy = mean + reach
-        return [x], Band(mean, quantiles, noisy, draws)
+        latent, count = self.latent(x), samples.count if needed <= MOST_DRAWN / 2 else 0
+        quantiles = likelihood.response(latent.mean + np.outer(NORMAL_QUANTILES, latent.sd))
+        draws = (
+            likelihood.response(self.posterior.draws(x, dataset.columns_at(x), count, samples.seed)) if count else None
+        )
+        has_noise = np.all(np.greater(latent.noise, 0)) and self.fitted.get("noise") != 0
+        noisy = likelihood.interval(latent) if has_noise or likelihood.name == "poisson" else None
+        return [x], Band(likelihood.expected(latent), quantiles, noisy, draws)
 
     @cached_property
     def evidence(self) -> Traced | None:
-        return trace(self.given.evidence, self.optima) if self.given.evidence and self.optima and self.fitted else None
+        return (
+            trace(self.given.evidence, self.optima)
+            if self.given.evidence and self.optima and len(self.logs) and not self.is_unbounded
+            else None
+        )
 
     @cached_property
     def sweep(self) -> Sweep:

@@ -23,6 +23,7 @@ UPTURN = 0.3  # a second difference along a scan, which suggests that a peak fol
 SPARSE_STRIDE, DENSE_STRIDE = 8, 2  # between the lesser starts that are tried, where searches are costly and cheap
 VALLEY_SHARES = (0.1, 0.3, 0.6)  # of the way to a higher optimum: a valley usually lies nearer to the lower
 SOME_NOISE = 1e-3  # of y's spread: a fit with less noise has none
+STILL_GROWING = 0.5  # in ln evidence, as the noise falls by a factor of e: one repeated row gives 1
 QUIETER = 0.8  # a ratio of two noise levels that a hundred rows would not give by chance
 
 MOST_RANKED, MOST_RIVALS = 4, 3  # optima of the subset that are valued on all rows, and that are then refined
@@ -40,7 +41,7 @@ class Optimum(NamedTuple):
 
 @dataclass(frozen=True)
 class Optima:
-    found: list[Optimum]  # the best first; none if the evidence has no value anywhere
+    found: list[Optimum]  # the best first; none if it has no value anywhere; ∞ if it has no bound
     limits: dict[str, str]  # the hyperparameters that have no best value: "0", "inf", or "any"
     box: Array
     is_cut_short: bool = False  # a better optimum may lie where rounding hides it
@@ -51,29 +52,47 @@ def find_optima(evidence: Evidence) -> Optima:
         return Optima([Optimum(np.zeros(0), evidence.value(np.zeros(0)))], {}, np.zeros((2, 0)))
     few = _on_subset(evidence)
     points = starts(evidence)
-    box = hull(points) + np.array([[-REACH], [REACH]])
+    box = (hull(points) + np.array([[-REACH], [REACH]])).clip(*evidence.bounds)
     searches = _from_starts(few, points, box)
     scans = _scans(few, max(searches, key=lambda search: search.value).point)
     further = [*scan.peaks[:MOST_PEAKS] for scan in scans]
-    box = hull(np.vstack([box, *(point + side * REACH for point in further for side in (-1, 1))]))
+    box = hull(np.vstack([box, *(point + side * REACH for point in further for side in (-1, 1))])).clip(
+        *evidence.bounds
+    )
     searches += [maximize(few, point, box) for point in further]
     found = _distinct(few, searches)
     if found and few is not evidence:
         found = _on_all_rows(evidence, found, len(few.data), box)
     if not found:
         return Optima([], {}, box)
+    if evidence.fits_noise and (endless := _as_the_noise_falls(evidence, found[0], box)):
+        best = Optimum(endless.point, np.inf)
+        return Optima([best], _limits(evidence, best._replace(log_evidence=endless.value), box) | {"noise": "0"}, box)
     # A noise that runs to 0 ends at rounding too, and does no harm.
-    is_noisy = evidence.split(found[0].point)[2] > SOME_NOISE * evidence.data.residuals.std()
+    is_noisy = evidence.typical_noise(found[0].point) > SOME_NOISE * evidence.data.residuals.std()
     is_cut_short = is_noisy and any(scan.is_cut_short for scan in (_scans(few, found[0].point) if further else scans))
     optima = [Optimum(peak.point, peak.value) for peak in found]
     return Optima(optima, _limits(evidence, optima[0], box), box, bool(is_cut_short))
+
+
+def _as_the_noise_falls(evidence: Evidence, best: Maximum, box: Array) -> Maximum | None:
+    """Where the evidence still grows at the least noise that can be reached: an exact curve, or rows given twice."""
+    data, spread = evidence.data, evidence.data.residuals.std()
+    if evidence.bounds[0, -1] > -np.inf:
+        return None
+    if len(np.unique(np.column_stack([data.x, data.y]), axis=0)) == len(np.unique(data.x, axis=0)) < len(data):
+        quiet = maximize(evidence, np.append(best.point[:-1], np.log(SOME_NOISE**2 * spread)), box)
+        best = max(best, quiet, key=lambda peak: peak.value)
+    is_quiet = not evidence.typical_noise(best.point) > SOME_NOISE * (spread or np.inf)
+    return best if is_quiet and evidence(best.point)[1][-1] < -STILL_GROWING else None
 
 
 def _from_starts(evidence: Evidence, points: Array, box: Array) -> list[Maximum]:
     """Where rows are few, searches are cheap and optima are many, so some also start far from the usual scales."""
     if len(evidence.data) > SUBSET / 2:
         return [maximize(evidence, point, box) for point in _promising(evidence, points, SPARSE_STRIDE)]
-    wide = np.random.default_rng(0).uniform(box[0] + REACH / 2, box[1] - REACH / 2, (2 * len(points), box.shape[1]))
+    reach = (hull(points) + np.array([[-REACH], [REACH]]) / 2).clip(*box)
+    wide = np.random.default_rng(0).uniform(*reach, (2 * len(points), box.shape[1]))
     chosen = [*_promising(evidence, some, DENSE_STRIDE) for some in (points, wide)]
     return [maximize(evidence, point, box) for point in chosen]
 
@@ -97,7 +116,7 @@ def _on_all_rows(evidence: Evidence, found: list[Maximum], rows: int, box: Array
 
 
 def _is_quieter(evidence: Evidence, peak: Maximum, other: Maximum) -> bool:
-    return evidence.split(peak.point)[2] < QUIETER * evidence.split(other.point)[2]
+    return evidence.typical_noise(peak.point) < QUIETER * evidence.typical_noise(other.point)
 
 
 def _promising(evidence: Evidence, points: Array, stride: int) -> Array:
@@ -173,6 +192,8 @@ def _distinct(evidence: Evidence, searches: list[Maximum]) -> list[Maximum]:
 
 def _limits(evidence: Evidence, best: Optimum, box: Array) -> dict[str, str]:
     def is_open(i: int, side: int) -> bool:
+        if np.isfinite(evidence.bounds[int(side > 0), i]) or evidence.signed.start <= i < evidence.signed.stop:
+            return False
         step, room = side * np.eye(len(best.logs))[i], abs(best.logs[i] - box[int(side > 0), i])
         if room > REACH / 4:
             distances = (NEAR_PROBE, FAR_PROBE, max(FAR_PROBE, room - REACH))
@@ -181,7 +202,7 @@ def _limits(evidence: Evidence, best: Optimum, box: Array) -> dict[str, str]:
             )
         # It is near the edge of the box, perhaps on a ridge. Move it further, and let the others follow.
         further = best.logs + FAR_PROBE * step
-        held = np.where(step, further, box + np.array([[-REACH], [REACH]]))
+        held = np.where(step, further, (box + np.array([[-REACH], [REACH]])).clip(*evidence.bounds))
         value = maximize(evidence, further, held, RIDGE_STEPS).value
         return not -np.inf < value < best.log_evidence - RIDGE_FALL
 

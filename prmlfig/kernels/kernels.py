@@ -176,7 +176,7 @@ class BasisKernel(Kernel):
 
 @dataclass(frozen=True)
 class PlaneKernel:
-    """k(x, x′) for two inputs. Arrays over the grid are indexed [x₁, x₂]."""
+    """k(x, x′) for several inputs. In two, arrays over the grid are indexed [x₁, x₂]; in more there is no grid."""
 
     name: str
     box: Array
@@ -194,6 +194,8 @@ class PlaneKernel:
 
     @cached_property
     def slices(self) -> Array:
+        if self.box.shape[1] > 2:
+            return np.empty((1, 0))
         sides = self.sides or int(np.clip(self.points_needed, *SLICE_SIDES)) | 1
         return self.function(lattice(self.box, sides), self.xprimes).T.reshape(-1, sides, sides)
 

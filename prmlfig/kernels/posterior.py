@@ -1,97 +1,123 @@
-"""The Gaussian process given the data: its mean, its variance and its draws (PRML 6.66, 6.67, 6.87 and 6.88)."""
+"""The Gaussian process given the data, with the uncertainty of a fitted mean (Rasmussen and Williams 2.42)."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-lazy from scipy.special import ndtr
 
 from prmlfig.errors import InputError, abridged
-from prmlfig.formula.primitives import sigmoid
-from prmlfig.kernels.evidence import Evidence
-from prmlfig.kernels.likelihoods import Dense
-from prmlfig.kernels.observations import Observations
-from prmlfig.kernels.priors import Features, Pairwise
+from prmlfig.formula.values import blocks
+from prmlfig.kernels.discrete import latent_mode
+from prmlfig.kernels.evidence import Evidence, Parts
+from prmlfig.kernels.likelihoods import Discrete, Latent
+from prmlfig.kernels.row_formulas import Columns
+from prmlfig.kernels.solvers import Interpolating, Solver, Weights
 from prmlfig.numerics import Array
-from prmlfig.numerics.semidefinite import ROUNDING, pivoted_cholesky, solve_lower
 
 INTERPOLATES = 1e-5  # of y's size: with no noise, the most by which the curve may miss a row
 NAMED_ROWS = 6  # in a message
-NODES = np.linspace(-8, 8, 129)  # in standard deviations, beyond which a Gaussian's mass is lost in rounding
-WIDE = 4  # a standard deviation from which the sigmoid is too sharp for those nodes
+BLOCK = 1000  # inputs that are predicted at once, to bound the memory
+LEAST_CURVATURE = 1e-12  # a row with less says nothing about the latent function
 
 
 @dataclass(frozen=True)
 class Posterior:
-    """a(x) = φ(x)ᵀw + r(x), with w ~ N(mean, factor·factorᵀ), and r what the prior has that φ does not."""
+    """For classes and counts it is Laplace's: a regression on stand-ins for y, with noise variances 1/W."""
 
-    features: Callable[[Array], Array]
-    mean: Array
-    factor: Array
-    prior: Pairwise | None  # None if φ has it all
-    values: Array
+    evidence: Evidence
+    parts: Parts
+    solver: Solver
+    mix: Array
+    noise: Array
+    targets: Array
 
-    def moments(self, x: Array) -> tuple[Array, Array]:
-        """The mean, less the prior's, and the standard deviation."""
-        phi = self.features(x)
-        rest = self.prior.diagonal(x, self.values) - (phi**2).sum(axis=1) if self.prior else 0
-        return phi @ self.mean, np.sqrt(np.maximum(rest, 0) + ((phi @ self.factor) ** 2).sum(axis=1))
+    @property
+    def mean_coordinates(self) -> Array:
+        coordinates: Array = self.parts.mean - self.mix[1:]
+        return coordinates
 
-    def draws(self, x: Array, count: int, seed: int) -> Array:
-        phi, rng = self.features(x), np.random.default_rng(seed)
-        draws = phi @ (self.mean[:, None] + self.factor @ rng.standard_normal((count, self.factor.shape[1])).T)
-        if self.prior:
-            # A symmetric root, so that the draws change smoothly when a setting does.
-            variances, shapes = np.linalg.eigh(self.prior(x, x, self.values) - phi @ phi.T)
-            draws += shapes * np.sqrt(np.maximum(variances, 0)) @ (shapes.T @ rng.standard_normal((count, len(x))).T)
-        return np.asarray(draws.T)
+    @cached_property
+    def mean_factor(self) -> Array:
+        """Of the covariance of those coordinates."""
+        upper = np.asarray(np.linalg.qr(self.solver.whitened[:, 1:], mode="r"))
+        factor: Array = np.linalg.pinv(upper, rtol=0)
+        return factor
+
+    def latent(self, x: Array, columns: Columns) -> Latent:
+        """Its noise is NaN if that needs a column that `columns` lacks."""
+        prior_mean, slopes = self._prior_mean(columns, len(x))
+        means, variances = self._moments(x, None)
+        unexplained = (slopes - means[:, 1:]) @ self.mean_factor
+        formula, noise = self.evidence.noise, np.full(len(x), np.nan)
+        if not formula or set(formula.columns) <= columns.keys():
+            noise = self.evidence.noise_at(self.parts.noise, columns, len(x))
+        return Latent(prior_mean + means @ self.mix, np.sqrt(variances + (unexplained**2).sum(axis=1)), noise)
+
+    def component(self, x: Array, term: int) -> Latent:
+        means, variances = self._moments(x, term)
+        return Latent(means @ self.mix, np.sqrt(variances + ((means[:, 1:] @ self.mean_factor) ** 2).sum(axis=1)))
+
+    def draws(self, x: Array, columns: Columns, count: int, seed: int) -> Array:
+        rng = np.random.default_rng(seed)
+        (prior_mean, slopes), (means, _) = self._prior_mean(columns, len(x)), self._moments(x, None)
+        draws: Array = prior_mean + means @ self.mix + self.solver.draws(x, count, rng)
+        unexplained = (slopes - means[:, 1:]) @ self.mean_factor
+        draws += rng.standard_normal((count, unexplained.shape[1])) @ unexplained.T
+        return draws
+
+    @cached_property
+    def left_out(self) -> Latent | None:
+        """Each row's function given the other rows, at the fitted values (Rasmussen and Williams 5.12).
+
+        None where rows with no noise determine each other.
+        """
+        data = self.evidence.data
+        if isinstance(self.solver, Interpolating) or not len(data):
+            return None
+        variances = 1 / self.solver.inverse_diagonal
+        observed = self.evidence.mean(self.parts.mean, data.columns, len(data)) + self.targets[:, 0]
+        sd = np.sqrt((variances - self.noise**2).clip(min=0))
+        return Latent(observed - self.solver.solved @ self.mix * variances, sd, 0.0 if data.is_discrete else self.noise)
+
+    def _prior_mean(self, columns: Columns, rows: int) -> tuple[Array, Array]:
+        formula, coordinates = self.evidence.mean, self.mean_coordinates
+        return formula(coordinates, columns, rows), formula.slopes(coordinates, columns, rows)
+
+    def _moments(self, x: Array, term: int | None) -> tuple[Array, Array]:
+        means, variances = zip(*(self.solver.moments(x[block], term) for block in blocks(len(x), BLOCK)))
+        return np.concatenate(means), np.concatenate(variances)
 
 
-def posterior(evidence: Evidence, logs: Array) -> Posterior:
-    (values, alpha, noise), prior, data = evidence.split(logs), evidence.prior, evidence.data
-    if isinstance(prior, Features):
-
-        def features(x: Array) -> Array:
-            return np.asarray(prior(x, values) / np.sqrt(alpha))
-
-        design = features(data.x)
-        if data.classes or noise:
-            return Posterior(features, *evidence.weights(design, noise)[:2], None, values)
-        left, singular, right = np.linalg.svd(design, full_matrices=len(design) < design.shape[1])
-        rank = int((singular > ROUNDING * singular.max(initial=0)).sum())
-        result = Posterior(
-            features,
-            right[:rank].T @ (left[:, :rank].T @ data.residuals / singular[:rank]),
-            right[rank:].T,
-            None,
-            values,
-        )
-        return _interpolating(result, data)
-
-    def through(rows: Array | slice, lower: Array) -> Callable[[Array], Array]:
-        return lambda x: solve_lower(lower, prior(data.x[rows], x, values)).T
-
-    if not data.classes and noise:
-        try:
-            dense = Dense.of(evidence.upper_triangle(prior, values), data.residuals, noise)
-        except np.linalg.LinAlgError:
-            raise InputError(
-                "is too small for this kernel, so rounding would decide the fit; give 0 or more", ("predict", "noise")
-            ) from None
-        return Posterior(through(slice(None), dense.lower), dense.whitened, np.zeros((len(data), 0)), prior, values)
-    factor = evidence.factor(prior, values, 0) or pivoted_cholesky(prior(data.x, data.x, values))
-    lower = factor.matrix[factor.pivots]
-    if data.classes:
-        return Posterior(through(factor.pivots, lower), *evidence.weights(factor.matrix, 0)[:2], prior, values)
-    mean = solve_lower(lower, data.residuals[factor.pivots])
-    return _interpolating(Posterior(through(factor.pivots, lower), mean, np.zeros((len(mean), 0)), prior, values), data)
+def posterior(evidence: Evidence, point: Array) -> Posterior:
+    parts, data = evidence.split(point), evidence.data
+    targets = evidence.targets(parts.mean)
+    if isinstance(data.likelihood, Discrete):
+        design = evidence.design(parts.covariance)
+        mode = latent_mode(data.likelihood, data.y, data.y - targets[:, 0], design.matrix)
+        noise = mode.slopes.curvature.clip(min=LEAST_CURVATURE) ** -0.5
+        targets[:, 0] = design.matrix @ mode.weights + mode.slopes.first * noise**2
+        solver: Solver = Weights(parts.covariance, data.x, noise, targets, design)
+        return Posterior(evidence, parts, solver, evidence.mix(solver), noise, targets)
+    noise = evidence.noise_at(parts.noise, data.columns, len(data))
+    try:
+        solver = evidence.solver(parts.covariance, noise, targets)
+    except np.linalg.LinAlgError:
+        if noise.any():
+            reason = "is too small for this kernel, so rounding would decide the fit; give 0 or more"
+            raise InputError(reason, ("predict", "noise")) from None
+        solver = Interpolating(parts.covariance, data.x, targets)
+    result = Posterior(evidence, parts, solver, evidence.mix(solver), noise, targets)
+    if isinstance(solver, Interpolating):
+        _require_interpolation(result)
+    return result
 
 
-def _interpolating(result: Posterior, data: Observations) -> Posterior:
-    misses = np.abs(result.features(data.x) @ result.mean - data.residuals)
+def _require_interpolation(result: Posterior) -> None:
+    data = result.evidence.data
+    misses = np.abs(result.latent(data.x, data.columns).mean - data.y)
     rows = np.flatnonzero(misses > INTERPOLATES * np.abs(data.residuals).max(initial=0))
     if not len(rows):
-        return result
+        return
     twins = next(
         (same for row in rows if np.ptp(data.y[same := np.flatnonzero((data.x == data.x[row]).all(axis=1))])), None
     )
@@ -99,14 +125,3 @@ def _interpolating(result: Posterior, data: Observations) -> Posterior:
     why = "this kernel is too smooth to pass through {}" if twins is None else "{} have the same input and different y"
     named = f"{'row' if twins is None and len(rows) == 1 else 'rows'} {which}"
     raise InputError(f"0 is impossible: {why.format(named)}. Leave it out to have it fitted", ("predict", "noise"))
-
-
-def probability(mean: Array, sd: Array) -> Array:
-    """∫ σ(a) N(a | mean, sd²) da, by the trapezoid rule in whichever of the two is the smoother."""
-    weights = np.exp(-NODES * NODES / 2)
-    narrow = sigmoid(mean[:, None] + sd[:, None] * NODES) @ weights / weights.sum()
-    if (is_wide := sd > WIDE).any():
-        thresholds = WIDE * NODES  # σ is the logistic distribution's cumulative function
-        weights = np.cosh(thresholds / 2) ** -2
-        narrow[is_wide] = ndtr((mean[is_wide, None] - thresholds) / sd[is_wide, None]) @ weights / weights.sum()
-    return np.asarray(narrow)

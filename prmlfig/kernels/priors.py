@@ -1,7 +1,9 @@
 """A config's basis or kernel as a function of its hyperparameters: its values, and their exact gradients."""
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
@@ -9,14 +11,14 @@ from prmlfig import limits
 from prmlfig.config.bases import BASES
 from prmlfig.config.schema import Basis, DirectKernel
 from prmlfig.data.binding import with_pi
+from prmlfig.data.checks import require_small
 from prmlfig.errors import InputError, blaming, suggestion
 from prmlfig.formula.graph import Node, node, number, postorder, substitute, symbol
-from prmlfig.formula.parse import Formula, parse
+from prmlfig.formula.parse import Formula, normalize_text, parse
 from prmlfig.formula.program import Program
 from prmlfig.numerics import Array
 
 SYNONYMS = {"μ": "mu", "xprime": "x'"}
-INPUTS = {1: ["x"], 2: ["x1", "x2"]}
 NUDGE = 1e-7  # of the inputs' size: enough to leave a single point at which a formula is undefined
 SAME_LIMIT = 1e-5  # if the values on its two sides agree so well, the gap is removable
 
@@ -29,6 +31,7 @@ class Pairwise:
     inputs: Sequence[str]
     others: Sequence[str]
     hyperparameters: Sequence[str]
+    terms: Sequence[tuple[str, Node]] = ()  # if it is a sum: each one's label and formula
 
     def against(self, others: Array) -> Program:
         columns = dict(zip(self.others, np.ascontiguousarray(others.reshape(len(others), len(self.others)).T)))
@@ -110,16 +113,69 @@ class Features:
 type Prior = Pairwise | Features
 
 
+def input_names(count: int) -> list[str]:
+    return ["x"] if count == 1 else [f"x{index + 1}" for index in range(count)]
+
+
 def count_inputs(kernel: DirectKernel) -> int:
-    with blaming("formula"):
-        names = parse(kernel.formula).tree.names - kernel.constants.keys()
-    return 2 if names & {"x1", "x2", "x1'", "x2'"} and not names & {"x", "x'"} else 1
+    """The highest that it mentions."""
+    names = _written_out(kernel.formula, kernel).tree.names - kernel.constants.keys()
+    numbered = [int(found[1]) for name in names if (found := re.fullmatch(r"x([1-9]\d?)'?", name))]
+    count = max(2, *numbered) if numbered and not names & {"x", "x'"} else 1
+    limits.require(count, limits.INPUTS, "the number of inputs", "formula")
+    return count
 
 
 def direct_prior(kernel: DirectKernel, inputs: int, may_fit: bool) -> Pairwise:
+    def read(text: str) -> Pairwise:
+        names = input_names(inputs)
+        return _pairwise(
+            _written_out(text, kernel), names, [f"{name}'" for name in names], kernel.constants, {}, may_fit
+        )
+
+    whole, labels = read(kernel.formula), _term_texts(kernel.define.get(kernel.formula.strip(), kernel.formula))
+    return replace(whole, terms=[(label, read(label).tree) for label in labels] if len(labels) > 1 else ())
+
+
+def _written_out(text: str, kernel: DirectKernel) -> Formula:
+    """With the kernel's definitions in place of their names."""
+    trees: dict[str, Node] = {}
+    for name, definition in kernel.define.items():
+        with blaming("define", name):
+            trees[name] = parse(definition).tree
+            if name in kernel.constants or re.fullmatch(r"x\d*'?", name):
+                raise InputError("this name is taken")
+    try:
+        for name in TopologicalSorter({name: tree.names & trees.keys() for name, tree in trees.items()}).static_order():
+            trees[name] = substitute(trees[name], {other: trees[other] for other in trees[name].names & trees.keys()})
+    except CycleError as error:
+        raise InputError(
+            f"is defined in terms of itself: {' → '.join(error.args[1])}", ("define", error.args[1][0])
+        ) from None
     with blaming("formula"):
-        formula = parse(kernel.formula)
-    return _pairwise(formula, INPUTS[inputs], [f"{name}'" for name in INPUTS[inputs]], kernel.constants, {}, may_fit)
+        formula = parse(text)
+        require_small(tree := substitute(formula.tree, trees))
+    return replace(formula, tree=tree)
+
+
+def _term_texts(text: str) -> list[str]:
+    """As they are written, if the formula is a sum. A difference has no terms that are kernels."""
+    tree, text = parse(text).tree, normalize_text(text)
+    if tree.op != "add" or any(term.op == "neg" for term in tree.args):
+        return []
+    terms, depth = [""], 0
+    for token in re.findall(r"(?<![\w.])[\d.]+[eE]\+\d+|.", text, re.DOTALL):
+        depth += (token == "(") - (token == ")")
+        if token == "+" and not depth and terms[-1].strip()[-1:] not in "*/^":
+            terms.append("")
+        else:
+            terms[-1] += token
+    return [" ".join(term.split()) for term in terms] if len(terms) > 1 else _term_texts(text.strip()[1:-1])
+
+
+def _in_order(name: str) -> tuple[str, int, str]:
+    """l2 before l10."""
+    return name.rstrip("0123456789"), len(name), name
 
 
 def basis_prior(basis: Basis, span: tuple[float, float], may_fit: bool) -> Features:
@@ -154,13 +210,13 @@ def _pairwise(
     values = with_pi({**known, **constants})
     synonyms = {old: symbol(new) for old, new in SYNONYMS.items() if new in variables}
     tree = substitute(formula.tree, synonyms | {name: number(value) for name, value in values.items()})
-    free = sorted(tree.names - {*variables})
+    free = sorted(tree.names - {*variables}, key=_in_order)
     with blaming(*filter(None, [key])):
         for here in postorder(formula.tree):
             if here.op in ("sum", "mean", "sd", "index", "text"):
                 formula.fail("a basis or a kernel is a formula in its inputs, and cannot use the data's columns", here)
         for name in free:
-            if not may_fit or name.endswith("'") or name in ("x", "x1", "x2", "noise"):
+            if not may_fit or name.endswith("'") or re.fullmatch(r"x\d*|noise", name):
                 allowed = suggestion(name, [*variables, *(other for other in values if other != "π")])
                 fitted = "" if may_fit or not variables else ". With `data`, other names are fitted"
                 formula.fail(f"unknown name '{name}'{allowed}, and any under `constants`{fitted}", symbol(name))

@@ -37,14 +37,21 @@ def points_needed(function: Function, box: Array) -> int:
     return int(1 / SHARES[is_coarse.argmax()]) + 2 if is_coarse.any() else 2
 
 
+def _spread_over(box: Array, sides: int) -> Array:
+    """In more than two inputs, as many points as a plane would get, at random."""
+    return (
+        lattice(box, sides) if box.shape[1] <= 2 else np.random.default_rng(0).uniform(*box, (sides**2, box.shape[1]))
+    )
+
+
 def find_fault(function: Function, box: Array, needed: int) -> str | None:
     """Why this is no valid kernel. It is tested on the box, and on ever smaller parts of it down to its own scale."""
-    sides, share = SIDES[box.shape[1]], 1.0
+    sides, share = SIDES[min(2, box.shape[1])], 1.0
     while True:
         for place in (0.5, 0, 1) if share < 1 else (0,):
             corner = box[0] + place * (1 - share) * (box[1] - box[0])
             part = np.array([corner, corner + share * (box[1] - box[0])])
-            matrix = function(*[lattice(part, sides)] * 2)
+            matrix = function(*[_spread_over(part, sides)] * 2)
             if (asymmetry := np.abs(matrix - matrix.T).max()) > ROUNDING * np.abs(matrix).max():
                 return f"it is not symmetric: k(x, x′) and k(x′, x) differ by up to {asymmetry:.3g}"
             values = np.linalg.eigvalsh(matrix) * np.prod((part[1] - part[0]) / (sides - 1))

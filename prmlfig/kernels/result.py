@@ -7,6 +7,7 @@ from prmlfig.config.figures import KERNEL_FIGURES
 from prmlfig.kernels.figure_numbers import FigureNumbers
 from prmlfig.kernels.hyperparameters import Optima, find_optima
 from prmlfig.kernels.model import Model
+from prmlfig.kernels.predictions import predictions_csv
 from prmlfig.kernels.record import record
 from prmlfig.kernels.report import report
 from prmlfig.subject import Result
@@ -56,6 +57,11 @@ class KernelResult(Result[Model, list[Optima | None]]):
 
     def report(self) -> str:
         return report(self.numbers, self.figures)
+
+    def tables(self) -> dict[str, bytes]:
+        return (
+            {"predictions.csv": predictions_csv(self.numbers)} if self.model.at and "csv" in self.config.formats else {}
+        )
 
     def record(self) -> dict[str, object]:
         return record(self.numbers, self.status) | super().record()

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from prmlfig.config.schema import Fitted
 from prmlfig.formula.graph import postorder
 from prmlfig.formula.lower import lower
 from prmlfig.formula.program import Program
@@ -52,7 +53,8 @@ def starts(evidence: Evidence) -> Array:
         logs = of_y * between(AMPLITUDES[0] * spread, AMPLITUDES[1] * size) + between(*PURE_NUMBERS)
         for power, x in zip(of_x, data.x.T):
             width = float(np.ptp(x)) or 1.0
-            logs += power * between(width / min(len(x), FINEST), width if not of_y else max(width, np.abs(x).max()))
+            shortest, longest = width / min(len(x), FINEST) ** (1 / len(of_x)), width * len(of_x) ** 0.5
+            logs += power * between(shortest, longest if not of_y else max(width, np.abs(x).max()))
         if formula and len(of_x) == 1 and abs(of_x[0]) >= 1 and _is_in_a_sine(formula, hyperparameter):
             periods = rng.choice(_periods(data.x[:, 0], data.residuals), count) * rng.choice(TURNS, count)
             logs = np.where(rng.random(count) < PERIODIC_SHARE, of_x[0] * np.log(periods), logs)
@@ -65,9 +67,21 @@ def starts(evidence: Evidence) -> Array:
         ]
         amplitudes = between(BASIS_AMPLITUDES[0] * spread, BASIS_AMPLITUDES[1] * size)
         columns.append(np.log(np.nan_to_num(variances, nan=1).clip(*VARIANCES)) - 2 * amplitudes)
+    columns += [between(*PURE_NUMBERS) for _ in evidence.hyperparameters[evidence.signed]]
     if evidence.fits_noise:
         columns.append(np.log(spread) + between(*NOISES))
-    return np.column_stack(columns)
+    return _as_given(evidence, np.column_stack(columns), rng)
+
+
+def _as_given(evidence: Evidence, points: Array, rng: np.random.Generator) -> Array:
+    """With the config's own starts, and within its bounds."""
+    low, high = evidence.bounds
+    within = np.where(np.isfinite(high - low), low + (high - low) * rng.random(points.shape), points.clip(low, high))
+    points = np.where((low <= points) & (points <= high), points, within)
+    for index, name in enumerate(evidence.hyperparameters):
+        if (start := evidence.settings.get(name, Fitted()).start) is not None:
+            points[:, index] = 0 if evidence.signed.start <= index < evidence.signed.stop else np.log(start)
+    return points
 
 
 def _units(formula: Pairwise, is_basis: bool) -> Array:

@@ -105,7 +105,7 @@ def test_a_map_of_two_classes_has_each_class_on_its_own_side():
         .T
     )
     assert np.mean((image[row, column] > 0.5) == data.y) > 0.8
-    assert run.computed.numbers[0].moments(points(lines(ax.figure, "kernel 1 boundary")[0]))[0] == approx(0, abs=0.02)
+    assert run.computed.numbers[0].latent(points(lines(ax.figure, "kernel 1 boundary")[0]))[0] == approx(0, abs=0.02)
 
 
 def test_features_close_in_on_the_rbf_kernel():

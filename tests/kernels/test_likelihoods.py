@@ -2,7 +2,11 @@ import numpy as np
 from pytest import approx
 from scipy import special, stats
 
-from prmlfig.kernels.posterior import probability
+from prmlfig.kernels.likelihoods import Bernoulli, Latent
+
+
+def probability(mean, sd):
+    return Bernoulli().expected(Latent(mean, sd))
 
 
 def test_the_probability_is_the_sigmoid_averaged_over_a_narrow_or_a_wide_gaussian():
