@@ -90,10 +90,10 @@ class Secant:
             self.axes = curvature.axes
 
     def _shortened(self, step: Array, here: Place) -> Array:
-        """In the logarithms alone, if it then still leads down; else as a whole."""
+        """In the logarithms alone, or as a whole: whichever the Hessian expects to end lower."""
         clipped: Array = np.where(self.is_logarithm, step.clip(-LOGARITHM_STEP, LOGARITHM_STEP), step)
         whole: Array = step / max(1.0, abs(step[self.is_logarithm]).max(initial=0) / LOGARITHM_STEP)
-        return clipped if clipped @ here.gradient < whole @ here.gradient else whole
+        return min(whole, clipped, key=lambda s: s @ here.gradient + (np.linalg.solve(self.axes, s) ** 2).sum() / 2)
 
     def _along(self, here: Place, step: Array) -> Place | None:
         energy, slope = here.point.energy, step @ here.gradient
