@@ -31,7 +31,7 @@ LAYERS = [
     ["laplace", "kernels", "plotting"],
     ["subject"],
     ["config", "data"],
-    ["formula", "numerics", "transforms"],
+    ["dates", "formula", "numerics", "transforms"],
     ["errors", "limits", "parallel", "table", "text", "version"],
 ]
 TREES = {

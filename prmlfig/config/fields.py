@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Collection, Iterable, Mapping
+from datetime import date
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -20,6 +21,7 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 from prmlfig import limits
+from prmlfig.dates import match_date, read_dates
 from prmlfig.errors import InputError, quoted, suggestion
 from prmlfig.formula.graph import postorder, substitute
 from prmlfig.formula.lower import PI
@@ -50,16 +52,18 @@ class Section(BaseModel):
 
 
 def to_number(value: Any) -> Any:
-    """Numbers as typed: 1e-3, −.5, ．５, .inf, 2*pi, 1/3."""
+    """Numbers as typed: 1e-3, −.5, ．５, .inf, 2*pi, 1/3. A date counts days since 1970, but 2000/4 is a quotient."""
     if isinstance(value, bool):
         raise fault(f"expected a number, got {value}")
-    if not isinstance(value, str):
+    if not isinstance(value, str | date | np.datetime64):
         return value
-    text = normalize_text(value).strip()
+    text = normalize_text(str(value)).strip()
     try:
         return float(text.lower().replace(".inf", "inf").replace("∞", "inf"))
     except ValueError:
         pass
+    if text.count("/") != 1 and (day := _to_day(text)) is not None:
+        return day
     try:
         tree = substitute(parse(text).tree, PI)
         if not tree.names and not any(here.op in ("mean", "sd", "text") for here in postorder(tree)):
@@ -67,6 +71,23 @@ def to_number(value: Any) -> Any:
     except InputError:
         pass
     raise fault(f"expected a number, got {quoted(value)}")
+
+
+def to_number_or_date(value: Any) -> Any:
+    """As `to_number`, where a date is to be expected, so that 2024/4 is April."""
+    day = _to_day(normalize_text(value).strip()) if isinstance(value, str) else None
+    return to_number(value) if day is None else day
+
+
+def _to_day(text: str) -> float | None:
+    """None for what is no date. With three parts it is no arithmetic either, so it is an error."""
+    if not (match := match_date(text)):
+        return None
+    if np.isfinite(day := read_dates([text]).days[0]):
+        return float(day)
+    if "hour" in match.groupdict():
+        raise fault(f"{quoted(text)} is not a date written as year-month-day, such as 2024-01-31")
+    return None
 
 
 def to_list(value: Any) -> Any:
@@ -93,6 +114,11 @@ def _to_pair(value: Any) -> Any:
     if len(items) != 2:
         raise fault(f"expected two numbers, as [a, b]; got {quoted(value)}")
     return items
+
+
+def _to_span(value: Any) -> Any:
+    ends = _to_pair(value)
+    return list(map(to_number_or_date, ends)) if all(match_date(str(end)) for end in ends) else ends
 
 
 def _to_support(value: Any) -> Any:
@@ -144,7 +170,9 @@ _PAIR = BeforeValidator(_to_pair)
 Number = Annotated[float, Field(allow_inf_nan=False), _NUMBER]
 Positive = Annotated[float, Field(allow_inf_nan=False, gt=0), _NUMBER]
 Bound = Annotated[float, _NUMBER, PlainSerializer(lambda x: x if math.isfinite(x) else str(x))]
-Range = Annotated[tuple[Number, Number], _PAIR, AfterValidator(_ascending), AfterValidator(_drawable)]
+Range = Annotated[
+    tuple[Number, Number], BeforeValidator(_to_span), AfterValidator(_ascending), AfterValidator(_drawable)
+]
 Support = Annotated[tuple[Bound, Bound], BeforeValidator(_to_support), AfterValidator(_ascending)]
 Inches = Annotated[float, Field(ge=2, le=100), BeforeValidator(to_number)]
 Size = Annotated[tuple[Inches, Inches], _PAIR]

@@ -40,6 +40,7 @@ from prmlfig.config.figures import KERNEL_FIGURES, LAPLACE_FIGURES, SERIES_FIGUR
 from prmlfig.config.formats import ANIMATION_FORMATS, STILL_FORMATS
 from prmlfig.config.presets import PRESETS
 from prmlfig.config.settings import LISTS, SHORTHANDS
+from prmlfig.dates import ORDERS
 from prmlfig.errors import InputError, quoted
 from prmlfig.transforms import TRANSFORMS
 
@@ -167,6 +168,12 @@ class Config(Section):
     where: FormulaText | None = Field(default=None, description="The rows to use, as in age >= 18.")
     rows: Annotated[int, Field(ge=0), NUMERIC] | None = Field(default=None, description="Of those, the first so many.")
     missing: Annotated[str, one_of(["error", "drop", "keep"])] = "error"
+    dates: Annotated[str, one_of([*ORDERS, "none"])] | None = Field(
+        default=None, description="The order of day and month, if no row settles it; with none, no column is dates."
+    )
+    defaults: Literal["0.2.0"] | None = Field(
+        default=None, description="Set when a result.json of that release is opened."
+    )
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = Field(
         default=None, description="Of the CSV file."
     )

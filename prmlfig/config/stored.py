@@ -18,6 +18,8 @@ def stored_config(result: Tree) -> Any:
             if result.get("version") == "0.1.0":
                 _pin_xprimes(config)
             _drop_idle_kernel_constants(config)
+            if any("leave_one_out" not in run["predictive"][0] for run in runs if "predictive" in run):
+                _keep_kernel_defaults(config)
         elif "log_evidence" not in runs[0]:  # from 0.2.0 or before
             _drop_idle_settings(config, runs)
             if config.get("vary"):
@@ -34,6 +36,12 @@ def _pin_xprimes(config: Tree) -> None:
     for column in [*config["basis"], *config["kernel"]]:
         if "formula" in column:
             column.setdefault("xprime", [sum(config["range"]) / 2])
+
+
+def _keep_kernel_defaults(config: Tree) -> None:
+    """Those of 0.2.0. The columns, the likelihood and a period depend on the data, which may differ along a series."""
+    config |= {"defaults": "0.2.0", "dates": "none"}
+    config.setdefault("predict", {}).setdefault("mean", "0")
 
 
 def _drop_idle_kernel_constants(config: Tree) -> None:

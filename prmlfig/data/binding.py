@@ -6,8 +6,10 @@ import numpy as np
 
 from prmlfig import limits
 from prmlfig.data.checks import domain_rules, prior_in, require_small
+from prmlfig.data.dated import with_digits_as_dates
 from prmlfig.data.spelling import EXACT_INTEGERS, find_level, level_name
 from prmlfig.data.table import Table, first_true
+from prmlfig.dates import period_of
 from prmlfig.errors import InputError, abridged, quoted, suggestion
 from prmlfig.formula.distributions import DISTRIBUTIONS
 from prmlfig.formula.graph import Node, add, columns_in, node, number, postorder, rewrite, substitute, symbol
@@ -17,6 +19,14 @@ from prmlfig.formula.program import Program
 from prmlfig.numerics import Array
 
 ROW = "row"  # as an index, the row's own place
+COMPARISONS = {
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+    "==": np.equal,
+    "!=": np.not_equal,
+}
 
 
 def element(name: str, level: str) -> str:
@@ -180,7 +190,10 @@ class Binder:
         if old.op == "index":
             return self._indexed(old, args, formula)
         if texts := [arg for arg in args if arg.op == "text"]:
-            return self._compared(old.op, args, texts[0], formula)
+            dated = self._with_date(old.op, args, texts[0], formula)
+            return self._compared(old.op, args, texts[0], formula) if dated is None else dated
+        if old.op in COMPARISONS:
+            self._require_quoted_date(old, args, formula)
         if old.op in ("==", "!="):
             _require_exact(args, formula)
         if old.op in ("sum", "mean", "sd"):
@@ -317,6 +330,43 @@ class Binder:
             return self._element(here.name, level) if here.op == "name" and here.name in self.levels else here
 
         return rewrite(tree, picked)
+
+    def _with_date(self, op: str, args: list[Node], text: Node, formula: Formula) -> Node | None:
+        """Text as a date, if the data have dates; else None. Beside a column, it is a whole day, month or year."""
+        columns, period = self.table.columns if self.table is not None else {}, period_of(text.name)
+        name = next((arg.name for arg in args if arg.op == "column" and arg.name in columns), "")
+        is_equality, is_after = op in ("==", "!="), args[-1] is text
+        if op not in COMPARISONS or not name:
+            if period is None or not any(column.is_dates for column in columns.values()):
+                return None
+            starts = [number(period[0]) if arg is text else arg for arg in args]
+            others = [arg for arg in starts if arg.op == "text"]
+            return self._with_date(op, starts, others[0], formula) if others else node(op, *starts)
+        column = with_digits_as_dates(columns[name])
+        if not column.is_dates or (is_equality and (period is None or np.isnan(column.values).any())):
+            return None
+        if period is None:
+            formula.fail(f'{quoted(text.name)} is not a date; write the year first, as in "2024-01-31"', text)
+        start, end = period
+        if columns[name].is_dates and not is_equality:  # as a formula of the column, which holds between the rows too
+            is_inclusive = op in (("<=", ">") if is_after else (">=", "<"))
+            bound = number(np.nextafter(end, start) if is_inclusive else start)
+            return node(op, *(bound if arg is text else arg for arg in args))
+        sides = np.where((start <= column.values) & (column.values < end), 0, np.sign(column.values - start))
+        holds = COMPARISONS[op](sides if is_after else -sides, 0)
+        if op == "==" and not holds.any():  # which is reported as for any other level
+            return None
+        self._derived[derived := f"{name}={op}{is_after}{text.name}"] = holds.astype(float)
+        return node("column", name=derived)
+
+    def _require_quoted_date(self, old: Node, args: list[Node], formula: Formula) -> None:
+        """Without its quotes, 2024-1-31 is a difference, and 2024 a day in 1975."""
+        for column, other in zip(args, reversed(old.args)):
+            is_dates = (
+                self.table is not None and self._is_column(column.name) and self.table.columns[column.name].is_dates
+            )
+            if column.op == "column" and is_dates and not other.names:
+                formula.fail(f'{column.name} holds dates, so compare it with one in quotes, as in "2024-01-31"', old)
 
     def _compared(self, op: str, args: list[Node], text: Node, formula: Formula) -> Node:
         column = next((arg for arg in args if arg.op == "column"), None)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prmlfig.data.column import Column
+from prmlfig.data.dated import with_dates
 from prmlfig.data.spelling import level_name, read_number
 from prmlfig.errors import quoted
 from prmlfig.formula.parse import normalize_text
@@ -15,6 +16,7 @@ from prmlfig.numerics import Array
 
 _MARKS = {".": "point", ",": "comma"}
 _COULD_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+([eE][-+]?\d+)?")
+_DATED = re.compile(r"\d\d*+[-/年]").match
 
 
 class _Readings(NamedTuple):
@@ -38,7 +40,8 @@ def read_columns(headings: Sequence[str], cells: Sequence[Sequence[str]], usual_
 def _read(cells: Sequence[str]) -> _Readings:
     codes, texts = _distinct(cells)
     joined = "".join(texts)
-    if not (joined.isascii() and joined.isprintable()) or " " in joined:
+    is_spaced = " " in joined and re.search(r" [ \n]|\n ", "\n".join(["", *texts, ""]))
+    if is_spaced or not (joined.isascii() and joined.isprintable()):
         merged, texts = _distinct([_plain(text) for text in texts])
         codes, joined = merged[codes], "".join(texts)
     with_point = _numbers(texts, ".", is_plain="_" not in joined)
@@ -70,7 +73,8 @@ def _numbers(texts: Sequence[str], mark: str, is_plain: bool) -> Array:
         with suppress(ValueError):
             numbers = np.array(texts, dtype=float)
             return np.where(np.isfinite(numbers), numbers, np.nan)
-    return np.array([read_number(text, mark) for text in texts], dtype=float)
+    # A date is passed over at a glance: no number has such a mark after its first digits.
+    return np.array([np.nan if _DATED(text) else read_number(text, mark) for text in texts], dtype=float)
 
 
 def _settled(heading: str, column: _Readings, marks: set[str], usual_mark: str) -> Column:
@@ -89,4 +93,4 @@ def _settled(heading: str, column: _Readings, marks: set[str], usual_mark: str) 
             doubts[code] = f"{either}; save it without thousands marks"
         elif "," in (mark, *texts[code]):  # respelt, since result.json does not hold what settled it
             texts[code] = level_name(numbers[code])
-    return Column(heading, codes, numbers, texts, doubts)
+    return with_dates(Column(heading, codes, numbers, texts, doubts))

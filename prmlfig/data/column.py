@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from prmlfig.data.spelling import EXACT_INTEGERS, level_name, work_out
+from prmlfig.dates import Dates
 from prmlfig.numerics import Array
 
 MISSING = frozenset(("", "na", "n/a", "nan", "nat", "null", "#n/a", "<na>"))
@@ -27,6 +28,12 @@ class Column:
     texts: Sequence[str] = ()  # of each entry, unless all were given as numbers
     doubts: Mapping[int, str] = field(default_factory=dict)  # by entry: why it cannot be used as a number
     has_arithmetic: bool = False  # it was typed into a config, where pi/2 is a number
+    dates: Dates | None = None  # of each entry, if the column is dates
+
+    @property
+    def is_dates(self) -> bool:
+        """Then its values are days since 1970."""
+        return self.dates is not None
 
     def take(self, rows: Array | slice) -> Self:
         return replace(self, codes=self.codes[rows])
@@ -37,19 +44,19 @@ class Column:
     @cached_property
     def values(self) -> Array:
         """Each row as a number, or NaN."""
-        numbers = self.numbers
-        if self.has_arithmetic:
+        numbers = self.dates.days if self.dates else self.numbers
+        if self.has_arithmetic and not self.dates:
             numbers = numbers.copy()
             numbers[self._words] = [work_out(self.texts[entry]) for entry in self._words]
         return np.asarray(numbers[self.codes])
 
     @property
     def is_missing(self) -> Array:
-        return np.isin(self.codes, [entry for entry in self._words if self.texts[entry].lower() in MISSING])
+        return np.isin(self.codes, [entry for entry in self._undated if self.texts[entry].lower() in MISSING])
 
     @property
     def is_empty(self) -> Array:
-        return np.isin(self.codes, [entry for entry in self._words if not self.texts[entry]])
+        return np.isin(self.codes, [entry for entry in self._undated if not self.texts[entry]])
 
     @property
     def has_words(self) -> bool:
@@ -83,6 +90,13 @@ class Column:
     def _words(self) -> list[int]:
         """The entries that are no numbers."""
         return list(np.flatnonzero(np.isnan(self.numbers)).tolist())
+
+    @property
+    def _undated(self) -> list[int]:
+        """The entries that are neither numbers nor dates."""
+        if not self.dates:
+            return self._words
+        return list(np.flatnonzero(np.isnan(self.numbers) & np.isnan(self.dates.days)).tolist())
 
     @cached_property
     def _is_written(self) -> Array:

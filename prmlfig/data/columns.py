@@ -14,6 +14,8 @@ from prmlfig import limits
 from prmlfig.config.schema import Config
 from prmlfig.data.binding import Binder
 from prmlfig.data.csv_file import read_table
+from prmlfig.data.dated import with_dates
+from prmlfig.data.headings import numbers_rows
 from prmlfig.data.inline import inline_table
 from prmlfig.data.table import Table, first_true
 from prmlfig.errors import InputError, blaming, counted, quoted
@@ -64,8 +66,11 @@ def load_data(
             whole = inline_table(config.data, {*names, *tested}, leading)
     limits.require(len(whole), limits.DATA_ROWS, "the number of rows", "data")
 
-    kept = {*names, *tested, *(keep(list(whole.columns)[:leading]) if keep else ())}
-    whole = replace(whole, columns={name: column for name, column in whole.columns.items() if name in kept})
+    kept = {*names, *tested, *(keep(_leading(whole, leading, config)) if keep else ())}
+    columns = {name: column for name, column in whole.columns.items() if name in kept}
+    if config.dates:
+        columns = {name: with_dates(column, config.dates) for name, column in columns.items()}
+    whole = replace(whole, columns=columns)
     table, dropped = whole, np.empty(0)
     if condition:
         table, dropped = _complete(table, tested & table.columns.keys(), config.missing)
@@ -92,10 +97,19 @@ def load_data(
     _refuse_suspects(table)
 
     notes = [f"{Path(whole.source).name} was read as {whole.encoding}."] if whole.encoding else []
+    zoned = [column.heading for column in columns.values() if column.dates and column.dates.has_zones]
+    notes += [f"The times of '{heading}' have a time zone, so they count in UTC." for heading in zoned]
     if len(table) < len(whole):
         lost = f" Dropped for missing values: {counted(len(dropped), 'row')}." if len(dropped) else ""
         notes.append(f"Used {len(table):,} of {len(whole):,} rows.{lost}")
     return Data(table, notes)
+
+
+def _leading(table: Table, count: int, config: Config) -> list[str]:
+    """The first `count` columns: after one that only numbers the rows, if there are enough without it."""
+    names = list(table.columns)
+    is_passed_over = len(names) > count and not config.defaults and numbers_rows(table.columns[names[0]])
+    return names[int(is_passed_over) :][:count]
 
 
 def _refuse_suspects(table: Table) -> None:
@@ -110,8 +124,9 @@ def _complete(table: Table, names: Iterable[str], missing: str) -> tuple[Table, 
         column = table.columns[name]
         is_lacking |= column.is_empty if missing == "keep" else column.is_missing
         if missing != "drop" and (row := first_true(is_lacking)) is not None:
+            table.refuse_units(row)
             cell, advice = column.text(row), "to leave such rows out, set `missing: drop`"
-            if cell and column.has_words:
+            if cell and column.has_words and not column.is_dates:
                 reason = f"{quoted(cell)} may be a missing value; {advice}; if it is a level, set `missing: keep`"
             else:
                 reason = f"{quoted(cell)} is not a number; {advice}" if cell else f"the cell is empty; {advice}"

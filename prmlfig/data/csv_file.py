@@ -19,6 +19,10 @@ from prmlfig.text import read_text
 DELIMITERS = ";\t, "  # in a file of one column the first wins, which keeps a decimal comma in its cell
 HEADER_WITHIN = 100
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|all|overall|sum|mean|average|合計|総計|小計|計|平均|全体", re.IGNORECASE)
+_UNIT = re.compile(
+    r"|-|[(\[（].*[)\]）]|\S*[%°℃²³]\S*|\w{1,4}([-/]\w{1,4})+|[kcmnµμ]?(m|g|s|l|L|V|A|W|Pa|Hz|mol)|h|hPa|K|pp[mbt]|ft|feet"
+    r"|(sec|second|min|minute|hour|day|week|month|yr|year|metre|meter)s?|deg ?[CF]?|USD|EUR|JPY|[年月日時分秒円人個]"
+)
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 
 
@@ -140,6 +144,8 @@ def _find_dialect(path: Path, text: str, names: Collection[str]) -> _Dialect:
             )
             is_wordy = any(headings) and not any(_NUMBER.fullmatch(heading) for heading in headings)
             is_over_numbers = any(_NUMBER.fullmatch(cell.strip()) for row in below[:1] for cell in row.cells)
+            if len(below) > 1 and _is_units(below[0], header):  # so that they are refused, and not taken for the header
+                is_over_numbers |= any(_NUMBER.fullmatch(cell.strip()) for cell in below[1].cells)
             # Spaces part columns only if every row says so, since they also stand inside headings and cells.
             if delimiter != " " or (
                 below and all(len(row.cells) == len(headings) for row in below) and is_over_numbers
@@ -159,6 +165,11 @@ def _find_dialect(path: Path, text: str, names: Collection[str]) -> _Dialect:
     if not (matches or has_words):
         raise InputError("the first row must name the columns, as in x,y", place=str(path))
     return best
+
+
+def _is_units(row: _Row, header: _Row) -> bool:
+    is_aligned = row.number == header.number + 1 and len(row.cells) == len(header.cells) > 1 and all(header.cells[1:])
+    return is_aligned and all(_UNIT.fullmatch(cell.strip()) for cell in row.cells)
 
 
 def _uncommented(headings: Sequence[str], rows: Sequence[_Row], delimiter: str) -> list[str]:

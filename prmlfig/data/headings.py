@@ -4,13 +4,25 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
+import numpy as np
+
+from prmlfig.data.column import Column
 from prmlfig.data.table import Table
 from prmlfig.errors import InputError
 from prmlfig.formula.parse import normalize_text
 
+_ROW_NAMES = re.compile(r"rownames?|unnamed:?0")  # as R and pandas call them
+_COUNTERS = re.compile(
+    r"(row|obs|serial|s)?(index|idx|id|no|nr|num|number|#)|rows?|obs|1|level0|番号|行|行番号|連番|通し番号"
+)
+FIRST_YEAR = 1000  # row names that start beyond this are data, such as years
+
 
 def choose_columns(headings: Sequence[str], names: Collection[str], leading: int, place: str = "") -> dict[str, int]:
-    """The one column that each name means, if any; and before those, the first `leading` that have a heading."""
+    """The one column that each name means, if any; and before those, the first `leading` that have a heading.
+
+    If the first of those may only number the rows, there is one more.
+    """
     matches = match_names(headings, names)
     for name, indices in matches.items():
         if len(indices) > 1:
@@ -18,8 +30,24 @@ def choose_columns(headings: Sequence[str], names: Collection[str], leading: int
             raise InputError(f"columns {which} are both named '{name}'", place=place)
     chosen = {name: indices[0] for name, indices in matches.items()}
     taken = {index: name for name, index in chosen.items()}
-    first = [index for index, heading in enumerate(headings) if heading][:leading]
+    first = [index for index, heading in enumerate(headings) if heading]
+    first = first[: leading + bool(leading and first and _may_number_rows(headings[first[0]]))]
     return {taken.get(index) or _identifier(headings[index]): index for index in first} | chosen
+
+
+def _may_number_rows(heading: str) -> bool:
+    return any(pattern.fullmatch(_letters(normalize_text(heading))) for pattern in (_ROW_NAMES, _COUNTERS))
+
+
+def numbers_rows(column: Column) -> bool:
+    """Whether it only tells the rows apart. Row names keep their gaps when rows are left out, and may be words."""
+    values = column.values
+    if column.is_dates or not _may_number_rows(column.heading):
+        return False
+    if not _ROW_NAMES.fullmatch(_letters(column.heading)):
+        return bool(values[0] in (0, 1) and (np.diff(values) == 1).all())
+    are_counts = (values % 1 == 0).all() and 0 <= values.min() < FIRST_YEAR and len(np.unique(values)) == len(values)
+    return bool(are_counts or np.isnan(values).all())
 
 
 def match_names(headings: Sequence[str], names: Collection[str]) -> dict[str, list[int]]:

@@ -39,6 +39,9 @@ def _column(heading: str, given: object) -> Column:
     limits.require(rows, limits.DATA_ROWS, "the number of rows")
     dtype = getattr(given, "dtype", None)
     is_array = isinstance(dtype, np.dtype) and dtype.kind in "biuf" and not np.ma.isMaskedArray(given)
+    if isinstance(dtype, np.dtype) and dtype.kind == "M" and not np.ma.isMaskedArray(given):  # all at once, for speed
+        texts = np.datetime_as_string(np.asarray(given), "auto").tolist()
+        return read_columns([heading], [[text.replace("NaT", "").replace("T", " ") for text in texts]])[0]
     cells = [] if is_array else cells_of(given)
     if is_array or set(map(type, cells)) <= {float, int, bool}:
         numbers = np.asarray(given if is_array else cells)

@@ -50,16 +50,31 @@ class Table:
         if (row := first_true(np.isin(column.codes, list(column.doubts)))) is not None:
             raise self.error(row, [name], column.doubts[column.codes[row]])
         if (row := first_true(np.isnan(column.values))) is not None:
+            self.refuse_units(row)
+            if column.dates:
+                raise self.error(row, [name], column.dates.doubt or f"{quoted(column.text(row))} is not a date")
             advice = (
                 "" if np.isfinite(column.values).any() else f'. Use text as an index, a[{name}], or in {name} == "..."'
             )
             raise self.error(row, [name], f"{quoted(column.text(row))} is not a number{advice}")
         return column.values
 
+    def refuse_units(self, row: int) -> None:
+        """If this is a file's first row, with words where the next has numbers, and with no number of its own."""
+        whole = self.whole or self
+        if not self.source or len(whole) < 2 or (number := self.row_numbers[row]) != whole.row_numbers[0]:
+            return
+        tops = [column.take(slice(2)) for column in whole.columns.values()]
+        units = [top.text(0) for top in tops if np.isfinite(top.values[1]) and not top.is_missing[0]]
+        if units and all(np.isnan(top.values[0]) for top in tops):
+            found = f"row {number} looks like a row of units under the header ({', '.join(map(quoted, units))})"
+            advice = "delete it, or move each unit into its heading, as in level (m)"
+            raise InputError(f"{found}, not numbers; {advice}", place=f"{self.source}:{number}")
+
     def levels(self, name: str) -> tuple[list[str], Array]:
         """The levels of the rows in use, and each row's place among them."""
         levels, codes = self.columns[name].levels()
-        if self.columns[name].has_words:
+        if self.columns[name].has_words and not self.columns[name].is_dates:
             self._require_one_spelling(name, levels, codes)
         return levels, codes
 

@@ -53,6 +53,7 @@ class Predictor:
     held: list[str]  # the other columns, which are held at their means
     held_levels: dict[str, str]  # the factors that would make too many curves, each with its commonest level
     headings: dict[str, str]
+    dated: list[bool]  # for each input, whether its axis is one of dates
     is_logarithmic: bool  # the one input spans many decades, as doses do
     # After the variables, the curves take these latent levels, and then a value for each that is typical.
     levels: list[str]
@@ -133,6 +134,7 @@ def build_predictor(
         held,
         held_levels,
         headings,
+        [places is None and table.columns[name].is_dates for name in inputs],
         is_logarithmic,
         picked,
         list(typical.values()),
@@ -216,7 +218,8 @@ def _axes(table: Table, inputs: Sequence[str], given: Sequence[tuple[float, floa
     """The grid along each column of numbers, and whether it is logarithmic."""
     whole = table if len(table) > 1 else table.whole or table
     seen = [values[np.isfinite(values)] for values in (whole.columns[name].values for name in inputs)]
-    if len(inputs) == 1 and _spans_decades(seen[0]) and (not given or given[0][0] > 0):
+    may_be_logarithmic = len(inputs) == 1 and not table.columns[inputs[0]].is_dates
+    if may_be_logarithmic and _spans_decades(seen[0]) and (not given or given[0][0] > 0):
         logs = np.log(seen[0])
         low, high = given[0] if given else np.exp([logs.min(), logs.max()] + np.ptp(logs) * MARGIN * np.array([-1, 1]))
         return [np.geomspace(low, high, CURVE_POINTS)], True

@@ -1,10 +1,12 @@
 """The headings, panels and marks that the kernel figures share."""
 
 from collections.abc import Sequence
-from itertools import cycle
+from functools import partial
+from itertools import compress, cycle
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
@@ -18,6 +20,7 @@ from prmlfig.kernels.priors import INPUTS
 from prmlfig.kernels.report import fitted_value
 from prmlfig.kernels.result import KernelResult
 from prmlfig.numerics import Array
+from prmlfig.plotting.dates import date_axis, date_text
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import Style
 from prmlfig.plotting.page import Cell, Page, handle
@@ -84,6 +87,17 @@ def input_labels(model: Model) -> list[str]:
     return [model.config.labels.get(name, column_label(heading)) for name, heading in zip(names, headings)]
 
 
+def dated_inputs(model: Model) -> list[bool]:
+    dataset = model.dataset
+    return [dataset.data.table.columns[name].is_dates for name in dataset.settings.x or []] if dataset else [False]
+
+
+def label_dates(page: Page, model: Model, *axes: Axis) -> None:
+    """`axes` show the inputs, in order. Those that are dates are labelled so."""
+    for axis in compress(axes, dated_inputs(model)):
+        date_axis(page, axis)
+
+
 def invalid(result: KernelResult, page: Page) -> str:
     """A caption for the kernels that are none."""
     return " ".join(
@@ -118,6 +132,7 @@ def frame_curves(page: Page, ax: Axes, entry: FigureNumbers, axis: str, values: 
     usual = (low - pad, high + pad) if low < -1e-6 * high else (0.0, high + 0.05 * high if high > 1e-200 else pad)
     span = entry.settings.limits.get(axis) or config.limits.get(axis) or usual
     ax.set(xlim=entry.model.box[:, 0], ylim=span, xlabel=input_labels(entry.model)[0])
+    label_dates(page, entry.model, ax.xaxis)
     ax.set_ylabel(config.labels.get(axis, AXIS_LABELS[axis]))
     if span[0] < 0 < span[1]:
         zero = Line2D(
@@ -152,11 +167,12 @@ def xprime_legend(page: Page, shown: Sequence[FigureNumbers], alone: bool = Fals
     """What the crosses are, with their values if every panel has the same. `alone`: each has its own panel."""
     shared, *others = {tuple(entry.kernel.xprimes) for entry in shown}
     alone = alone or all(len(entry.kernel.xprimes) == 1 for entry in shown)
+    text = partial(date_text, translate=page.translate) if dated_inputs(shown[0].model)[0] else short
     if alone or others:
         mark = handle(cross_style(page, color=page.colours.cross if alone else page.colours.ink))
-        return [(mark, "$x'$" if others else f"$x'$ = {', '.join(map(short, shared))}")]
+        return [(mark, "$x'$" if others else f"$x'$ = {', '.join(map(text, shared))}")]
     return [
-        (handle(cross_style(page, color=colour, linestyle=dashes)), f"$x'$ = {short(xprime)}")
+        (handle(cross_style(page, color=colour, linestyle=dashes)), f"$x'$ = {text(xprime)}")
         for xprime, colour, dashes in zip(shared, page.theme.palette(len(shared)), cycle(DASHES))
     ]
 

@@ -4,7 +4,16 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from prmlfig.kernels.figure_numbers import FigureNumbers, Gram
-from prmlfig.kernels.plots.common import bases, draw_slices, heading, input_labels, invalid, paired, xprime_legend
+from prmlfig.kernels.plots.common import (
+    bases,
+    draw_slices,
+    heading,
+    input_labels,
+    invalid,
+    label_dates,
+    paired,
+    xprime_legend,
+)
 from prmlfig.kernels.result import KernelResult
 from prmlfig.plotting.page import Cell, Page
 from prmlfig.plotting.ticks import short
@@ -87,5 +96,7 @@ def _heat_map(page: Page, ax: Axes, entry: FigureNumbers, matrix: Gram, slack: f
     if high - low <= 1e-9 * abs(high) + 1e-200:
         low, high = low - abs(low) / 2 - 0.5, high + abs(high) / 2 + 0.5
     page.heat_map(ax, values.T, np.array([span, span]).T, cmap, (low, high))
+    for axis in (ax.xaxis, ax.yaxis):
+        label_dates(page, entry.model, axis)
     (label,) = input_labels(entry.model)
     ax.set(xlabel=label, ylabel="$x'$" if label == "$x$" else f"{label}′", title=heading(page, entry))

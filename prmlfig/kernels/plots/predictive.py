@@ -3,7 +3,7 @@
 import numpy as np
 
 from prmlfig.formula.latex import as_text, column_label
-from prmlfig.kernels.plots.common import heading, input_labels
+from prmlfig.kernels.plots.common import heading, input_labels, label_dates
 from prmlfig.kernels.result import KernelResult
 from prmlfig.numerics.prediction import Band, Points
 from prmlfig.plotting.layout import LegendKey
@@ -36,11 +36,13 @@ def predictive(result: KernelResult, page: Page) -> None:
                 xlabel=names[0],
                 ylabel=label,
             )
+            label_dates(page, result.model, ax.xaxis)
         else:
             values = np.append(shown.mean, data.y)
             span = limits or ((0, 1) if classes else colour_span(values))
             legend = draw_map(page, ax, entry.name, axes, shown, Points(data.x, data.y), span, label, classes)
             ax.set(xlabel=names[0], ylabel=names[1])
+            label_dates(page, result.model, ax.xaxis, ax.yaxis)
         ax.set_title(heading(page, entry))
     scores = "; ".join(
         "?" if entry.log_evidence is None else to_place(entry.log_evidence, -2) for entry in result.numbers

@@ -1,5 +1,7 @@
 """The fitted curve over the data: under p, and under each q."""
 
+from itertools import compress
+
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -14,6 +16,7 @@ from prmlfig.laplace.predictor import Predictor
 from prmlfig.laplace.result import LaplaceResult
 from prmlfig.numerics import Array
 from prmlfig.numerics.prediction import MARGIN, Band
+from prmlfig.plotting.dates import date_axis
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import Style, dot
 from prmlfig.plotting.page import Page, handle
@@ -53,6 +56,8 @@ def predictive(result: LaplaceResult, page: Page) -> None:
         else:
             key = _map(result, page, ax, name, predictor, prediction, output)
             ax.set(xlabel=inputs[0], ylabel=inputs[1])
+        for axis in compress((ax.xaxis, ax.yaxis), predictor.dated):
+            date_axis(page, axis)
         key = [*key, *_level_curves(result, page, ax, predictor, prediction)]
         ax.set_title(page.translate("under {name}", name=symbol_of(result, page, name)))
         legend = legend or key
