@@ -38,6 +38,7 @@ XPRIMES = 12
 DRAWS = 200
 KERNEL_WORK = 50_000_000  # columns × grid × max(grid, n)
 KERNEL_ROWS = 6_000  # for a kernel given directly: the work grows with the cube
+STATE_WORK = 100_000_000  # rows × (numbers in the state)², for a sum of Matérn kernels
 BASIS_WORK = 50_000_000  # rows × n
 INPUTS = 20
 PREDICTED_ROWS = 100_000

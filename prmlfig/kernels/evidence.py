@@ -2,22 +2,29 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from prmlfig.config.schema import Fitted
+from prmlfig.formula.graph import ZERO
 from prmlfig.kernels.designs import Covariance, Design
 from prmlfig.kernels.discrete import latent_mode
+from prmlfig.kernels.lags import Lags, Tabulated
 from prmlfig.kernels.likelihoods import Discrete
+from prmlfig.kernels.markov import MaternSum, StateSpace
 from prmlfig.kernels.observations import Observations
-from prmlfig.kernels.priors import Features, Prior
+from prmlfig.kernels.priors import Features, Pairwise, Prior
 from prmlfig.kernels.row_formulas import RowFormula
 from prmlfig.kernels.solvers import Dense, Solver, Weights
 from prmlfig.numerics import Array
+from prmlfig.numerics.kalman import Chunks
 from prmlfig.numerics.semidefinite import pivoted_cholesky
 
 LOW_RANK_FROM = 300  # rows, from which a smooth kernel is quicker by a few of its rows than by all
+TABULATED_LOW_RANK_FROM = 700  # the same, if the matrix is filled from a table
+STATE_SPACE_FROM = 300  # rows, from which Kalman's filter is the quickest
 LEFT_OVER = 1e-7  # the variance that such a factor may leave out on a row, as a share of the noise's
 FEW_FUNCTIONS = 50  # up to here the weights are solved for directly, even if they outnumber the rows
 
@@ -82,6 +89,21 @@ class Evidence:
         bounds[:, self.signed] = np.hstack([np.empty((2, 0)), *(formula.bounds for formula in formulas)])
         return bounds
 
+    @cached_property
+    def matern_sum(self) -> MaternSum | None:
+        """If the work is linear in the rows. With no noise it is not, since rows may then determine each other."""
+        is_noiseless = self.noise is not None and self.noise.tree is ZERO
+        is_suited = len(self.data) > STATE_SPACE_FROM and not (self.data.is_discrete or is_noiseless)
+        return MaternSum.of(self.prior) if is_suited else None
+
+    @cached_property
+    def _chunks(self) -> Chunks:
+        return Chunks(self.data.x[:, 0])
+
+    @cached_property
+    def _lags(self) -> Lags | None:
+        return Lags.of(self.prior, self.data.x) if isinstance(self.prior, Pairwise) else None
+
     def split(self, point: Array) -> Parts:
         count, first = len(self.prior.hyperparameters), self.signed.start
         alpha = np.exp(point[count]) if self.fits_alpha else self.alpha if isinstance(self.prior, Features) else 1
@@ -122,12 +144,16 @@ class Evidence:
         x, least = self.data.x, float(noise.min(initial=np.inf))
         if not (least >= 0 and np.isfinite(targets).all()):
             raise np.linalg.LinAlgError
+        if self.matern_sum:
+            return StateSpace(self.matern_sum, covariance.values, self._chunks, noise, targets)
         design = None
+        if self._lags:
+            covariance = Tabulated(self.prior, covariance.values, lags=self._lags)
         if least and isinstance(self.prior, Features):
             design = (
                 covariance.basis(x) if self.prior.settings.size <= max(len(x), FEW_FUNCTIONS) or not len(x) else None
             )
-        elif least and len(x) >= LOW_RANK_FROM:
+        elif least and len(x) >= (TABULATED_LOW_RANK_FROM if self._lags else LOW_RANK_FROM):
             design = covariance.low_rank(x, LEFT_OVER * least**2)
         return Weights(covariance, x, noise, targets, design) if design else Dense(covariance, x, noise, targets)
 

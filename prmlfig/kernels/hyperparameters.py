@@ -7,6 +7,7 @@ import numpy as np
 
 from prmlfig.kernels.evidence import Evidence
 from prmlfig.kernels.observations import Observations
+from prmlfig.kernels.periods import Aliases
 from prmlfig.kernels.starts import starts
 from prmlfig.numerics import TINY, Array
 from prmlfig.numerics.bfgs import Maximum, maximize
@@ -24,6 +25,7 @@ SPARSE_STRIDE, DENSE_STRIDE = 8, 2  # between the lesser starts that are tried, 
 VALLEY_SHARES = (0.1, 0.3, 0.6)  # of the way to a higher optimum: a valley usually lies nearer to the lower
 SOME_NOISE = 1e-3  # of y's spread: a fit with less noise has none
 STILL_GROWING = 0.5  # in ln evidence, as the noise falls by a factor of e: one repeated row gives 1
+ALIAS_GAIN = 3.0  # in ln evidence: what an alias may gain by chance, from rows that are not quite evenly spaced
 QUIETER = 0.8  # a ratio of two noise levels that a hundred rows would not give by chance
 
 MOST_RANKED, MOST_RIVALS = 4, 3  # optima of the subset that are valued on all rows, and that are then refined
@@ -51,7 +53,7 @@ def find_optima(evidence: Evidence) -> Optima:
     if not evidence.hyperparameters:
         return Optima([Optimum(np.zeros(0), evidence.value(np.zeros(0)))], {}, np.zeros((2, 0)))
     few = _on_subset(evidence)
-    points = starts(evidence)
+    points, aliases = starts(evidence), Aliases(evidence)
     box = (hull(points) + np.array([[-REACH], [REACH]])).clip(*evidence.bounds)
     searches = _from_starts(few, points, box)
     scans = _scans(few, max(searches, key=lambda search: search.value).point)
@@ -60,9 +62,10 @@ def find_optima(evidence: Evidence) -> Optima:
         *evidence.bounds
     )
     searches += [maximize(few, point, box) for point in further]
-    found = _distinct(few, searches)
+    found = _distinct(few, _with_longest_periods(few, aliases, searches, box))
     if found and few is not evidence:
         found = _on_all_rows(evidence, found, len(few.data), box)
+        found = _distinct(evidence, _with_longest_periods(evidence, aliases, found, box))
     if not found:
         return Optima([], {}, box)
     if evidence.fits_noise and (endless := _as_the_noise_falls(evidence, found[0], box)):
@@ -112,7 +115,17 @@ def _on_all_rows(evidence: Evidence, found: list[Maximum], rows: int, box: Array
     # An optimum of the neighbours is followed up if it has less noise than the best, or if they clearly prefer it.
     bar = maximize(near, best.point, box).value + DEPTH / 3
     closer = [peak for peak in _distinct(near, local) if peak.value > bar or _is_quieter(evidence, peak, best)]
-    return _distinct(evidence, [*found, *(maximize(evidence, peak.point, box) for peak in closer[:1])])
+    return [*found, *(maximize(evidence, peak.point, box) for peak in closer[:1])]
+
+
+def _with_longest_periods(evidence: Evidence, aliases: Aliases, peaks: list[Maximum], box: Array) -> list[Maximum]:
+    def longest(peak: Maximum) -> Maximum:
+        if (point := aliases.longest(peak.point)) is peak.point:
+            return peak
+        alias = maximize(evidence, point, box)
+        return alias if alias.value > peak.value - ALIAS_GAIN else peak
+
+    return [longest(peak) for peak in peaks]
 
 
 def _is_quieter(evidence: Evidence, peak: Maximum, other: Maximum) -> bool:

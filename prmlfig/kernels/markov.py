@@ -1,4 +1,4 @@
-"""Kernels in one input that are sums of Matérn terms, and so are Markov processes: recognising them in a formula."""
+"""Sums of Matérn kernels in one input, which are Markov processes: recognising and solving them."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,9 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from prmlfig import limits
 from prmlfig.formula.graph import ONE, Node, inverse, multiply, node, number, symbol
 from prmlfig.formula.program import Program
+from prmlfig.kernels.priors import Pairwise, Prior
+from prmlfig.kernels.solvers import Solver
 from prmlfig.numerics import Array
+from prmlfig.numerics.kalman import Chunks, Filter
 from prmlfig.numerics.matern import Matern
 
 INPUTS = frozenset({"x", "x'"})
@@ -21,6 +25,7 @@ class Term(NamedTuple):
     size: int
     variance: Node
     rate: Node  # 1/length
+    component: int = 0  # the term of the kernel, as the user wrote it, that this is part of
 
 
 @dataclass(frozen=True)
@@ -29,10 +34,13 @@ class MaternSum:
     hyperparameters: list[str]
 
     @classmethod
-    def of(cls, tree: Node, hyperparameters: list[str]) -> MaternSum | None:
+    def of(cls, prior: Prior) -> MaternSum | None:
         """None if the kernel is of another kind."""
-        terms = _terms(tree) if INPUTS <= tree.names <= {*INPUTS, *hyperparameters} else None
-        return cls(terms, hyperparameters) if terms else None
+        if not isinstance(prior, Pairwise) or list(prior.inputs) != ["x"]:
+            return None
+        components = [_terms(tree) or [] for tree in [tree for _, tree in prior.terms] or [prior.tree]]
+        terms = [term._replace(component=index) for index, own in enumerate(components) for term in own]
+        return cls(terms, list(prior.hyperparameters)) if all(components) else None
 
     @property
     def size(self) -> int:
@@ -97,3 +105,37 @@ def _factored(tree: Node) -> tuple[Node, Node]:
         factors, cores = zip(*map(_factored, tree.args))
         return multiply(*factors), multiply(*cores)
     return ONE, tree
+
+
+class StateSpace(Solver):
+    """By Kalman's filter, in time linear in the rows."""
+
+    block = limits.DATA_ROWS  # each block costs a pass over all the rows
+
+    def __init__(self, kernel: MaternSum, values: Array, chunks: Chunks, noise: Array, targets: Array) -> None:
+        self.kernel, self.values, self.targets = kernel, values, targets
+        self.filter = Filter(kernel.at(values), chunks, noise**2)
+        self.whitened = np.column_stack([self.filter.whiten(column) for column in targets.T])
+        self.log_determinant = self.filter.log_determinant
+
+    @cached_property
+    def solved(self) -> Array:  # type: ignore[override]
+        return np.column_stack([self.filter.solve(column) for column in self.targets.T])
+
+    @cached_property
+    def inverse_diagonal(self) -> Array:  # type: ignore[override]
+        return self.filter.inverse_diagonal
+
+    def gradient(self, mix: Array) -> tuple[Array, Array]:
+        by_variances, by_lengths, by_noise = self.filter.gradient(self.targets @ mix)
+        return self.kernel.gradient(self.values, by_variances, by_lengths), by_noise
+
+    def moments(self, x: Array, term: int | None = None) -> tuple[Array, Array]:
+        chosen = np.array([term in (None, own.component) for own in self.kernel.terms])
+        longer, rows = self.filter.including(x.ravel()), len(self.targets)
+        means = [longer.mean(np.pad(column, (0, len(x))), chosen)[rows:] for column in self.targets.T]
+        return np.column_stack(means), longer.variance(chosen)[rows:]
+
+    def draws(self, x: Array, count: int, rng: np.random.Generator) -> Array:
+        longer, rows = self.filter.including(x.ravel()), len(self.targets)
+        return np.array([draw[rows:].copy() for draw in longer.draws(np.zeros(rows + len(x)), count, rng)])

@@ -213,8 +213,11 @@ def _evidence(prior: Prior, dataset: Dataset, config: KernelConfig) -> Evidence:
     data = dataset.observations
     if isinstance(prior, Features):
         limits.require(len(data) * prior.settings.size, limits.BASIS_WORK, "rows × n")
+    elif kernel := Evidence(prior, data, None, dataset.mean, dataset.noise).matern_sum:
+        limits.require(len(data) * kernel.size**2, limits.STATE_WORK, "rows × (Σ (ν + ½) over the Matérn terms)²")
     else:
-        limits.require(len(data), limits.KERNEL_ROWS, "the number of rows, for a kernel that has no basis,")
+        what = "the number of rows, for a kernel that is no basis and no sum of Matérn kernels with Gaussian noise,"
+        limits.require(len(data), limits.KERNEL_ROWS, what)
     if name := min(set(prior.hyperparameters) & set(dataset.settings.x or []), default=""):
         raise InputError(f"'{name}' is a column, but a kernel calls its inputs x and x'", ("formula",))
     if dataset.settings.noise == 0:  # a row given twice then says nothing new

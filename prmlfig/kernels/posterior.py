@@ -16,7 +16,6 @@ from prmlfig.numerics import Array
 
 INTERPOLATES = 1e-5  # of y's size: with no noise, the most by which the curve may miss a row
 NAMED_ROWS = 6  # in a message
-BLOCK = 1000  # inputs that are predicted at once, to bound the memory
 LEAST_CURVATURE = 1e-12  # a row with less says nothing about the latent function
 
 
@@ -84,7 +83,7 @@ class Posterior:
         return formula(coordinates, columns, rows), formula.slopes(coordinates, columns, rows)
 
     def _moments(self, x: Array, term: int | None) -> tuple[Array, Array]:
-        means, variances = zip(*(self.solver.moments(x[block], term) for block in blocks(len(x), BLOCK)))
+        means, variances = zip(*(self.solver.moments(x[block], term) for block in blocks(len(x), self.solver.block)))
         return np.concatenate(means), np.concatenate(variances)
 
 

@@ -19,6 +19,7 @@ class Solver(ABC):
     log_determinant: float
     solved: Array  # C⁻¹T
     inverse_diagonal: Array  # of C⁻¹
+    block = 1000  # inputs that are predicted at once, to bound the memory
 
     @abstractmethod
     def gradient(self, mix: Array) -> tuple[Array, Array]:

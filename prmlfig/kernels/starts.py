@@ -3,10 +3,10 @@
 import numpy as np
 
 from prmlfig.config.schema import Fitted
-from prmlfig.formula.graph import postorder
-from prmlfig.formula.lower import lower
 from prmlfig.formula.program import Program
 from prmlfig.kernels.evidence import Evidence
+from prmlfig.kernels.observations import Observations
+from prmlfig.kernels.periods import TURNS, Wave, find_waves, likely_periods
 from prmlfig.kernels.priors import Features, Pairwise
 from prmlfig.numerics import Array
 
@@ -26,13 +26,6 @@ SIZE_WEIGHT = 1e-3  # small, so that a basis changes size only if no hyperparame
 HIGHEST_POWER = 4  # of a unit: a higher one is an accident of the fit
 
 PERIODIC_SHARE = 0.8  # of the starts for a period, that come from the periodogram
-PERIODS = 4  # peaks of the periodogram that are tried
-PERIODOGRAM_ROWS, MOST_CYCLES = 3000, 500  # these bound its work
-CYCLE_STEP = 0.1  # a peak is about one cycle wide
-CYCLE_BLOCKS = 20  # worked out in turn, to bound the memory
-TREND_TERMS, ROWS_PER_TERM = 4, 8  # the trend is a cubic, if there are rows enough
-SLOW_WINDOWS = 30  # the moving average that takes out what is slow is this many times shorter than the data
-TURNS = (1, 1, 1, 1 / (2 * np.pi), 1 / np.pi, 2)  # a period in the formula may be a cycle, a radian or half a cycle
 
 
 def starts(evidence: Evidence) -> Array:
@@ -49,16 +42,15 @@ def starts(evidence: Evidence) -> Array:
 
     columns = []
     units = _units(formula, isinstance(prior, Features)) if formula else np.empty((0, 0))
-    for (*of_x, of_y), hyperparameter in zip(units, prior.hyperparameters):
+    for *of_x, of_y in units:
         logs = of_y * between(AMPLITUDES[0] * spread, AMPLITUDES[1] * size) + between(*PURE_NUMBERS)
         for power, x in zip(of_x, data.x.T):
             width = float(np.ptp(x)) or 1.0
             shortest, longest = width / min(len(x), FINEST) ** (1 / len(of_x)), width * len(of_x) ** 0.5
             logs += power * between(shortest, longest if not of_y else max(width, np.abs(x).max()))
-        if formula and len(of_x) == 1 and abs(of_x[0]) >= 1 and _is_in_a_sine(formula, hyperparameter):
-            periods = rng.choice(_periods(data.x[:, 0], data.residuals), count) * rng.choice(TURNS, count)
-            logs = np.where(rng.random(count) < PERIODIC_SHARE, of_x[0] * np.log(periods), logs)
         columns.append(logs)
+    if waves := find_waves(evidence):
+        columns = list(_with_likely_periods(np.column_stack(columns), waves, data, rng).T)
     if isinstance(prior, Features) and evidence.fits_alpha:
         some = data.x[:: 1 + len(data) // VARIANCE_ROWS]
         variances = [
@@ -71,6 +63,15 @@ def starts(evidence: Evidence) -> Array:
     if evidence.fits_noise:
         columns.append(np.log(spread) + between(*NOISES))
     return _as_given(evidence, np.column_stack(columns), rng)
+
+
+def _with_likely_periods(points: Array, waves: list[Wave], data: Observations, rng: np.random.Generator) -> Array:
+    periods = likely_periods(data.x[:, 0], data.residuals)
+    for index in dict.fromkeys(wave.hyperparameter for wave in waves):
+        own = [wave for wave in waves if wave.hyperparameter == index]
+        for row in np.flatnonzero(rng.random(len(points)) < PERIODIC_SHARE):
+            points[row] = own[rng.integers(len(own))].tuned(points[row], rng.choice(TURNS) / rng.choice(periods))
+    return points
 
 
 def _as_given(evidence: Evidence, points: Array, rng: np.random.Generator) -> Array:
@@ -104,30 +105,3 @@ def _units(formula: Pairwise, is_basis: bool) -> Array:
         changes = np.column_stack([-own - slopes[:, inputs : 2 * inputs], 2 * values])
         powers = np.linalg.lstsq(by_hyperparameter, changes, UNIT_RANK)[0]
     return np.asarray(np.clip(np.round(2 * powers) / 2, -HIGHEST_POWER, HIGHEST_POWER))
-
-
-def _is_in_a_sine(formula: Pairwise, hyperparameter: str) -> bool:
-    return any(here.op in ("sin", "cos") and hyperparameter in here.names for here in postorder(lower(formula.tree)))
-
-
-def _periods(x: Array, y: Array) -> Array:
-    """The highest peaks of y's periodogram: with a cubic trend taken out, and with all that is slow."""
-    order = np.argsort(x[:PERIODOGRAM_ROWS], kind="stable")
-    x, y = x[order], y[order]
-    width, span = float(np.ptp(x)) or 1.0, 1 + 2 * (len(x) // (2 * SLOW_WINDOWS))
-    trend = np.vander((x - x.mean()) / width, min(TREND_TERMS, max(1, len(x) // ROWS_PER_TERM)))
-    centres, means = (np.convolve(part, np.ones(span) / span, "valid") for part in (x, y))
-    slow = np.interp(x, centres, means)
-    residuals = np.column_stack([y - trend @ np.linalg.lstsq(trend, y)[0], y - slow])
-    cycles = np.arange(1, min(len(x) / 2, MOST_CYCLES) + 2, CYCLE_STEP)
-    waves = (np.exp(2j * np.pi * np.outer(part, x / width)) for part in np.array_split(cycles, CYCLE_BLOCKS))
-    powers = np.abs(np.concatenate([wave @ residuals for wave in waves]))
-    best = _tops(cycles, powers[:, 0])[:PERIODS]
-    fast = _tops(cycles, np.where(cycles * span > len(x), powers[:, 1], 0))[:1] if span > 1 else np.empty(0)
-    return np.asarray(width / np.concatenate([best, best[:1], best[:1], fast, fast]))
-
-
-def _tops(cycles: Array, power: Array) -> Array:
-    """The cycles at which the power peaks, the highest first."""
-    tops = np.flatnonzero((power >= np.roll(power, 1)) & (power >= np.roll(power, -1)))
-    return cycles[tops[np.argsort(-power[tops])]]
