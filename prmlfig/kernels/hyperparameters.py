@@ -55,7 +55,11 @@ def find_optima(evidence: Evidence) -> Optima:
     few = _on_subset(evidence)
     points, aliases = starts(evidence), Aliases(evidence)
     box = (hull(points) + np.array([[-REACH], [REACH]])).clip(*evidence.bounds)
-    searches = _from_starts(few, points, box)
+    searches = _with_longest_periods(few, aliases, _from_starts(few, points, box), box)
+    if periods := [wave.hyperparameter for wave in aliases.waves]:
+        # A start's period is rough, which hides any optimum with a sharp pattern. So start again with the best's.
+        points[:, periods] = max(searches, key=lambda search: search.value).point[periods]
+        searches += [maximize(few, point, box) for point in _promising(few, points, SPARSE_STRIDE)]
     scans = _scans(few, max(searches, key=lambda search: search.value).point)
     further = [*scan.peaks[:MOST_PEAKS] for scan in scans]
     box = hull(np.vstack([box, *(point + side * REACH for point in further for side in (-1, 1))])).clip(

@@ -73,7 +73,7 @@ class Aliases:
     evidence: Evidence
 
     @cached_property
-    def _waves(self) -> list[Wave]:
+    def waves(self) -> list[Wave]:
         return find_waves(self.evidence)
 
     @cached_property
@@ -82,10 +82,10 @@ class Aliases:
 
     def longest(self, logs: Array) -> Array:
         """The point within the bounds that has the same kernel on the rows, and the longest periods."""
-        if not (self._waves and (step := self._step)):
+        if not (self.waves and (step := self._step)):
             return logs
         low, high = self.evidence.bounds
-        for wave in self._waves:
+        for wave in self.waves:
             for turn in TURNS:
                 frequency = wave.frequency(logs)
                 folded = abs(frequency - turn / step * np.rint(frequency * step / turn))

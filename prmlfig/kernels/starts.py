@@ -16,6 +16,7 @@ NOISES = (0.02, 0.7)  # of y's spread
 AMPLITUDES = (0.2, 2)  # of y's spread and of its size: the range of what has y's unit
 BASIS_AMPLITUDES = (0.3, 30)  # the same for a sum of basis functions, whose terms may largely cancel
 PURE_NUMBERS = (0.4, 2.5)  # the range of what has no unit
+SHARP_PURE_NUMBERS = (0.1, 2.5)  # the same beside a fitted period, within which a pattern may have much detail
 FINEST = 300  # the shortest scale is the rows' spacing, or the input's range divided by this
 VARIANCE_ROWS = 30  # enough for the typical size of the basis functions
 VARIANCES = (1e-200, 1e200)  # that size is kept in this range, so that its logarithm is finite
@@ -40,16 +41,17 @@ def starts(evidence: Evidence) -> Array:
         """Log-uniform, with one in each stratum."""
         return np.asarray(np.log(low) + np.log(high / low) * (rng.permutation(count) + rng.random(count)) / count)
 
-    columns = []
+    columns, waves = [], find_waves(evidence)
     units = _units(formula, isinstance(prior, Features)) if formula else np.empty((0, 0))
     for *of_x, of_y in units:
-        logs = of_y * between(AMPLITUDES[0] * spread, AMPLITUDES[1] * size) + between(*PURE_NUMBERS)
+        factors = SHARP_PURE_NUMBERS if waves and not any([*of_x, of_y]) else PURE_NUMBERS
+        logs = of_y * between(AMPLITUDES[0] * spread, AMPLITUDES[1] * size) + between(*factors)
         for power, x in zip(of_x, data.x.T):
             width = float(np.ptp(x)) or 1.0
             shortest, longest = width / min(len(x), FINEST) ** (1 / len(of_x)), width * len(of_x) ** 0.5
             logs += power * between(shortest, longest if not of_y else max(width, np.abs(x).max()))
         columns.append(logs)
-    if waves := find_waves(evidence):
+    if waves:
         columns = list(_with_likely_periods(np.column_stack(columns), waves, data, rng).T)
     if isinstance(prior, Features) and evidence.fits_alpha:
         some = data.x[:: 1 + len(data) // VARIANCE_ROWS]

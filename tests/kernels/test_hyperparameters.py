@@ -4,7 +4,7 @@ from pytest import approx
 from scipy import optimize
 
 import prmlfig
-from prmlfig.kernels.starts import _periods
+from prmlfig.kernels.periods import likely_periods
 
 RBF = "a^2*rbf(x - x', l)"
 
@@ -113,4 +113,4 @@ def test_a_small_period_is_found_under_a_large_trend():
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 50, 1000)
     y = 5 * np.sin(x / 2) + 0.15 * np.sin(40 * x) + rng.normal(0, 0.3, 1000)
-    assert np.abs(_periods(x, y) / (2 * np.pi / 40) - 1).min() < 1e-3
+    assert np.abs(likely_periods(x, y) / (2 * np.pi / 40) - 1).min() < 1e-3
