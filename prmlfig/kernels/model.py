@@ -16,6 +16,7 @@ from prmlfig.data.columns import Data
 from prmlfig.errors import InputError, Key, blaming, counted, suggestion
 from prmlfig.formula.latex import name_to_latex
 from prmlfig.formula.parse import parse
+from prmlfig.kernels.columns import adapted_to_inputs
 from prmlfig.kernels.evidence import Evidence
 from prmlfig.kernels.kernels import FEWEST_POINTS, BasisKernel, Kernel, PlaneKernel
 from prmlfig.kernels.new_rows import NewRows, read_new_rows
@@ -136,6 +137,8 @@ def build_model(config: KernelConfig, is_in_series: bool = False) -> Model:
         config = config.model_copy(update={"kernel": [DirectKernel(formula=_usual_kernel(given))]})
     inputs = _count_inputs(config, given)
     dataset = load_dataset(config, inputs)
+    if dataset:
+        config = adapted_to_inputs(config, dataset.data.table, dataset.settings.x or [])
     spans = config.range or (dataset.spans if dataset else [(-1.0, 1.0)])
     if len(spans) not in (1, inputs):
         raise InputError(f"gives {len(spans)} ranges for {counted(inputs, 'input')}", ("range",))

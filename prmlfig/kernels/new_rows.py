@@ -13,6 +13,7 @@ from prmlfig.data.columns import load_data
 from prmlfig.data.table import Table
 from prmlfig.errors import InputError, counted
 from prmlfig.formula.parse import parse
+from prmlfig.kernels.columns import dated_like
 from prmlfig.kernels.observations import Dataset, targets_like
 from prmlfig.numerics import Array
 
@@ -40,6 +41,7 @@ def read_new_rows(at: Any, config: KernelConfig, dataset: Dataset) -> NewRows:
     table.require_columns([*inputs, *dataset.sources_of(dataset.mean)])
     binder = Binder(with_pi({}), {}, table)
     y = targets_like(dataset, table, binder) if y_names <= table.columns.keys() else None
+    table = dated_like(table, dataset.data.table, inputs)
     return NewRows(table, np.column_stack([table.numbers(name) for name in inputs]), dataset.columns_on(table), y)
 
 

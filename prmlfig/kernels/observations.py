@@ -13,6 +13,7 @@ from prmlfig.data.table import Table, first_true
 from prmlfig.errors import InputError, abridged, blaming, counted, quoted
 from prmlfig.formula.graph import Node, columns_in, node, number, postorder, substitute, symbol
 from prmlfig.formula.parse import Formula, parse
+from prmlfig.kernels.columns import with_dated_inputs
 from prmlfig.kernels.likelihoods import LIKELIHOODS, Discrete, Likelihood
 from prmlfig.kernels.priors import input_names
 from prmlfig.kernels.row_formulas import RowFormula
@@ -132,9 +133,11 @@ def load_dataset(config: KernelConfig, inputs: int) -> Dataset | None:
         raise InputError(
             f"names {counted(len(names), 'input')}, so it takes a kernel that is a formula in {how}", ("predict", "x")
         )
+    data = with_dated_inputs(data, names, config)
+    table = data.table
     binder = Binder(constants, {}, table)
     with blaming("predict", "y"):
-        y, classes = _targets(settings, table, binder)
+        y, classes = _targets(settings, table, binder, may_be_binary=not config.defaults)
     likelihood = LIKELIHOODS["bernoulli" if classes else settings.likelihood or "gaussian"]
     if isinstance(likelihood, Discrete) and settings.noise is not None:
         reason = "counts have no noise" if not classes else "two classes have no noise"
@@ -211,7 +214,9 @@ def targets_like(dataset: Dataset, table: Table, binder: Binder) -> Array:
     return np.asarray(table.text(name) == data.classes[1], dtype=float)
 
 
-def _targets(settings: Regression, table: Table, binder: Binder) -> tuple[Array, tuple[str, str] | None]:
+def _targets(
+    settings: Regression, table: Table, binder: Binder, may_be_binary: bool = True
+) -> tuple[Array, tuple[str, str] | None]:
     """Two classes may be 0 and 1, −1 and 1, or two words; the later in order is the one whose probability is given."""
     name, whole = settings.y or "", table.whole or table
     if (
@@ -237,7 +242,7 @@ def _targets(settings: Regression, table: Table, binder: Binder) -> tuple[Array,
         reason = f"a count is a whole number, zero or more; got {y[row]:g}"
         raise table.error(row, table.columns.keys() & parse(name).tree.names, reason)
     seen = whole.columns[name].values if name in table.columns else y  # so that `rows` cannot change the likelihood
-    is_binary = settings.likelihood is None and set(np.unique(seen[np.isfinite(seen)])) == {0, 1}
+    is_binary = may_be_binary and settings.likelihood is None and set(np.unique(seen[np.isfinite(seen)])) == {0, 1}
     if settings.likelihood != "bernoulli" and not is_binary:
         return y, None
     low = -1 if (y == -1).any() else 0

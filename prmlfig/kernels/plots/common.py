@@ -16,7 +16,7 @@ from prmlfig.formula.latex import as_text, column_label, name_to_latex, to_latex
 from prmlfig.formula.parse import parse
 from prmlfig.kernels.figure_numbers import Curves, FigureNumbers
 from prmlfig.kernels.model import Model
-from prmlfig.kernels.priors import INPUTS
+from prmlfig.kernels.priors import input_names
 from prmlfig.kernels.report import fitted_value
 from prmlfig.kernels.result import KernelResult
 from prmlfig.numerics import Array
@@ -82,7 +82,7 @@ def _typeset(text: str) -> str:
 
 
 def input_labels(model: Model) -> list[str]:
-    names = INPUTS[model.inputs]
+    names = input_names(model.inputs)
     headings = model.dataset.headings if model.dataset else names
     return [model.config.labels.get(name, column_label(heading)) for name, heading in zip(names, headings)]
 
