@@ -91,8 +91,8 @@ def _settle_order(texts: Sequence[str], readings: Array, order: str | None) -> t
         return nothing, f"{day_first} has the day first, but {month_first} has the month first; write all alike"
     differs = np.abs(readings[0] - readings[1]) > 0
     if differs.any() and not needs.any():
-        either = f"{quoted(texts[differs.argmax()])} could have the day or the month first, and no row settles which"
-        return nothing, f"{either}; write the year first, or set `dates: day-first` or `dates: month-first`"
+        either = f"dates like {quoted(texts[differs.argmax()])} may have the day or the month first; no row settles it"
+        return nothing, f"{either}. Write the year first, or set `dates: day-first` or `dates: month-first`"
     return readings[int(needs[1].any())], ""
 
 

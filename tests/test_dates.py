@@ -55,7 +55,7 @@ def test_months_zones_and_objects():
 @pytest.mark.parametrize(
     ("cells", "says"),
     [
-        (["1/2/2024", "3/4/2024"], "day or the month first, and no row settles"),
+        (["1/2/2024", "3/4/2024"], "day or the month first; no row settles"),
         (["13/2/2024", "2/13/2024"], "has the day first, but '2/13/2024' has the month first"),
         (["1/31/24", "2/1/24"], "century"),
         (["2023-02-28", "2023-02-29"], "row 2.*'2023-02-29' is not a date"),
@@ -123,6 +123,13 @@ def test_settings_may_be_dates():
 def test_a_column_that_only_numbers_the_rows_is_passed_over(heading, cells, first):
     assert next(iter(table({heading: cells, "t": [3, 1, 2], "y": [5, 6, 7]}, 2).columns)) == first
     assert len(table({heading: cells, "y": [5, 6, 7]}, 2).columns) == 2
+
+
+def test_a_first_row_with_a_date_is_not_the_header(tmp_path):
+    full_width = saved(tmp_path, "t,d\n２０２４－０１－０１,５．５\n２０２４－０１－０２,６\n")
+    assert table(full_width, 2).numbers("t").tolist() == [19723, 19724]
+    with pytest.raises(InputError, match="row 2, column 'd': 'NaN'"):
+        table(saved(tmp_path, "t,d\n2024-01-01,NaN\n2024-01-02,6\n"), 2)
 
 
 @pytest.mark.parametrize("units", ["year,ppm", ",ppm", "(yyyy-mm-dd),[m/s]"])

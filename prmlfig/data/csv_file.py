@@ -13,7 +13,9 @@ from prmlfig import limits
 from prmlfig.data.cells import read_columns
 from prmlfig.data.headings import choose_columns, match_names
 from prmlfig.data.table import Table
+from prmlfig.dates import match_date
 from prmlfig.errors import InputError, quoted
+from prmlfig.formula.parse import normalize_text
 from prmlfig.text import read_text
 
 DELIMITERS = ";\t, "  # in a file of one column the first wins, which keeps a decimal comma in its cell
@@ -142,10 +144,10 @@ def _find_dialect(path: Path, text: str, names: Collection[str]) -> _Dialect:
                 len(headings) >= len(row.cells) - row.cells[::-1].count("") and 2 * len(row.cells) > len(headings)
                 for row in below
             )
-            is_wordy = any(headings) and not any(_NUMBER.fullmatch(heading) for heading in headings)
-            is_over_numbers = any(_NUMBER.fullmatch(cell.strip()) for row in below[:1] for cell in row.cells)
+            is_wordy = any(headings) and not any(map(_is_value, headings))
+            is_over_numbers = any(_is_value(cell) for row in below[:1] for cell in row.cells)
             if len(below) > 1 and _is_units(below[0], header):  # so that they are refused, and not taken for the header
-                is_over_numbers |= any(_NUMBER.fullmatch(cell.strip()) for cell in below[1].cells)
+                is_over_numbers |= any(map(_is_value, below[1].cells))
             # Spaces part columns only if every row says so, since they also stand inside headings and cells.
             if delimiter != " " or (
                 below and all(len(row.cells) == len(headings) for row in below) and is_over_numbers
@@ -165,6 +167,12 @@ def _find_dialect(path: Path, text: str, names: Collection[str]) -> _Dialect:
     if not (matches or has_words):
         raise InputError("the first row must name the columns, as in x,y", place=str(path))
     return best
+
+
+def _is_value(cell: str) -> bool:
+    """A number or a date, which a header does not hold."""
+    text = (cell if cell.isascii() else normalize_text(cell)).strip()
+    return bool(_NUMBER.fullmatch(text) or match_date(text))
 
 
 def _is_units(row: _Row, header: _Row) -> bool:

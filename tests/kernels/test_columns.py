@@ -72,4 +72,5 @@ def test_a_fourier_basis_ignores_the_origin(tmp_path):
 def test_results_of_0_2_0_replay_their_models(path, tmp_path):
     expected = pytest.approx(evidences(json.loads(path.read_text("utf-8"))), abs=2e-3)
     assert evidences(replayed(path, tmp_path)) == expected
-    assert evidences(replayed(tmp_path / "result.json", tmp_path / "again")) == expected
+    config = json.loads((tmp_path / "result.json").read_text("utf-8"))["config"]
+    assert (config["defaults"], config["dates"], config["predict"]["mean"]) == ("0.2.0", "none", "0")
