@@ -4,7 +4,7 @@ kind: kernel
 data: sine.csv
 range: [0, 1]
 kernel: rbf(x - x', l)
-predict: {noise: 0.2}
+predict: {mean: 0, noise: 0.2}
 samples: {count: 3}
 limits: {predictive: [-2.5, 2.5]}
 vary: {key: kernel.constants.l, from: 0.02, to: 1, steps: 11, scale: log}

@@ -4,6 +4,6 @@ kind: kernel
 data: sine.csv
 range: [0, 1]
 basis: {type: polynomial, constant: true}
-predict: {alpha: 0.005, noise: 0.2}
+predict: {mean: 0, alpha: 0.005, noise: 0.2}
 samples: {count: 3}
 vary: {key: basis.n, values: [1, 2, 3, 4, 5, 6, 7, 9]}

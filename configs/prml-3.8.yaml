@@ -4,5 +4,5 @@ kind: kernel
 data: sine.csv
 range: [0, 1]
 basis: {type: gaussian, n: 9, sigma: 0.1, normalized: false}
-predict: {alpha: 2, noise: 0.2}
+predict: {mean: 0, alpha: 2, noise: 0.2}
 vary: {key: rows, values: [1, 2, 4, 25]}

@@ -2,5 +2,5 @@
 kind: kernel
 data: clusters.csv
 kernel: a^2*rbf(hypot(x1 - x1', x2 - x2'), l)
-predict: {likelihood: bernoulli}
+predict: {likelihood: bernoulli, mean: 0}
 figures: [predictive, evidence]

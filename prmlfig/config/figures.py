@@ -46,7 +46,10 @@ KERNEL_FIGURES = {
     "samples": FigureSpec("curves", ("draws",), variables=(1, 2)),
     "sweep": FigureSpec("animations", ("curves", "sweep"), is_animation=True, variables=(1, 1)),
     "buildup": FigureSpec("animations", ("curves", "buildup"), is_animation=True, variables=(1, 1), needs_basis=True),
-    "predictive": FigureSpec("predictive", ("prediction",), needs_data=True, variables=(1, 2)),
+    "predictive": FigureSpec("predictive", ("prediction",), needs_data=True),
+    "components": FigureSpec("components", ("component_curves",), needs_data=True, variables=(1, 1)),
+    "residuals": FigureSpec("residuals", ("residuals",), needs_data=True),
+    "relevance": FigureSpec("relevance", ("relevance",), needs_data=True, variables=(2, limits.VARIABLES)),
     "evidence": FigureSpec("evidence", ("evidence",), needs_data=True),
 }
 SERIES_FIGURES = {

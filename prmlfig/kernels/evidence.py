@@ -81,6 +81,11 @@ class Evidence:
         return slice(len(self.prior.hyperparameters) + self.fits_alpha, len(self.hyperparameters) - self.fits_noise)
 
     @property
+    def positive(self) -> list[int]:
+        """The coordinates that are logarithms, each of one name."""
+        return [i for i in range(len(self.hyperparameters)) if not self.signed.start <= i < self.signed.stop]
+
+    @property
     def bounds(self) -> Array:
         """On a point, as the config sets them."""
         supports = np.array([self.settings.get(name, Fitted()).support for name in self.hyperparameters]).reshape(-1, 2)

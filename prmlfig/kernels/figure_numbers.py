@@ -7,23 +7,16 @@ import numpy as np
 
 from prmlfig import limits
 from prmlfig.config.schema import Basis
-from prmlfig.errors import InputError
-from prmlfig.kernels.hyperparameters import Optima
-from prmlfig.kernels.intervals import fitted_values, intervals
+from prmlfig.kernels import fit_curves
+from prmlfig.kernels.fit import Fit
 from prmlfig.kernels.kernels import MOST_CURVE_POINTS, BasisKernel, Kernel, PlaneKernel
-from prmlfig.kernels.likelihoods import Latent
-from prmlfig.kernels.model import Model, build_kernel
-from prmlfig.kernels.posterior import posterior
-from prmlfig.kernels.priors import Pairwise
+from prmlfig.kernels.relevance import inverse_lengths
+from prmlfig.kernels.residuals import Residuals, residuals
 from prmlfig.kernels.resolution import ROUNDING, lattice
-from prmlfig.kernels.scores import Scores, score
 from prmlfig.kernels.traces import Traced, trace
 from prmlfig.numerics import Array
-from prmlfig.numerics.prediction import NORMAL_QUANTILES, Band, Map
-from prmlfig.numerics.regions import inside
 
 USUAL_ALPHA, USUAL_BETA = 0.01, 25.0  # for the equivalent kernel, without data
-MOST_DRAWN = 1000  # points of a posterior draw; a kernel that needs more would only give a blot
 MAP_POINTS = 1000  # on each side of a heat map: no picture has room for more
 
 
@@ -54,95 +47,8 @@ class Equivalent(NamedTuple):
     beta: float
 
 
-class FigureNumbers:
-    def __init__(self, model: Model, index: int, optima: Optima | None) -> None:
-        self.model, self.index, self.optima, self.config = model, index, optima, model.config
-        self.given = model.entries[index]
-        self.settings, evidence = self.given.settings, self.given.evidence
-        self.logs = (
-            optima.found[0].logs
-            if optima and optima.found
-            else np.zeros(len(evidence.hyperparameters) if evidence else 0)
-        )
-        self.kernel = build_kernel(model, self.given, np.exp(self.logs[: len(self.given.prior.hyperparameters)]))
-        self.name = f"{self.kernel.name} {index + 1}"  # for the CSV: never the user's own label
-        self.largest_gap = 0.0
-        self.posterior = None
-        if evidence:
-            self._require_fitted()
-            self.posterior = posterior(evidence, self.logs)
-
-    def _require_fitted(self) -> None:
-        assert self.optima and self.given.evidence
-        if self.kernel.fault:
-            raise InputError(f"this is no valid kernel, so it cannot be fitted: {self.kernel.fault}", self.given.key)
-        if self.optima.is_cut_short or (self.given.evidence.fits_noise and not self.optima.found):
-            advice = "Centre and scale the input, as in (x - 1950)/50, or use a basis"
-            raise InputError(f"is so large on these data that rounding would decide the fit. {advice}", self.given.key)
-        if not self.optima.found:
-            posterior(self.given.evidence, self.logs)  # if `noise` is at fault, this says how
-            reason = "the evidence has no value for any start; check the formula, or leave out `noise`"
-            raise InputError(reason, self.given.key)
-
-    @property
-    def has_basis(self) -> bool:
-        return isinstance(self.kernel, BasisKernel)
-
-    @property
-    def fitted(self) -> dict[str, float]:
-        """0 or ∞ where a value runs there, and NaN where it makes no difference."""
-        if not (self.optima and self.given.evidence):
-            return {}
-        ends = {name: float(word.replace("any", "nan")) for name, word in self.optima.limits.items()}
-        assert self.posterior
-        return fitted_values(self.given.evidence, self.logs, self.posterior.mean_coordinates) | ends
-
-    @cached_property
-    def intervals(self) -> dict[str, Array | None]:
-        if not (self.optima and self.posterior) or self.log_evidence is None:
-            return dict.fromkeys(self.fitted)
-        return intervals(self.optima, self.posterior)
-
-    @cached_property
-    def leave_one_out(self) -> Scores | None:
-        assert self.posterior
-        data, latent = self.posterior.evidence.data, self.posterior.left_out
-        return score(data.likelihood, data.y, latent) if latent and not self.is_unbounded else None
-
-    @cached_property
-    def at(self) -> Latent | None:
-        return (
-            self.posterior.latent(self.model.at.x, self.model.at.columns) if self.posterior and self.model.at else None
-        )
-
-    @cached_property
-    def held_out(self) -> Scores | None:
-        at, dataset = self.model.at, self.model.dataset
-        return (
-            score(dataset.observations.likelihood, at.y, self.at)
-            if self.at and dataset and at and at.y is not None
-            else None
-        )
-
-    def components(self, x: Array) -> list[tuple[str, Latent]]:
-        """Each term of a sum, with its label."""
-        terms = self.given.prior.terms if isinstance(self.given.prior, Pairwise) else ()
-        assert self.posterior
-        return [(label, self.posterior.component(x, index)) for index, (label, _) in enumerate(terms)]
-
-    @property
-    def is_unbounded(self) -> bool:
-        """Whether the evidence grows without end as the noise falls."""
-        return bool(self.optima and self.optima.found and self.optima.found[0].log_evidence == np.inf)
-
-    @property
-    def log_evidence(self) -> float | None:
-        """None where the rows, with no noise, determine each other, and where it has no bound."""
-        return (
-            self.optima.found[0].log_evidence
-            if self.optima and self.optima.found and np.isfinite(self.optima.found[0].log_evidence)
-            else None
-        )
+class FigureNumbers(Fit):
+    largest_gap = 0.0
 
     @property
     def fine_points(self) -> Array:
@@ -205,40 +111,37 @@ class FigureNumbers:
         alpha = self.given.evidence.split(self.logs).covariance.alpha if self.given.evidence else 1
         return kernel.fine_x, kernel.draws(count, seed) / np.sqrt(alpha)
 
-    def latent(self, x: Array) -> Latent:
-        """Along a curve."""
-        assert self.posterior and self.model.dataset
-        return self.posterior.latent(x, self.model.dataset.columns_at(x))
+    @cached_property
+    def prediction(self) -> list[fit_curves.Curve] | fit_curves.Maps:
+        return fit_curves.maps(self) if self.model.inputs == 2 else fit_curves.curves(self)
 
     @cached_property
-    def prediction(self) -> tuple[list[Array], Band | Map]:
-        """The axes, and what is drawn over them."""
-        dataset, evidence, samples = self.model.dataset, self.given.evidence, self.config.samples
-        assert dataset and evidence and self.posterior
-        likelihood, needed = dataset.observations.likelihood, self.kernel.points_needed
-        if self.model.inputs == 2:
-            sides = self.config.grid or int(np.clip(needed, 81, 201))
-            values = likelihood.expected(self.latent(lattice(self.model.box, sides))).reshape(sides, sides)
-            return [np.linspace(low, high, sides) for low, high in self.model.box.T], Map(
-                values, np.empty((0, sides, sides))
-            )
-        x = lattice(self.model.box, int(np.clip(2 * needed, 301, 2 * MOST_DRAWN)))
-        if len(evidence.data) <= 100:  # the band narrows at each point, perhaps to nothing
-            x = np.union1d(x, evidence.data.x[inside(evidence.data.x, self.model.box)])
-        latent, count = self.latent(x), samples.count if needed <= MOST_DRAWN / 2 else 0
-        quantiles = likelihood.response(latent.mean + np.outer(NORMAL_QUANTILES, latent.sd))
-        draws = (
-            likelihood.response(self.posterior.draws(x, dataset.columns_at(x), count, samples.seed)) if count else None
-        )
-        has_noise = np.all(np.greater(latent.noise, 0)) and self.fitted.get("noise") != 0
-        noisy = likelihood.interval(latent) if has_noise or likelihood.name == "poisson" else None
-        return [x], Band(likelihood.expected(latent), quantiles, noisy, draws)
+    def error_bars(self) -> Array | None:
+        """Each row's noise, if no curve can show it because it comes from a column that is no input."""
+        dataset = self.model.dataset
+        assert dataset and self.posterior
+        if not dataset.noise or set(dataset.sources_of(dataset.noise)) <= set(dataset.settings.x or []):
+            return None
+        return dataset.noise(self.posterior.parts.noise, dataset.observations.columns, len(dataset.observations))
+
+    @cached_property
+    def component_curves(self) -> list[fit_curves.Component]:
+        return fit_curves.components(self)
+
+    @cached_property
+    def residuals(self) -> Residuals | None:
+        return residuals(self)
+
+    @cached_property
+    def relevance(self) -> Array:
+        assert self.posterior
+        return inverse_lengths(self.posterior.parts.covariance, self.posterior.evidence.data.x)
 
     @cached_property
     def evidence(self) -> Traced | None:
         return (
             trace(self.given.evidence, self.optima)
-            if self.given.evidence and self.optima and len(self.logs) and not self.is_unbounded
+            if self.given.evidence and self.optima and self.given.evidence.positive and not self.is_unbounded
             else None
         )
 

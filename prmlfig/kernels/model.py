@@ -38,6 +38,11 @@ class Entry:
     prior: Prior
     evidence: Evidence | None  # with data
 
+    @property
+    def terms(self) -> list[str]:
+        """Their labels, if the kernel is a sum."""
+        return [label for label, _ in self.prior.terms] if isinstance(self.prior, Pairwise) else []
+
 
 @dataclass(frozen=True)
 class Model(Checked[KernelConfig]):
@@ -110,12 +115,16 @@ class Model(Checked[KernelConfig]):
         def obstacle(name: str, spec: FigureSpec) -> str:
             if self.inputs > spec.variables[1]:
                 return "needs one input" if spec.variables[1] == 1 else "needs one or two inputs"
+            if self.inputs < spec.variables[0]:
+                return "needs several inputs"
             if spec.needs_data and not self.data:
                 return "needs `data`"
-            if name == "evidence" and not any(
-                entry.evidence and entry.evidence.hyperparameters for entry in self.entries
-            ):
-                return "needs something to be fitted"
+            if name == "evidence" and not any(entry.evidence and entry.evidence.positive for entry in self.entries):
+                return "needs something to be fitted, other than the names in `mean` and `noise`"
+            if name in ("residuals", "relevance") and self.dataset and len(self.dataset.observations) < 2:
+                return "needs two rows or more"
+            if name == "components" and self.dataset and not self.dataset.has_varying_mean:
+                return "" if any(entry.terms for entry in self.entries) else "needs a kernel that is a sum"
             return "needs a basis" if spec.needs_basis and not self.config.basis else ""
 
         return {name: obstacle(name, spec) for name, spec in KERNEL_FIGURES.items()}

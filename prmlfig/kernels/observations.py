@@ -76,6 +76,11 @@ class Dataset:
         """The mean's columns that are no inputs. A curve holds them at their means."""
         return [name for name in self.sources_of(self.mean) if name not in (self.settings.x or [])]
 
+    @property
+    def has_varying_mean(self) -> bool:
+        """Along the inputs."""
+        return len(self.sources_of(self.mean)) > len(self.held)
+
     def columns_at(self, x: Array) -> dict[str, Array]:
         """For a curve over the inputs."""
         columns = {

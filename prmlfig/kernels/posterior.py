@@ -52,7 +52,12 @@ class Posterior:
             noise = self.evidence.noise_at(self.parts.noise, columns, len(x))
         return Latent(prior_mean + means @ self.mix, np.sqrt(variances + (unexplained**2).sum(axis=1)), noise)
 
-    def component(self, x: Array, term: int) -> Latent:
+    def prior_mean(self, columns: Columns, rows: int) -> Latent:
+        """As it is fitted."""
+        values, slopes = self._prior_mean(columns, rows)
+        return Latent(values, np.linalg.norm(slopes @ self.mean_factor, axis=1))
+
+    def component(self, x: Array, term: int | None) -> Latent:
         means, variances = self._moments(x, term)
         return Latent(means @ self.mix, np.sqrt(variances + ((means[:, 1:] @ self.mean_factor) ** 2).sum(axis=1)))
 

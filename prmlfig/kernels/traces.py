@@ -16,11 +16,12 @@ DISTANCES = 0.002 * 2.0 ** np.arange(14)  # in a logarithm, at which that fall i
 LEVEL_DISTANCE = 2.2  # is drawn if it never falls: a factor of about 30, with the margin
 WIDE = 4  # a distance that needs no margin
 MOST_PROFILED = 3  # optima, since each costs two searches at every point
+MOST_PROFILED_NAMES = 6  # with more, the searches take minutes
 PROFILE_STEPS = 25  # enough for a search that starts at its neighbour's optimum
 
 
 class Traced(NamedTuple):
-    """ln evidence along each hyperparameter, or on a grid over two."""
+    """ln evidence along each positive hyperparameter, or on a grid if there are just two names."""
 
     axes: list[Array]  # logarithms
     curves: list[Array]
@@ -29,23 +30,24 @@ class Traced(NamedTuple):
 
 
 def trace(evidence: Evidence, optima: Optima) -> Traced:
-    best, size, is_small = optima.found[0], len(evidence.hyperparameters), len(evidence.data) <= SUBSET
+    best, size, shown = optima.found[0], len(evidence.hyperparameters), evidence.positive
+    is_small = len(evidence.data) <= SUBSET and size <= MOST_PROFILED_NAMES
     is_whole = is_small or size == 1  # else the others are held, and no other optimum lies on the curve
     near = [peak for peak in optima.found if peak.log_evidence > best.log_evidence - DEPTH] if is_whole else [best]
     count = POINTS if len(evidence.data) <= 3 * SUBSET else FEWER_POINTS
-    axes = [np.linspace(*_span(evidence, near, i, MARGIN if is_small else 1), count) for i in range(size)]
-    if size == 2 and is_small:
+    axes = [np.linspace(*_span(evidence, near, i, MARGIN if is_small else 1), count) for i in shown]
+    if size == len(shown) == 2 and is_small:
         return Traced(axes, [], np.array([[evidence.value(np.array([a, b])) for b in axes[1]] for a in axes[0]]), False)
-    axes = [np.union1d(axis, [peak.logs[i] for peak in near]) for i, axis in enumerate(axes)]
+    axes = [np.union1d(axis, [peak.logs[i] for peak in near]) for i, axis in zip(shown, axes)]
     if not is_small or size == 1:
         curves = [
             np.array([evidence.value(np.where(np.arange(size) == i, at, best.logs)) for at in axis])
-            for i, axis in enumerate(axes)
+            for i, axis in zip(shown, axes)
         ]
         return Traced(axes, curves, None, False)
     profiles = [
         np.max([_profile(evidence, peak, i, axis, optima.box) for peak in near[:MOST_PROFILED]], axis=0)
-        for i, axis in enumerate(axes)
+        for i, axis in zip(shown, axes)
     ]
     return Traced(axes, profiles, None, True)
 

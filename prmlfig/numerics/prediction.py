@@ -9,6 +9,7 @@ from prmlfig.numerics import Array
 
 LEVELS = (0.025, 0.25, 0.5, 0.75, 0.975)  # of the quantiles that are reported and drawn
 NORMAL_QUANTILES = np.array([NormalDist().inv_cdf(level) for level in LEVELS])
+MOST_ROWS = 5000  # that are drawn: more would be a blot, and slow
 MARGIN = 0.05  # of the data's range, on each side of it
 POINT_MARGIN = 0.01  # of their value, or 1 if that is more, where the data are all the same
 
@@ -35,6 +36,11 @@ class Points(NamedTuple):
     x: Array  # a column for each input
     y: Array | None
     group: Array | None = None  # which curve each belongs to
+
+
+def some_rows(count: int, most: int = MOST_ROWS) -> Array:
+    """All, or so many at random: every k-th could fall in step with a season."""
+    return np.arange(count) if count <= most else np.sort(np.random.default_rng(0).choice(count, most, replace=False))
 
 
 def data_range(x: Array) -> tuple[float, float]:

@@ -10,13 +10,11 @@ from matplotlib.patches import Patch
 from matplotlib.typing import ColorType
 
 from prmlfig.numerics import Array
-from prmlfig.numerics.prediction import Band, Map, Points
+from prmlfig.numerics.prediction import MOST_ROWS, Band, Map, Points, some_rows
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import Style, dot
 from prmlfig.plotting.page import Page, handle
 from prmlfig.plotting.views.contour import contour_lines
-
-MOST_POINTS = 5000  # more would be a blot, and slow to draw
 
 
 def draw_band(page: Page, ax: Axes, name: str, x: Array, band: Band, style: Style, detail: int = 2) -> LegendKey:
@@ -44,11 +42,18 @@ def draw_band(page: Page, ax: Axes, name: str, x: Array, band: Band, style: Styl
 
 
 def draw_points(
-    page: Page, ax: Axes, x: Array, y: Array, colour: ColorType | None = None, marker: str = "o", among: int = 0
+    page: Page,
+    ax: Axes,
+    x: Array,
+    y: Array,
+    colour: ColorType | None = None,
+    marker: str = "o",
+    among: int = 0,
+    name: str = "data",
 ) -> Artist:
     """Smaller and fainter the more there are, counting all that they are `among`."""
     total = max(1, among, len(x))
-    some = slice(None, None, 1 + total // MOST_POINTS)
+    some = some_rows(len(x), -(-MOST_ROWS * len(x) // total))
     crowding = float(np.clip((40 / total) ** 0.3, 0.28, 1))
     style = {
         "marker": marker,
@@ -60,7 +65,7 @@ def draw_points(
         "alpha": min(1.0, 1.5 * crowding),
         "zorder": 5 if crowding > 0.6 else 2.5,
     }
-    page.plot(ax, "data", x[some], y[some], **style)
+    page.plot(ax, name, x[some], y[some], **style)
     return handle(style | {"markersize": 6.5 * page.unit, "alpha": 1})
 
 
@@ -126,7 +131,7 @@ def draw_map(
         for value, (colour, marker, label) in enumerate(zip(colours.classes, "o^", classes)):
             legend.append((draw_points(page, ax, x1[y == value], x2[y == value], colour, marker, len(y)), label))
         return legend
-    some = slice(None, None, 1 + len(y) // MOST_POINTS)
+    some = some_rows(len(y))
     area = (6.5 * page.unit) ** 2 * min(1, (60 / max(1, len(y[some]))) ** 0.5)
     ax.scatter(
         x1[some],

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import compress, cycle
+from itertools import cycle
+from textwrap import shorten
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,7 +12,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
 from prmlfig.config.bases import BASES
-from prmlfig.config.schema import Basis
+from prmlfig.config.schema import Basis, DirectKernel
 from prmlfig.formula.latex import as_text, column_label, name_to_latex, to_latex
 from prmlfig.formula.parse import parse
 from prmlfig.kernels.figure_numbers import Curves, FigureNumbers
@@ -20,6 +21,7 @@ from prmlfig.kernels.priors import input_names
 from prmlfig.kernels.report import fitted_value
 from prmlfig.kernels.result import KernelResult
 from prmlfig.numerics import Array
+from prmlfig.numerics.prediction import MOST_ROWS
 from prmlfig.plotting.dates import date_axis, date_text
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import Style
@@ -28,6 +30,8 @@ from prmlfig.plotting.ticks import short
 
 SUM = r"$k(x,x')=\Sigma_i\,\phi_i(x)\,\phi_i(x')$"
 MOST_CURVES = 200
+MOST_NUMBERS = 14  # in a heading; the report has them all
+LONGEST_TEXT = 90  # of a formula that is not typeset
 AXIS_LABELS = {
     "basis": r"$\phi_i(x)$",
     "kernel": "$k(x,x')$",
@@ -53,18 +57,32 @@ def heading(page: Page, entry: FigureNumbers) -> str:
         name = page.translate(BASES[settings.type].title)
         numbers |= {key: value for key, value in settings.parameters.items() if key in SYMBOLS and value}
     else:
-        name = _typeset(settings.formula or "")
+        name = term_label(entry, settings.formula or "")
     numbers |= dict(list(settings.constants.items())[:4]) | entry.fitted
     parts = [
-        f"{symbol_of(page, entry, key)} {fitted_value(value, 3) if key in entry.fitted else f'= {short(value)}'}"
+        f"{symbol_of(page, entry, key)} {_fitted_text(value) if key in entry.fitted else f'= {short(value)}'}"
         for key, value in numbers.items()
     ]
-    return ",  ".join([name, *(part.replace("undetermined", "= ?").replace(" ", "\u00a0") for part in parts)])
+    if len(parts) > MOST_NUMBERS:
+        parts[MOST_NUMBERS - 3 : -2] = ["…"]  # the last are the noise and the mean
+    return ",  ".join([name, *(part.replace(" ", "\u00a0") for part in parts)])
+
+
+def _fitted_text(value: float) -> str:
+    if value and np.isfinite(value):
+        return f"= {short(float(f'{value:.3g}'))}"
+    return "= ?" if np.isnan(value) else fitted_value(value)
+
+
+def term_label(entry: FigureNumbers, text: str) -> str:
+    """A formula, or a term of one. The names that the kernel defines stay words."""
+    defined = entry.settings.define.keys() if isinstance(entry.settings, DirectKernel) else set()
+    return as_text(" ".join(text.split())) if defined and parse(text).tree.names <= defined else _typeset(text)
 
 
 def symbol_of(page: Page, entry: FigureNumbers, name: str) -> str:
-    if name == "noise":
-        return page.translate("noise")
+    if name in ("noise", "mean"):
+        return page.translate(name)
     return f"${name_to_latex(SYMBOLS.get(name, name) if entry.settings.formula is None else name)}$"
 
 
@@ -78,7 +96,7 @@ def _typeset(text: str) -> str:
     )
     if terms and all(term.isascii() and len(term) < 170 for term in terms):
         return " + ".join(f"${term}$" for term in terms).replace("+ $-", "− $")
-    return as_text(" ".join(text.split()))
+    return as_text(shorten(text, LONGEST_TEXT, placeholder=" …"))
 
 
 def input_labels(model: Model) -> list[str]:
@@ -92,10 +110,28 @@ def dated_inputs(model: Model) -> list[bool]:
     return [dataset.data.table.columns[name].is_dates for name in dataset.settings.x or []] if dataset else [False]
 
 
-def label_dates(page: Page, model: Model, *axes: Axis) -> None:
-    """`axes` show the inputs, in order. Those that are dates are labelled so."""
-    for axis in compress(axes, dated_inputs(model)):
+def label_input(page: Page, model: Model, axis: Axis, index: int) -> None:
+    axis.set_label_text(input_labels(model)[index])
+    if dated_inputs(model)[index]:
         date_axis(page, axis)
+
+
+def output_label(model: Model) -> str:
+    assert model.dataset
+    return column_label(model.dataset.headings[-1])
+
+
+def thinning(page: Page, rows: int) -> list[str]:
+    """A caption, if only some of the rows are drawn."""
+    note = page.translate("{shown:,} of {count:,} rows are drawn.", shown=MOST_ROWS, count=rows)
+    return [note] if rows > MOST_ROWS else []
+
+
+def draw_absence(page: Page, ax: Axes, reason: str) -> None:
+    """In place of a panel that has nothing to show."""
+    ax.set(xticks=[], yticks=[], frame_on=False)
+    note = ax.text(0.5, 0.5, reason, ha="center", va="center")
+    page.fit(note, 0.8 * page.room_of(ax)[0]).set_color(page.colours.cross)
 
 
 def invalid(result: KernelResult, page: Page) -> str:
@@ -131,8 +167,8 @@ def frame_curves(page: Page, ax: Axes, entry: FigureNumbers, axis: str, values: 
     pad = 0.05 * (high - low) if high - low > 1e-200 else 1.0
     usual = (low - pad, high + pad) if low < -1e-6 * high else (0.0, high + 0.05 * high if high > 1e-200 else pad)
     span = entry.settings.limits.get(axis) or config.limits.get(axis) or usual
-    ax.set(xlim=entry.model.box[:, 0], ylim=span, xlabel=input_labels(entry.model)[0])
-    label_dates(page, entry.model, ax.xaxis)
+    ax.set(xlim=entry.model.box[:, 0], ylim=span)
+    label_input(page, entry.model, ax.xaxis, 0)
     ax.set_ylabel(config.labels.get(axis, AXIS_LABELS[axis]))
     if span[0] < 0 < span[1]:
         zero = Line2D(

@@ -14,6 +14,7 @@ from prmlfig.kernels.plots.common import (
     bases,
     cross,
     cross_style,
+    draw_absence,
     draw_basis,
     draw_slices,
     family,
@@ -115,7 +116,5 @@ def samples(result: KernelResult, page: Page) -> None:
             frame_curves(page, ax, entry, "samples", entry.draws[1])
             family(page, ax, f"{entry.name} draw", *entry.draws)
         else:
-            ax.set(xticks=[], yticks=[], frame_on=False)
-            note = ax.text(0.5, 0.5, page.translate("no valid kernel:\nnothing to draw"), ha="center", va="center")
-            page.fit(note, page.figure.bbox.width / 3).set_color(page.colours.cross)
+            draw_absence(page, ax, page.translate("no valid kernel:\nnothing to draw"))
     page.finish(page.translate("Draws from the Gaussian process"))

@@ -10,7 +10,7 @@ from prmlfig.kernels.plots.common import (
     heading,
     input_labels,
     invalid,
-    label_dates,
+    label_input,
     paired,
     xprime_legend,
 )
@@ -97,6 +97,6 @@ def _heat_map(page: Page, ax: Axes, entry: FigureNumbers, matrix: Gram, slack: f
         low, high = low - abs(low) / 2 - 0.5, high + abs(high) / 2 + 0.5
     page.heat_map(ax, values.T, np.array([span, span]).T, cmap, (low, high))
     for axis in (ax.xaxis, ax.yaxis):
-        label_dates(page, entry.model, axis)
+        label_input(page, entry.model, axis, 0)
     (label,) = input_labels(entry.model)
-    ax.set(xlabel=label, ylabel="$x'$" if label == "$x$" else f"{label}′", title=heading(page, entry))
+    ax.set(ylabel="$x'$" if label == "$x$" else f"{label}′", title=heading(page, entry))

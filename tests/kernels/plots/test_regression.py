@@ -19,6 +19,7 @@ def sine(rows, seed=0, noise=0.2):
 
 
 def fit(data, kernel=RBF, **settings):
+    settings["predict"] = {"mean": 0} | settings.get("predict", {})
     return prmlfig.kernel(
         data=data, **{"figures": "none"} | ({} if "basis" in settings else {"kernel": kernel}) | settings
     )
