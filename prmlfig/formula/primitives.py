@@ -26,13 +26,15 @@ class Primitive:
     partials: Callable[..., Partials] | None = None
 
 
+_strict_product = np.errstate(invalid="raise")(lambda a, b: np.multiply(a, b))  # quicker than a `with` for each call
+
+
 def times(a: Any, b: Any) -> Any:
     """a·b with 0·∞ = 0, as in 0·ln 0."""
     if isinstance(b, float) and 0 < abs(b) < math.inf:
         return a * b
     try:
-        with np.errstate(invalid="raise"):
-            return np.multiply(a, b)
+        return _strict_product(a, b)
     except FloatingPointError:
         return np.where((a == 0) & np.isinf(b) | np.isinf(a) & (b == 0), 0.0, np.multiply(a, b))
 

@@ -1,6 +1,6 @@
 """Evaluate a graph at many points at once, with its exact gradient and Hessian."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -127,10 +127,23 @@ class Program:
         gradient, start = np.zeros(points.shape[1]), 0
         for block in self._blocks(points):
             own, start = weights[start : start + len(block)], start + len(block)
-            seed = own if self.root in self.by_row else own.sum(axis=1, keepdims=True)
-            for here, adjoint, _ in self._backward(self._forward(block), seed):
-                if here.op == "name":
-                    gradient[self.index[here.name]] += np.sum(adjoint)
+            gradient += self._weighted_gradient(self._forward(block), own)
+        return gradient
+
+    @np.errstate(all="ignore")
+    def linearized(self, point: Array) -> tuple[Array, Callable[[Array], Array]]:
+        """`on_rows` at one point, and `weighted_gradient` there as a function of the weights, from one pass."""
+        values = self._forward(point[None])
+        on_rows = np.broadcast_to(values[self.root], (1, self.rows))[0]
+        return on_rows, lambda weights: self._weighted_gradient(values, weights[None])
+
+    @np.errstate(all="ignore")
+    def _weighted_gradient(self, values: NodeValues, weights: Array) -> Array:
+        gradient = np.zeros(len(self.index))
+        seed = weights if self.root in self.by_row else weights.sum(axis=1, keepdims=True)
+        for here, adjoint, _ in self._backward(values, seed):
+            if here.op == "name":
+                gradient[self.index[here.name]] = adjoint.sum()
         return gradient
 
     @np.errstate(all="ignore")

@@ -59,7 +59,7 @@ def find_optima(evidence: Evidence) -> Optima:
     if periods := [wave.hyperparameter for wave in aliases.waves]:
         # A start's period is rough, which hides any optimum with a sharp pattern. So start again with the best's.
         points[:, periods] = max(searches, key=lambda search: search.value).point[periods]
-        searches += [maximize(few, point, box) for point in _promising(few, points, SPARSE_STRIDE)]
+        searches += _searches(few, _promising(few, points, SPARSE_STRIDE), box)
     scans = _scans(few, max(searches, key=lambda search: search.value).point)
     further = [*scan.peaks[:MOST_PEAKS] for scan in scans]
     box = hull(np.vstack([box, *(point + side * REACH for point in further for side in (-1, 1))])).clip(
@@ -97,11 +97,25 @@ def _as_the_noise_falls(evidence: Evidence, best: Maximum, box: Array) -> Maximu
 def _from_starts(evidence: Evidence, points: Array, box: Array) -> list[Maximum]:
     """Where rows are few, searches are cheap and optima are many, so some also start far from the usual scales."""
     if len(evidence.data) > SUBSET / 2:
-        return [maximize(evidence, point, box) for point in _promising(evidence, points, SPARSE_STRIDE)]
+        return _searches(evidence, _promising(evidence, points, SPARSE_STRIDE), box)
     reach = (hull(points) + np.array([[-REACH], [REACH]]) / 2).clip(*box)
     wide = np.random.default_rng(0).uniform(*reach, (2 * len(points), box.shape[1]))
     chosen = [*_promising(evidence, some, DENSE_STRIDE) for some in (points, wide)]
-    return [maximize(evidence, point, box) for point in chosen]
+    return _searches(evidence, np.array(chosen), box)
+
+
+def _searches(evidence: Evidence, points: Array, box: Array) -> list[Maximum]:
+    """From each point. One that settles level with an earlier one has found the same optimum, and is not polished."""
+    found: list[Maximum] = []
+    polished: list[float] = []
+
+    def is_known(value: float, promise: float) -> bool:
+        return promise < LEVEL and any(abs(known - value) < LEVEL for known in polished)
+
+    for point in points:
+        found.append(maximize(evidence, point, box, is_done=is_known))
+        polished += [] if is_known(found[-1].value, 0) else [found[-1].value]
+    return found
 
 
 def _on_all_rows(evidence: Evidence, found: list[Maximum], rows: int, box: Array) -> list[Maximum]:
@@ -114,7 +128,7 @@ def _on_all_rows(evidence: Evidence, found: list[Maximum], rows: int, box: Array
     rivals = [peak for value, peak in ranked[:MOST_RIVALS] if value > lowest]
     found = [maximize(evidence, peak.point, box, inverse=peak.inverse * rows / len(evidence.data)) for peak in rivals]
     near = replace(evidence, data=evidence.data.take(_neighbours(evidence.data, SUBSET // 2)))
-    local = [maximize(near, point, box) for point in _promising(near, starts(near), SPARSE_STRIDE)]
+    local = _searches(near, _promising(near, starts(near), SPARSE_STRIDE), box)
     best = max(found or local, key=lambda peak: peak.value)
     # An optimum of the neighbours is followed up if it has less noise than the best, or if they clearly prefer it.
     bar = maximize(near, best.point, box).value + DEPTH / 3

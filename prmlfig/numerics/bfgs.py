@@ -30,18 +30,23 @@ def maximize(
     box: Array,
     steps: int = 100,
     inverse: Array | None = None,
+    is_done: Callable[[float, float], bool] = lambda value, promise: False,
 ) -> Maximum:
-    """`function` gives a value, −∞ if it has none, and a gradient. `inverse` is a guess at −Hessian⁻¹."""
+    """`function` gives a value, −∞ if it has none, and a gradient. `inverse` is a guess at −Hessian⁻¹.
+
+    `is_done` may end the search sooner, given the value and the gain that the next step promises.
+    """
     point = np.clip(start, *box)
     value, gradient = function(point)
     is_guessed = inverse is None
     inverse = np.eye(len(point)) / max(1.0, np.abs(gradient).max(initial=0)) if inverse is None else inverse
     for _ in range(steps if value > -np.inf else 0):
         is_free = ~(((point <= box[0]) & (gradient < 0)) | ((point >= box[1]) & (gradient > 0)))
-        free = np.ix_(is_free, is_free)
-        direction = np.zeros(len(point))
-        direction[is_free] = np.linalg.solve(np.linalg.inv(inverse)[free], gradient[is_free])
-        if direction @ gradient < SETTLED:
+        direction = inverse @ gradient
+        if not is_free.all():
+            direction[~is_free] = 0
+            direction[is_free] = np.linalg.solve(np.linalg.inv(inverse)[is_free][:, is_free], gradient[is_free])
+        if (promise := direction @ gradient) < SETTLED or is_done(value, promise):
             break
         direction *= min(1.0, LONGEST / np.abs(direction).max())
         for length in STEP_SHARES:
