@@ -29,6 +29,7 @@ ALIAS_GAIN = 3.0  # in ln evidence: what an alias may gain by chance, from rows 
 QUIETER = 0.8  # a ratio of two noise levels that a hundred rows would not give by chance
 
 MOST_RANKED, MOST_RIVALS = 4, 3  # optima of the subset that are valued on all rows, and that are then refined
+THINNING = 8  # the ratio of the rows in one stage of refining to those in the last
 GAIN_PER_ROW = 0.03  # in ln evidence: what refining an optimum of the subset may still gain
 
 NEAR_PROBE, FAR_PROBE = 0.5, 3  # in a logarithm: where the evidence must be level for there to be no best value
@@ -52,7 +53,7 @@ class Optima:
 def find_optima(evidence: Evidence) -> Optima:
     if not evidence.hyperparameters:
         return Optima([Optimum(np.zeros(0), evidence.value(np.zeros(0)))], {}, np.zeros((2, 0)))
-    few = _on_subset(evidence)
+    few = _on_subset(evidence, SUBSET)
     points, aliases = starts(evidence), Aliases(evidence)
     box = (hull(points) + np.array([[-REACH], [REACH]])).clip(*evidence.bounds)
     searches = _with_longest_periods(few, aliases, _from_starts(few, points, box), box)
@@ -126,7 +127,7 @@ def _on_all_rows(evidence: Evidence, found: list[Maximum], rows: int, box: Array
     ranked = sorted(((evidence.value(peak.point), peak) for peak in found[:MOST_RANKED]), key=lambda pair: -pair[0])
     lowest = ranked[0][0] - DEPTH - GAIN_PER_ROW * len(evidence.data)
     rivals = [peak for value, peak in ranked[:MOST_RIVALS] if value > lowest]
-    found = [maximize(evidence, peak.point, box, inverse=peak.inverse * rows / len(evidence.data)) for peak in rivals]
+    found = [_refined(evidence, peak, rows, box) for peak in rivals]
     near = replace(evidence, data=evidence.data.take(_neighbours(evidence.data, SUBSET // 2)))
     local = _searches(near, _promising(near, starts(near), SPARSE_STRIDE), box)
     best = max(found or local, key=lambda peak: peak.value)
@@ -134,6 +135,15 @@ def _on_all_rows(evidence: Evidence, found: list[Maximum], rows: int, box: Array
     bar = maximize(near, best.point, box).value + DEPTH / 3
     closer = [peak for peak in _distinct(near, local) if peak.value > bar or _is_quieter(evidence, peak, best)]
     return [*found, *(maximize(evidence, peak.point, box) for peak in closer[:1])]
+
+
+def _refined(evidence: Evidence, peak: Maximum, rows: int, box: Array) -> Maximum:
+    """From an optimum of so many `rows`. If they are very many more, most steps are taken on a share of them."""
+    if (between := len(evidence.data) // THINNING) > THINNING * rows:
+        nearer = _refined(_on_subset(evidence, between), peak, rows, box)
+        if evidence.value(nearer.point) > evidence.value(peak.point):
+            peak, rows = nearer, between
+    return maximize(evidence, peak.point, box, inverse=peak.inverse * rows / len(evidence.data))
 
 
 def _with_longest_periods(evidence: Evidence, aliases: Aliases, peaks: list[Maximum], box: Array) -> list[Maximum]:
@@ -192,13 +202,13 @@ def _scans(evidence: Evidence, logs: Array) -> list[_Scan]:
     return scans
 
 
-def _on_subset(evidence: Evidence) -> Evidence:
+def _on_subset(evidence: Evidence, rows: int) -> Evidence:
     """Rows from all over for the long scales, and a cluster of neighbours for the short."""
     data = evidence.data
-    if len(data) <= 1.5 * SUBSET:
+    if len(data) <= 1.5 * rows:
         return evidence
-    scattered = np.random.default_rng(0).choice(len(data), 3 * SUBSET // 4, replace=False)
-    return replace(evidence, data=data.take(np.union1d(_neighbours(data, SUBSET // 4), scattered)))
+    scattered = np.random.default_rng(0).choice(len(data), 3 * rows // 4, replace=False)
+    return replace(evidence, data=data.take(np.union1d(_neighbours(data, rows // 4), scattered)))
 
 
 def _neighbours(data: Observations, count: int) -> Array:
