@@ -152,15 +152,16 @@ class Evidence:
         if self.matern_sum:
             return StateSpace(self.matern_sum, covariance.values, self._chunks, noise, targets)
         design = None
-        if self._lags:
-            covariance = Tabulated(self.prior, covariance.values, lags=self._lags)
         if least and isinstance(self.prior, Features):
             design = (
                 covariance.basis(x) if self.prior.settings.size <= max(len(x), FEW_FUNCTIONS) or not len(x) else None
             )
-        elif least and len(x) >= (TABULATED_LOW_RANK_FROM if self._lags else LOW_RANK_FROM):
+        elif least and len(x) >= LOW_RANK_FROM and (len(x) >= TABULATED_LOW_RANK_FROM or not self._lags):
             design = covariance.low_rank(x, LEFT_OVER * least**2)
-        return Weights(covariance, x, noise, targets, design) if design else Dense(covariance, x, noise, targets)
+        if design:
+            return Weights(covariance, x, noise, targets, design)
+        covariance = Tabulated(self.prior, covariance.values, lags=self._lags) if self._lags else covariance
+        return Dense(covariance, x, noise, targets)
 
     def mix(self, solver: Solver) -> Array:
         """The combination of the targets that is left once a linear mean is fitted, by generalised least squares."""

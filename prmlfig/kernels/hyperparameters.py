@@ -69,7 +69,9 @@ def find_optima(evidence: Evidence) -> Optima:
     searches += [maximize(few, point, box) for point in further]
     found = _distinct(few, _with_longest_periods(few, aliases, searches, box))
     if found and few is not evidence:
-        found = _on_all_rows(evidence, found, len(few.data), box)
+        near = replace(evidence, data=evidence.data.take(_neighbours(evidence.data, SUBSET // 2)))
+        box = hull(np.vstack([box, *(starts(near) + side * REACH / 2 for side in (-1, 1))])).clip(*evidence.bounds)
+        found = _on_all_rows(evidence, near, found, len(few.data), box)
         found = _distinct(evidence, _with_longest_periods(evidence, aliases, found, box))
     if not found:
         return Optima([], {}, box)
@@ -88,7 +90,9 @@ def _as_the_noise_falls(evidence: Evidence, best: Maximum, box: Array) -> Maximu
     data, spread = evidence.data, evidence.data.residuals.std()
     if evidence.bounds[0, -1] > -np.inf:
         return None
-    if len(np.unique(np.column_stack([data.x, data.y]), axis=0)) == len(np.unique(data.x, axis=0)) < len(data):
+    order = np.lexsort(data.x.T)
+    is_repeat = ~np.diff(data.x[order], axis=0).any(axis=1)
+    if is_repeat.any() and not np.diff(data.y[order])[is_repeat].any():
         quiet = maximize(evidence, np.append(best.point[:-1], np.log(SOME_NOISE**2 * spread)), box)
         best = max(best, quiet, key=lambda peak: peak.value)
     is_quiet = not evidence.typical_noise(best.point) > SOME_NOISE * (spread or np.inf)
@@ -119,16 +123,15 @@ def _searches(evidence: Evidence, points: Array, box: Array) -> list[Maximum]:
     return found
 
 
-def _on_all_rows(evidence: Evidence, found: list[Maximum], rows: int, box: Array) -> list[Maximum]:
+def _on_all_rows(evidence: Evidence, near: Evidence, found: list[Maximum], rows: int, box: Array) -> list[Maximum]:
     """Refine on all rows what was `found` on a subset of so many `rows`.
 
-    Among scattered rows a short length scale looks like noise, so a cluster of neighbours is searched as well.
+    Among scattered rows a short length scale looks like noise, so a cluster of `near` rows is searched as well.
     """
     ranked = sorted(((evidence.value(peak.point), peak) for peak in found[:MOST_RANKED]), key=lambda pair: -pair[0])
     lowest = ranked[0][0] - DEPTH - GAIN_PER_ROW * len(evidence.data)
     rivals = [peak for value, peak in ranked[:MOST_RIVALS] if value > lowest]
     found = [_refined(evidence, peak, rows, box) for peak in rivals]
-    near = replace(evidence, data=evidence.data.take(_neighbours(evidence.data, SUBSET // 2)))
     local = _searches(near, _promising(near, starts(near), SPARSE_STRIDE), box)
     best = max(found or local, key=lambda peak: peak.value)
     # An optimum of the neighbours is followed up if it has less noise than the best, or if they clearly prefer it.
