@@ -1,6 +1,6 @@
 """Time whole processes beside their baselines, and print the ratios as Markdown tables.
 
-python benchmarks/run.py [targets] [models] [mixed] [figures] [growth]
+python benchmarks/run.py [targets] [models] [mixed] [processes] [figures] [growth]
 
 Peers are run with the Rscript on the PATH, and with the Python that PEERS_PYTHON names, by default this one.
 """
@@ -119,16 +119,12 @@ def targets() -> Rows:
 
 
 def models() -> Rows:
-    """The rows of PyMC and of scikit-learn appear if those are installed."""
+    """PyMC's row appears if it is installed."""
     yield ["Work", "prmlfig", "Baseline", "Its cost", "Speed-up"]
     if python_has("pymc", "nutpie", "corner"):
         command = cli("laplace --config schools --figures pairs")
         theirs, ours = measure(peer("schools_pymc.py", "b.png"), command)
         yield row("Eight schools, with `pairs`", ours, "PyMC", theirs)
-    for count in (500, 2000) if python_has("sklearn") else ():
-        script = peer("regression_sklearn.py", count, "b")
-        theirs, ours = measure(script, cli("kernel --data b/data.csv"), repeats=3)
-        yield row(f"Gaussian process, {count:,} rows", ours, "scikit-learn", theirs)
     sample = "laplace --log-density n*(0.8*log(p)+0.2*log(1-p)) --set variables.p.support=[0,1] --figures"
     values = ",".join(map(str, range(5, 205, 5)))
     ours, one = measure(
@@ -210,6 +206,30 @@ def mixed() -> Rows:
         # The median of three leaves out the run in which PyMC fills its compiler's cache.
         ours, *costs = measure(cli(f"laplace --data rows.csv --log-density {model}"), *present.values(), repeats=3)
         yield from [row(work, ours, *pair) for pair in zip(present, costs)] or [[work, str(ours), "", "", ""]]
+
+
+def processes() -> Rows:
+    """Beside whichever peers are installed. A peer's script writes the data, and so runs first."""
+    yield ["Kernel, rows", "prmlfig", "Baseline", "Its cost", "Speed-up"]
+    kernels = {
+        "rbf": "a^2*rbf(x - x', l)",
+        "matern": "a^2*matern32(x - x', l)",
+        "seasons": "a^2*rbf(x - x', l) + b^2*rbf(x - x', m)*periodic(x - x', w, 1)"
+        " + c^2*rational_quadratic(x - x', r, k) + d^2*rbf(x - x', h)",
+    }
+    works = [("rbf", 500), ("rbf", 2000), ("seasons", 480), ("matern", 2500)] if python_has("sklearn") else []
+    scripts = [(name, count, "scikit-learn", peer("regression_sklearn.py", count, "b", name)) for name, count in works]
+    if python_has("celerite2"):
+        scripts.append(("matern", 100_000, "celerite2", peer("regression_celerite.py", 100_000, "b")))
+    for name, count, baseline, script in scripts:
+        settings = {
+            "kind": "kernel",
+            "data": "b/data.csv",
+            "kernel": {"formula": kernels[name]},
+            "predict": {"mean": 0},
+        }
+        theirs, ours = measure(script, cli(f"kernel --config {write_config('one.yaml', settings)}"), repeats=3)
+        yield row(f"`{name}`, {count:,}", ours, baseline, theirs)
 
 
 def figure_settings(kind: str, name: str, scale: int) -> dict[str, Any]:
@@ -297,7 +317,7 @@ def print_table(rows: Iterable[list[str]]) -> None:
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (targets, models, mixed, figures, growth)}
+    tables = {table.__name__: table for table in (targets, models, mixed, processes, figures, growth)}
     if not set(sys.argv[1:]) <= tables.keys():
         sys.exit(__doc__)
     compileall.compile_dir(Path(prmlfig.__file__).parent, quiet=1)  # as installing a wheel does

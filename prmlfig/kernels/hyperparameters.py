@@ -30,6 +30,7 @@ QUIETER = 0.8  # a ratio of two noise levels that a hundred rows would not give 
 
 MOST_RANKED, MOST_RIVALS = 4, 3  # optima of the subset that are valued on all rows, and that are then refined
 THINNING = 8  # the ratio of the rows in one stage of refining to those in the last
+NOISE_RISES = range(0, 12, 2)  # in its logarithm
 GAIN_PER_ROW = 0.03  # in ln evidence: what refining an optimum of the subset may still gain
 
 NEAR_PROBE, FAR_PROBE = 0.5, 3  # in a logarithm: where the evidence must be level for there to be no best value
@@ -128,7 +129,7 @@ def _on_all_rows(evidence: Evidence, near: Evidence, found: list[Maximum], rows:
 
     Among scattered rows a short length scale looks like noise, so a cluster of `near` rows is searched as well.
     """
-    ranked = sorted(((evidence.value(peak.point), peak) for peak in found[:MOST_RANKED]), key=lambda pair: -pair[0])
+    ranked = sorted((_valued(evidence, peak) for peak in found[:MOST_RANKED]), key=lambda pair: -pair[0])
     lowest = ranked[0][0] - DEPTH - GAIN_PER_ROW * len(evidence.data)
     rivals = [peak for value, peak in ranked[:MOST_RIVALS] if value > lowest]
     found = [_refined(evidence, peak, rows, box) for peak in rivals]
@@ -138,6 +139,15 @@ def _on_all_rows(evidence: Evidence, near: Evidence, found: list[Maximum], rows:
     bar = maximize(near, best.point, box).value + DEPTH / 3
     closer = [peak for peak in _distinct(near, local) if peak.value > bar or _is_quieter(evidence, peak, best)]
     return [*found, *(maximize(evidence, peak.point, box) for peak in closer[:1])]
+
+
+def _valued(evidence: Evidence, peak: Maximum) -> tuple[float, Maximum]:
+    """On all rows. They lie closer than a subset's, so a noise that ran to 0 may have to rise above their rounding."""
+    for rise in NOISE_RISES if evidence.fits_noise else [0]:
+        point = np.append(peak.point[:-1], peak.point[-1] + rise)
+        if (value := evidence.value(point)) > -np.inf:
+            break
+    return value, peak._replace(point=point)
 
 
 def _refined(evidence: Evidence, peak: Maximum, rows: int, box: Array) -> Maximum:

@@ -64,3 +64,10 @@ def test_a_length_of_a_few_rows_is_found_among_more_rows_than_other_kernels_take
     assert fitted == pytest.approx({"a": 1, "l": 4, "noise": 0.3}, rel=0.12)
     with pytest.raises(LimitError, match="no sum of Matérn"):
         fit("a^2*rbf(d, l)", data)
+
+
+def test_an_exact_curve_on_many_rows_is_fitted_with_next_to_no_noise():
+    x = np.random.default_rng(0).uniform(0, 10, 600)
+    found = fit("a^2*matern32(d, l)", {"x": x, "y": np.sin(x)}, at=[2.5]).result["predictive"][0]
+    assert found["fitted"]["noise"] < 1e-4
+    assert found["at"]["mean"] == pytest.approx([np.sin(2.5)], abs=1e-5)
