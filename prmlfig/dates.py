@@ -117,7 +117,7 @@ def _read_alike(match: re.Match[str], texts: Sequence[str]) -> Array:
     time = np.where(is_time, seconds / SECONDS, np.nan)
     if "former" in found:
         former, latter = field("former"), field("latter")
-        return np.array([days_of(year, latter, former), days_of(year, former, latter)]) + time
+        return np.asarray(np.array([days_of(year, latter, former), days_of(year, former, latter)]) + time)
     if match.re.pattern in _WHOLE_MONTHS and "month" in found:
         time[(year < USUAL_YEARS[0]) | (year > USUAL_YEARS[1])] = np.nan
     month = field("month", _MONTH_NUMBERS.get(found.get("name", ""), 0))
@@ -129,7 +129,8 @@ def days_of(year: Array, month: Array, day: Array) -> Array:
     months = (12 * (year - 1970) + month - 1).astype("M8[M]")
     first, following = (start.astype("M8[D]").astype(int) for start in (months, months + np.timedelta64(1, "M")))
     exists = (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first)
-    return np.where(exists, first + day - 1, np.nan)
+    days: Array = np.where(exists, first + day - 1, np.nan)
+    return days
 
 
 def digits_as_days(numbers: Array) -> Array:

@@ -16,9 +16,9 @@ def _polynomial(x: Array, n: int, _: Parameters) -> Array:
 
 
 def _fourier(x: Array, n: int, parameters: Parameters) -> Array:
-    """cos ωx, sin ωx, cos 2ωx, sin 2ωx, … with ω = 2π/period."""
+    """cos ωx, sin ωx, cos 2ωx, sin 2ωx, … with ω = 2π/period and x counted from the origin."""
     index = np.arange(n)
-    phase = 2 * np.pi * (index // 2 + 1) * x[:, None] / (parameters["period"] or 1)
+    phase = 2 * np.pi * (index // 2 + 1) * (x[:, None] - (parameters["origin"] or 0)) / (parameters["period"] or 1)
     return np.asarray(np.where(index % 2, np.sin(phase), np.cos(phase)))
 
 
@@ -50,7 +50,7 @@ BASES = {
         has_centres=True,
     ),
     "sigmoid": Family("Sigmoid", "sigmoid(slope*(x - mu))", {"slope": 10.0}, ("slope",), has_centres=True),
-    "fourier": Family("Fourier", _fourier, {"period": None}),
+    "fourier": Family("Fourier", _fourier, {"period": None, "origin": 0.0}),
     "random_fourier": Family(
         "Random Fourier",
         "sqrt(2/n)*cos(mu*x/sigma - (i - 1)*pi/2)",

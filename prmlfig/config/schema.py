@@ -275,6 +275,7 @@ class Basis(KernelSettings):
     normalized: bool | None = None
     slope: Number | None = None
     period: Positive | None = None
+    origin: Number | None = None
     seed: Annotated[int, Field(ge=0)] | None = None
     scale: FormulaText | None = Field(default=None, description="A formula in n that multiplies its kernel.")
     formula: FormulaText | None = Field(default=None, description="φ in x, the index i = 1 … n, the centre mu, and n.")

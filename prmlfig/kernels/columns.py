@@ -54,7 +54,7 @@ def _refuse_years(typed: Array, column: Column) -> None:
 
 
 def adapted_to_inputs(config: KernelConfig, table: Table, names: Sequence[str]) -> KernelConfig:
-    """With any range in its input's own units; or if there is none, with a period for each Fourier basis."""
+    """With any range in its input's own units; or if there is none, with each Fourier basis's period and origin."""
     if config.range:
         with blaming("range"):
             spans = [_span_of(table.columns[name], span) for name, span in zip(names, config.range)]
@@ -63,9 +63,12 @@ def adapted_to_inputs(config: KernelConfig, table: Table, names: Sequence[str]) 
     x = x[np.isfinite(x)]
     if config.defaults or not len(x) or not np.ptp(x):
         return config
-    period = {"period": PERIOD * float(np.ptp(x))}
+    # An odd n ends on a lone cosine, whose phase must follow the data too.
+    following = {"period": PERIOD * float(np.ptp(x)), "origin": float(x.min())}
     bases = [
-        basis.model_copy(update=period) if basis.type == "fourier" and basis.period is None else basis
+        basis.model_copy(update=following | basis.model_dump(include={"origin"}, exclude_none=True))
+        if basis.type == "fourier" and basis.period is None
+        else basis
         for basis in config.basis
     ]
     return config.model_copy(update={"basis": bases})

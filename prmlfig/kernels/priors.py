@@ -102,7 +102,7 @@ class Features:
         else:
             function = BASES[basis.type].phi
             assert callable(function)
-            phi = function(x, basis.size, {"period": basis.period or self.span[1] - self.span[0]})
+            phi = function(x, basis.size, basis.parameters | {"period": basis.period or self.span[1] - self.span[0]})
         return np.asarray(self.gain * (np.column_stack([np.ones(len(x)), phi]) if basis.constant else phi))
 
     def gradient(self, x: Array, values: Array, weights: Array) -> Array:

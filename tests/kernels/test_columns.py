@@ -58,7 +58,7 @@ def test_a_fourier_basis_ignores_the_origin(tmp_path):
     found = [
         saved(
             prmlfig.kernel(
-                data={"x": shift + np.arange(10), "y": Y}, basis={"type": "fourier", "n": 6}, figures="none"
+                data={"x": shift + np.arange(10), "y": Y}, basis={"type": "fourier", "n": 7}, figures="none"
             ),
             tmp_path,
         )

@@ -57,9 +57,9 @@ def test_a_period_is_found():
 
 def test_a_value_that_runs_off_is_reported_as_that():
     exact = fit(sine(15, noise=0))
-    assert (exact.result["predictive"][0]["fitted"]["noise"], "noise → 0" in exact.report()) == (0, True)
-    level = fit({"x": range(20), "y": 5 + 0.1 * (-1) ** np.arange(20)})
-    assert (level.result["predictive"][0]["limits"], "l → ∞" in level.report()) == ({"l": "inf"}, True)
+    assert (exact.result["predictive"][0]["fitted"]["noise"], "→ 0" in exact.report()) == (0, True)
+    level = fit({"x": range(20), "y": 5 + 0.1 * (-1) ** np.arange(20)}, predict={"mean": 0})
+    assert (level.result["predictive"][0]["limits"], "→ ∞" in level.report()) == ({"l": "inf"}, True)
 
 
 def raw_incomes():
@@ -79,7 +79,7 @@ def test_powers_of_a_raw_input_reach_the_best_evidence(degree):
     unseen = (data["y"] @ data["y"] - seen @ seen) / noise**2 + (200 - len(seen)) * np.log(noise**2)
     grid = -((seen**2 / variances + np.log(variances)).sum(axis=-1) + unseen + 200 * np.log(2 * np.pi)) / 2
     basis = {"type": "polynomial", "n": degree, "constant": True}
-    (found,) = prmlfig.kernel(data=data, basis=basis, figures="none").result["predictive"]
+    (found,) = prmlfig.kernel(data=data, basis=basis, predict={"mean": 0}, figures="none").result["predictive"]
     assert found["log_evidence"] == approx(grid.max(), abs=0.05)
     assert np.log(found["fitted"]["alpha"]) == approx(np.log(alpha.flat[grid.argmax()]), abs=0.2)
 

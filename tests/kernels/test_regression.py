@@ -63,7 +63,7 @@ def test_the_named_kernels(formula):
 @pytest.mark.parametrize("rows", [12, 400])
 def test_regression_is_equations_6_66_to_6_69_at_the_greatest_evidence(rows):
     data = sine(rows, seed=1)
-    run = fit(data)
+    run = fit(data, predict={"mean": 0})
     (found,) = run.result["predictive"]
     values = list(found["fitted"].values())
     best = optimize.minimize(lambda logs: -log_evidence(data, *np.exp(logs)), np.log(values) + 0.1, method="L-BFGS-B")
@@ -197,4 +197,4 @@ def raw_incomes():
 @pytest.mark.parametrize("kernel", ["a^2*(1 + x*x')^3", "(1 + x*x')^3"])
 def test_a_kernel_that_rounding_would_decide_is_refused(kernel):
     with pytest.raises(prmlfig.InputError, match="Centre and scale the input"):
-        prmlfig.kernel(data=raw_incomes(), kernel=kernel, figures="none")
+        prmlfig.kernel(data=raw_incomes(), kernel=kernel, predict={"mean": 0}, figures="none")

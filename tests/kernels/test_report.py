@@ -19,11 +19,13 @@ def test_the_printed_fit_and_its_rival_are_those_in_the_result():
     y = np.sin(4 * x) + 0.25 * np.sin(40 * x) + np.random.default_rng(0).normal(0, 0.03, 25)  # the ripple may be noise
     run = prmlfig.kernel(data={"x": x, "y": y}, kernel={"formula": "rbf(x - x', l)", "label": "k"}, figures="none")
     (found,), rows = run.result["predictive"], table_rows(run.report())
-    (_, evidence, *fitted), rival = next(row for row in rows if row[0] == "k"), found["other_optima"][0]
-    assert float(evidence) == approx(found["log_evidence"], abs=1e-4)
-    assert {cell.split()[0]: numbers_in(cell)[0] for cell in fitted} == approx(found["fitted"], rel=1e-3)
+    printed, rival = {row[0]: numbers_in(" ".join(row[1:])) for row in rows if row}, found["other_optima"][0]
+    density, rmse, coverage = found["leave_one_out"].values()
+    assert printed["k"] == approx([found["log_evidence"], density, rmse, 100 * coverage], rel=2e-3)
+    for name, value in found["fitted"].items():
+        assert printed[name] == approx([value, *found["intervals"][name]], rel=1e-3)
     assert rival["log_evidence"] < found["log_evidence"] - 0.01
-    assert f"k has a lower optimum too, with ln evidence {rival['log_evidence']:.4f}." in run.report()
+    assert f"The evidence has a lower optimum too, with ln evidence {rival['log_evidence']:.4f}." in run.report()
 
 
 @pytest.mark.parametrize(("left", "right"), [("no", "yes"), ("yes", "no"), (1, -1)])
