@@ -17,7 +17,7 @@ def components(result: KernelResult, page: Page) -> None:
     shown = [entry for entry in result.numbers if len(entry.component_curves) > 1]
     counts = [len(entry.component_curves) for entry in shown]
     cells: list[Cell] = [(row, column) for column, count in enumerate(counts) for row in range(count)]
-    size = (3.5 + 5 * len(shown), 2 * max(counts) + 1.6)
+    size = (3.5 + 5 * len(shown), (3 if page.theme.is_narrow else 2) * max(counts) + 1.6)
     panels = iter(page.panels(size, max(counts), len(shown), cells))
     link = LINKS.get(model.dataset.observations.likelihood.name)
     legend: LegendKey = []
