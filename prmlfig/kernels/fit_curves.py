@@ -126,9 +126,9 @@ def _points_needed(fit: Fit, box: Array) -> int:
     """By the fastest term, however small it is: the data may pin the others down until it is all that shows."""
     assert fit.posterior
     covariance = fit.posterior.parts.covariance
-    terms = [covariance.term(index) for index in range(len(fit.given.terms))]
     if not isinstance(covariance.prior, Pairwise):
         return fit.kernel.points_needed
+    terms = [covariance.term(index) for index in range(len(fit.given.terms))]
     return max(points_needed(term, box) for term in terms or [covariance])
 
 

@@ -16,7 +16,7 @@ DISTANCES = 0.002 * 2.0 ** np.arange(14)  # in a logarithm, at which that fall i
 LEVEL_DISTANCE = 2.2  # is drawn if it never falls: a factor of about 30, with the margin
 WIDE = 4  # a distance that needs no margin
 MOST_PROFILED = 3  # optima, since each costs two searches at every point
-MOST_PROFILED_NAMES = 6  # with more, the searches take minutes
+MOST_PROFILED_NAMES = 5  # with more, the searches take minutes
 PROFILE_STEPS = 25  # enough for a search that starts at its neighbour's optimum
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 from itertools import cycle
-from textwrap import shorten
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -31,7 +30,6 @@ from prmlfig.plotting.ticks import short
 SUM = r"$k(x,x')=\Sigma_i\,\phi_i(x)\,\phi_i(x')$"
 MOST_CURVES = 200
 MOST_NUMBERS = 14  # in a heading; the report has them all
-LONGEST_TEXT = 90  # of a formula that is not typeset
 AXIS_LABELS = {
     "basis": r"$\phi_i(x)$",
     "kernel": "$k(x,x')$",
@@ -96,7 +94,7 @@ def _typeset(text: str) -> str:
     )
     if terms and all(term.isascii() and len(term) < 170 for term in terms):
         return " + ".join(f"${term}$" for term in terms).replace("+ $-", "− $")
-    return as_text(shorten(text, LONGEST_TEXT, placeholder=" …"))
+    return as_text(" ".join(text.split()))
 
 
 def input_labels(model: Model) -> list[str]:
