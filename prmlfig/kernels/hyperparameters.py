@@ -74,6 +74,7 @@ def find_optima(evidence: Evidence) -> Optima:
         box = hull(np.vstack([box, *(starts(near) + side * REACH / 2 for side in (-1, 1))])).clip(*evidence.bounds)
         found = _on_all_rows(evidence, near, found, len(few.data), box)
         found = _distinct(evidence, _with_longest_periods(evidence, aliases, found, box))
+        found[:1] = [_brought_back(evidence, best, hull(points), box) for best in found[:1]]
     if not found:
         return Optima([], {}, box)
     if evidence.fits_noise and (endless := _as_the_noise_falls(evidence, found[0], box)):
@@ -157,6 +158,24 @@ def _refined(evidence: Evidence, peak: Maximum, rows: int, box: Array) -> Maximu
         if evidence.value(nearer.point) > evidence.value(peak.point):
             peak, rows = nearer, between
     return maximize(evidence, peak.point, box, inverse=peak.inverse * rows / len(evidence.data))
+
+
+def _brought_back(evidence: Evidence, best: Maximum, usual: Array, box: Array) -> Maximum:
+    """A value that ran off on a subset is left where the evidence is level, though all rows may have a peak for it.
+
+    So each one outside the `usual` range is scanned back towards it.
+    """
+    for index, axis in enumerate(np.eye(len(best.point))):
+        way = best.point.clip(*usual)[index] - best.point[index]
+        top, highest = best.value + LEVEL, None
+        for distance in SCAN[(SCAN > 0) & (abs(way) > SCAN)]:
+            point = best.point + np.sign(way) * distance * axis
+            if not (value := evidence.value(point)) > best.value - DEPTH:
+                break
+            if value > top:
+                top, highest = value, point
+        best = best if highest is None else maximize(evidence, highest, box)
+    return best
 
 
 def _with_longest_periods(evidence: Evidence, aliases: Aliases, peaks: list[Maximum], box: Array) -> list[Maximum]:

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 import prmlfig
+from prmlfig.kernels.hyperparameters import _brought_back
 from prmlfig.kernels.lags import Lags, Tabulated
 from prmlfig.kernels.periods import Aliases
+from prmlfig.numerics.bfgs import maximize
 
 MONTHS = np.delete(np.arange(40), [5, 17, 18]) / 12
 Y = np.sin(2 * np.pi * MONTHS) + 0.1 * np.random.default_rng(0).standard_normal(len(MONTHS))
@@ -47,3 +49,11 @@ def test_a_table_of_lags_gives_the_kernel_and_its_gradient(formula):
     assert lags.program.rows == 40
     assert np.triu(table.upper_triangle(x)) == pytest.approx(np.triu(plain(x, x)), abs=1e-12)
     assert table.gradient(x, weights) == pytest.approx(plain.gradient(x, weights))
+
+
+def test_a_length_that_ran_off_to_where_the_evidence_is_level_is_brought_back():
+    run = fit("rbf(x - x', l)*cos(2*pi*(x - x')/0.97)")
+    evidence, far, box = run.computed.model.entries[0].evidence, np.array([16.0]), np.array([[-9.0], [17.0]])
+    best = _brought_back(evidence, maximize(evidence, far, box), np.array([[-2.0], [1.0]]), box)
+    assert best.value == pytest.approx(run.result["predictive"][0]["log_evidence"], abs=1e-4)
+    assert best.value > evidence.value(far) + 1
