@@ -22,6 +22,8 @@ from prmlfig.errors import InputError, blaming, counted, quoted
 from prmlfig.formula.parse import parse
 from prmlfig.numerics import Array
 
+DROP_ADVICE = "to leave such rows out, set `missing: drop`"
+
 
 class Data(NamedTuple):
     table: Table
@@ -125,7 +127,7 @@ def _complete(table: Table, names: Iterable[str], missing: str) -> tuple[Table, 
         is_lacking |= column.is_empty if missing == "keep" else column.is_missing
         if missing != "drop" and (row := first_true(is_lacking)) is not None:
             table.refuse_units(row)
-            cell, advice = column.text(row), "to leave such rows out, set `missing: drop`"
+            cell, advice = column.text(row), DROP_ADVICE
             if cell and column.has_words and not column.is_dates:
                 reason = f"{quoted(cell)} may be a missing value; {advice}; if it is a level, set `missing: keep`"
             else:

@@ -246,12 +246,11 @@ def _evidence(prior: Prior, dataset: Dataset, config: KernelConfig) -> Evidence:
             config.variables.get(name, Fitted()),
             not evidence.signed.start <= index < evidence.signed.stop,
         )
-        low, high = max(own.support[0], 0) if is_positive else own.support[0], own.support[1]
-        if not low < high or (
-            own.start is not None and not (low <= own.start <= high and (own.start or not is_positive))
-        ):
-            reason = "is positive, so its start and its support must be" if low == 0 else "starts outside its support"
-            raise InputError(reason, ("variables", name), is_placed=True)
+        (low, high), key = own.support, ("variables", name)
+        if is_positive and (high <= 0 or (own.start is not None and own.start <= 0)):
+            raise InputError("is positive, so its start and its support must be too", key, is_placed=True)
+        if own.start is not None and not low <= own.start <= high:
+            raise InputError(f"starts at {own.start:g}, outside its support [{low:g}, {high:g}]", key, is_placed=True)
     return evidence
 
 

@@ -9,7 +9,7 @@ from prmlfig import limits
 from prmlfig.config.fields import is_a_file, to_list
 from prmlfig.config.schema import KernelConfig
 from prmlfig.data.binding import Binder, with_pi
-from prmlfig.data.columns import load_data
+from prmlfig.data.columns import DROP_ADVICE, load_data
 from prmlfig.data.table import Table
 from prmlfig.errors import InputError, counted
 from prmlfig.formula.parse import parse
@@ -27,14 +27,21 @@ class NewRows(NamedTuple):
 
 def read_new_rows(at: Any, config: KernelConfig, dataset: Dataset) -> NewRows:
     """`at` is a CSV file, columns by name, or inputs: a list of values, or of rows."""
+    try:
+        return _read(at, config, dataset)
+    except InputError as error:
+        if error.key[:1] == ("data",):  # these are not the config's `data`
+            error.key, error.is_placed = error.key[1:], bool(error.place)
+        error.reason = error.reason.replace(DROP_ADVICE, "fill it in, or remove the row")
+        raise
+
+
+def _read(at: Any, config: KernelConfig, dataset: Dataset) -> NewRows:
     inputs, y_names = dataset.settings.x or [], parse(dataset.settings.y or "").tree.names - with_pi({}).keys()
     source = at if is_a_file(at) or isinstance(at, Mapping) else _as_columns(at, inputs)
-    own = config.model_copy(update={"data": source, "where": None, "rows": None, "missing": "error"})
-    try:
-        data = load_data(own, {*inputs, *y_names, *dataset.sources}, with_pi({}))
-    except InputError as error:
-        error.key = error.key[1:]  # these are not the config's `data`
-        raise
+    missing = "error" if config.missing == "drop" else config.missing  # each row that is asked for gets its answer
+    own = config.model_copy(update={"data": source, "where": None, "rows": None, "missing": missing})
+    data = load_data(own, {*inputs, *y_names, *dataset.sources}, with_pi({}))
     assert data
     table = data.table
     limits.require(len(table), limits.PREDICTED_ROWS, "the number of rows to predict")

@@ -133,6 +133,8 @@ def load_dataset(config: KernelConfig, inputs: int) -> Dataset | None:
     table, names = data.table, settings.x or chosen[:inputs]
     settings = settings.model_copy(update={"x": names, "y": settings.y or chosen[-1]})
     table.require_columns(names, "predict", "x")
+    if twice := next((name for name in names if names.count(name) > 1), ""):
+        raise InputError(f"names '{twice}' twice", ("predict", "x"))
     if len(names) != inputs:
         how = "x and x'" if len(names) == 1 else f"{', '.join(input_names(len(names)))} and x1', x2' and so on"
         raise InputError(
@@ -149,6 +151,8 @@ def load_dataset(config: KernelConfig, inputs: int) -> Dataset | None:
         advice = "" if settings.likelihood else "; if y is a quantity, set `likelihood: gaussian`"
         raise InputError(reason + advice, ("predict", "noise"))
     trees = {key: _bound(key, formulas[key], binder, names, config) for key in ("mean", "noise") if key in formulas}
+    if "mean" in trees and settings.y in columns_in(trees["mean"]):
+        raise InputError(f"cannot depend on y itself; for its average, write mean({settings.y})", ("predict", "mean"))
     columns = {
         name: values for tree in trees.values() if columns_in(tree) for name, values in binder.columns(tree).items()
     }
@@ -174,8 +178,8 @@ def _bound(key: str, formula: Formula, binder: Binder, inputs: list[str], config
         for name in sorted(tree.names - config.variables.keys()):
             near = get_close_matches(name, binder.table.headings, 1, NEAR_NAME)
             if near or (tree.op == "name" and key == "noise"):
-                meant = f"did you mean {quoted(near[0])}? " if near else ""
-                formula.fail(f"'{name}' is no column; {meant}To fit it, list it under `variables`", symbol(name))
+                meant = f"; did you mean {quoted(near[0])}?" if near else "."
+                formula.fail(f"'{name}' is no column{meant} To fit it, list it under `variables`", symbol(name))
     return tree
 
 

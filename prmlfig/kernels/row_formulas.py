@@ -61,7 +61,12 @@ class RowFormula:
         upper = np.asarray(np.linalg.qr(np.vstack([slopes, np.zeros((size, size))]), mode="r"))
         lengths = np.linalg.norm(slopes, axis=0)
         if (is_lost := ~(abs(upper.diagonal()) > DEPENDENT * lengths)).any():
-            raise InputError(f"these rows do not determine {names[is_lost.argmax()]}; remove it, or give it a `start`")
+            advice = (
+                "its term is 0 or repeats the others; remove it"
+                if _is_linear(tree)
+                else "remove it, or give it a `start`"
+            )
+            raise InputError(f"these rows do not determine {names[is_lost.argmax()]}: {advice}")
         axes = unit * np.sqrt(len(wanted)) * (np.diag(1 / lengths) if is_bounded else np.linalg.inv(upper))
         start = judged.start
         if judged.is_linear:
