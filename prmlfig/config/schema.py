@@ -209,7 +209,19 @@ Ranges = Annotated[
 ]
 
 
-class Predict(Section):
+CurvePart = Annotated[str, one_of(["band", "new", "draws"])]
+
+
+class CurveSettings(Section):
+    """What `predict` has in both kinds."""
+
+    truth: FormulaText | None = Field(default=None, description="A curve in the input, to draw for comparison.")
+    show: Annotated[list[CurvePart], listed(CurvePart)] | None = Field(
+        default=None, description="What goes with the mean; by default the band, and a new point's if there is noise."
+    )
+
+
+class Predict(CurveSettings):
     formula: FormulaText = Field(description="The curve, over one or two columns.")
     x: Inputs | None = Field(default=None, description="The columns to draw against; by default those of the formula.")
     y: FormulaText | None = Field(default=None, description="The data to draw beside it.")
@@ -353,7 +365,7 @@ def _new_rows(at: Any) -> Any:
     return at.tolist() if isinstance(at, np.ndarray) and at.dtype.kind != "M" else at
 
 
-class Regression(Section):
+class Regression(CurveSettings):
     """What is given is fixed, and what is left out maximises the evidence."""
 
     x: Annotated[list[Name], Field(min_length=1, max_length=most.INPUTS), listed(str)] | None = Field(

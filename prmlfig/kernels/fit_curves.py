@@ -110,8 +110,10 @@ def _curve(fit: Fit, axis: int) -> Curve:
     likelihood, rows = data.likelihood, some_rows(len(data))
     has_noise = np.all(np.greater(latent.noise, 0)) and fit.fitted.get("noise") != 0
     noisy = likelihood.interval(latent) if has_noise or likelihood.name == "poisson" else None
-    draws = _draws(fit, x, latent.mean) if fit.model.inputs == 1 else None
-    band = Band(likelihood.expected(latent), likelihood.response(_quantiles(latent)), noisy, draws)
+    has_draws = fit.model.inputs == 1 and "draws" in (fit.model.dataset.settings.show or ())
+    draws = _draws(fit, x, latent.mean) if has_draws else None
+    quantiles = likelihood.response(_quantiles(latent))
+    band = Band(likelihood.expected(latent), quantiles, noisy, draws, fit.model.dataset.truth_at(x))
     shown = data.take(rows)
     held_out = placed(at.x, at.y, at.columns) if at and at.y is not None else None
     return Curve(x, band, rows, placed(shown.x, shown.y, shown.columns), held_out)

@@ -55,6 +55,7 @@ class Dataset:
     mean: RowFormula
     noise: RowFormula | None  # None if it is fitted as one number, or if there is none
     spans: list[tuple[float, float]]
+    truth: RowFormula | None  # in the one input, with nothing to fit
 
     @property
     def headings(self) -> list[str]:
@@ -90,6 +91,9 @@ class Dataset:
         }
         return columns | dict(zip(self.settings.x or [], x.reshape(len(x), -1).T))
 
+    def truth_at(self, x: Array) -> Array | None:
+        return self.truth(np.empty(0), self.columns_at(x), len(x)) if self.truth else None
+
     def columns_on(self, table: Table) -> dict[str, Array]:
         """Those that `table` has. A name such as g=A is 1 on the rows where g is A."""
         parts = [name.partition("=") for name in self.observations.columns]
@@ -105,7 +109,7 @@ class Dataset:
 
 def load_dataset(config: KernelConfig, inputs: int) -> Dataset | None:
     settings, formulas = config.predict or Regression(), {}
-    for key in ("y", "mean", "noise"):
+    for key in ("y", "mean", "noise", "truth"):
         with blaming("predict", key):
             formulas |= {} if (text := getattr(settings, key)) is None else {key: parse(str(text))}
     named = set(formulas["y"].tree.names if "y" in formulas else ())
@@ -163,7 +167,9 @@ def load_dataset(config: KernelConfig, inputs: int) -> Dataset | None:
     spans = [data_range(values[np.isfinite(values)]) for values in (whole.columns[name].values for name in names)]
     observations = Observations(x, y, columns, likelihood, classes, table.row_numbers, y)
     none = RowFormula.fitted_to(number(0), {}, y, 1, {})
-    dataset = _with_mean(Dataset(data, settings, observations, none, None, spans), trees.get("mean", none.tree), config)
+    truth = _truth(formulas["truth"], binder, names) if "truth" in formulas else None
+    dataset = Dataset(data, settings, observations, none, None, spans, truth)
+    dataset = _with_mean(dataset, trees.get("mean", none.tree), config)
     return _with_noise(dataset, trees["noise"], config) if "noise" in trees else dataset
 
 
@@ -181,6 +187,18 @@ def _bound(key: str, formula: Formula, binder: Binder, inputs: list[str], config
                 meant = f"; did you mean {quoted(near[0])}?" if near else "."
                 formula.fail(f"'{name}' is no column{meant} To fit it, list it under `variables`", symbol(name))
     return tree
+
+
+def _truth(formula: Formula, binder: Binder, inputs: list[str]) -> RowFormula:
+    with blaming("predict", "truth"):
+        if len(inputs) > 1:
+            raise InputError("is a curve, so it needs one input")
+        tree = substitute(binder.bind(formula), {"x": node("column", name=inputs[0])})
+        if other := min({*tree.names, *columns_in(tree)} - {inputs[0]}, default=""):
+            formula.fail(f"'{other}' is not the input; write the curve in {inputs[0]} alone", symbol(other))
+        if any(here.op == "sum" for here in postorder(tree)):
+            raise InputError("this is worked out point by point, so it cannot sum over the rows")
+    return RowFormula.fitted_to(tree, {}, np.empty(0), 1, {})
 
 
 def _with_mean(dataset: Dataset, tree: Node, config: KernelConfig) -> Dataset:

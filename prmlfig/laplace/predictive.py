@@ -10,10 +10,10 @@ from prmlfig.laplace.predictor import Curve, Predictor
 from prmlfig.laplace.summaries import UNDEFINED
 from prmlfig.numerics import Array
 from prmlfig.numerics.importance import has_mean
-from prmlfig.numerics.prediction import LEVELS, Band, Map
+from prmlfig.numerics.prediction import LEVELS, Band, Map, some_rows
 
 DRAWS, DRAWS_ON_A_MAP = 8000, 1500  # shared out among the curves
-BOUNDARIES = 12
+BOUNDARIES, CURVES = 12, 6  # draws that a figure shows
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,7 @@ def _band(curve: Curve, x: Array) -> Band:
     if curve.noise:
         errors = np.random.default_rng(0).standard_normal((len(x), 1))
         noisy = _quantiles(values + curve.noise.on_rows(x) * errors)[[0, -1]]
+    draws = values[some_rows(len(values), CURVES)]
     quantiles, weights = _quantiles(values), np.full(len(x), 1 / len(x))
     values = np.where(np.isnan(values), quantiles[2], values)
     # A curve that stays within bounds has a mean, however few draws reach them.
@@ -59,7 +60,7 @@ def _band(curve: Curve, x: Array) -> Band:
     )
     probed = [np.nan_to_num(values[:, i] - quantiles[2, i]) for i in (0, values.shape[1] // 2, -1)]
     is_trusted = is_bounded or all(has_mean(weights, column) for column in probed)
-    return Band(values.mean(axis=0) if is_trusted else None, quantiles, noisy)
+    return Band(values.mean(axis=0) if is_trusted else None, quantiles, noisy, draws, curve.truth)
 
 
 def _quantiles(values: Array) -> Array:

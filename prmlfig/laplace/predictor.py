@@ -31,6 +31,7 @@ class Curve:
     level: str
     value: Program
     noise: Program | None
+    truth: Array | None
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Predictor:
 
 def parse_predict(settings: Predict | None) -> dict[str, Formula]:
     formulas = {}
-    for key in ("formula", "y", "noise") if settings else ():
+    for key in ("formula", "y", "noise", "truth") if settings else ():
         if (text := getattr(settings, key)) is not None:
             with blaming("predict", key):
                 formulas[key] = parse(text)
@@ -83,9 +84,13 @@ def build_predictor(
     table = binder.table
     if table is None:
         raise InputError("needs `data`, whose columns it is drawn against", ("predict",))
-    trees = {key: _bound(binder, key, formula, [] if key == "y" else names) for key, formula in formulas.items()}
+    trees = {
+        key: _bound(binder, key, formula, [] if key in ("y", "truth") else names) for key, formula in formulas.items()
+    }
     both = add(*(tree for key, tree in trees.items() if key != "y"))
     inputs, ranges = _inputs(settings, trees["formula"], binder, _factors(both, binder))
+    if "truth" in trees and len(inputs) > 1:
+        raise InputError("is a curve, so it needs one input", ("predict", "truth"))
     meanings, typical = _latent_meanings(both, binder, inputs[0])
     trees = {key: rewrite(tree, lambda here: meanings.get(here, here)) for key, tree in trees.items()}
     both = add(*(tree for key, tree in trees.items() if key != "y"))
@@ -118,8 +123,9 @@ def build_predictor(
         }
         on_grid = grid | {name: np.full(size, value) for name, value in values.items()}
         noise = Program(trees["noise"], names, on_grid) if "noise" in trees else None
+        truth = Program(trees["truth"], [], on_grid).on_rows(np.empty((1, 0)))[0] if "truth" in trees else None
         level = ", ".join(levels[codes[row]] for levels, codes in drawn.values())
-        curves.append(Curve(level, Program(trees["formula"], names, on_grid), noise))
+        curves.append(Curve(level, Program(trees["formula"], names, on_grid), noise, truth))
     y = np.broadcast_to(binder.on_rows(trees["y"]), len(table)) if "y" in trees else None
     held_levels = {name: factors[name][0][factors[name][1][row]] for name, row in held_rows.items()}
     points = Points(x, y, group)

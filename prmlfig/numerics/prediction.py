@@ -21,6 +21,7 @@ class Band(NamedTuple):
     quantiles: Array  # a row for each of LEVELS
     noisy: Array | None = None  # the 95% interval of a new point
     draws: Array | None = None  # a row each
+    truth: Array | None = None  # a curve to compare it with
 
 
 class Map(NamedTuple):

@@ -1,6 +1,6 @@
 """Data with a fitted function over it: a curve with bands in one input, a map in two."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -16,28 +16,41 @@ from prmlfig.plotting.marks import Style, dot
 from prmlfig.plotting.page import Page, handle
 from prmlfig.plotting.views.contour import contour_lines
 
+USUAL_PARTS = ("band", "new")
+BAND_OPACITY = 0.22
 
-def draw_band(page: Page, ax: Axes, name: str, x: Array, band: Band, style: Style, detail: int = 2) -> LegendKey:
-    """The mean as a line in `style`, or the median if it has no mean. `detail` counts the bands: 95%, then 50%."""
-    colour, translate, (low, lower, median, upper, high) = style["color"], page.translate, band.quantiles
+
+def parts_shown(show: Collection[str] | None) -> Collection[str]:
+    return USUAL_PARTS if show is None else show
+
+
+def draw_band(
+    page: Page, ax: Axes, name: str, x: Array, band: Band, style: Style, show: Collection[str] | None = None
+) -> LegendKey:
+    """The mean as a line in `style`, or the median if it has no mean; any true curve; and the parts in `show`."""
+    colour, translate, show = style["color"], page.translate, parts_shown(show)
+    low, lower, median, upper, high = band.quantiles
     page.plot(ax, f"{name} mean", x, median if band.mean is None else band.mean, **style, zorder=4)
     legend: list[tuple[Artist, str]] = [(handle(style), translate("median" if band.mean is None else "mean"))]
-    for share, ends, opacity in [(50, (lower, upper), 0.24), (95, (low, high), 0.16)][2 - detail :]:
-        ax.fill_between(x, *ends, color=(colour, opacity), linewidth=0, zorder=1.5, gid=f"{name} {share}%")
-        page.record(f"{name} {share}% low", x, ends[0])
-        page.record(f"{name} {share}% high", x, ends[1])
-        shown = 1 - (1 - opacity) * (1 - 0.16) if share == 50 else opacity
-        legend.append((Patch(facecolor=(colour, shown)), translate("{share}% band", share=share)))
-    if band.noisy is not None and detail:
+    if "band" in show:
+        ax.fill_between(x, low, high, color=(colour, BAND_OPACITY), linewidth=0, zorder=1.5, gid=f"{name} 95%")
+        for part, values in {"50% low": lower, "50% high": upper, "95% low": low, "95% high": high}.items():
+            page.record(f"{name} {part}", x, values)
+        legend.append((Patch(facecolor=(colour, BAND_OPACITY)), translate("{share}% band", share=95)))
+    if "new" in show and band.noisy is not None:
         edge = {"color": (colour, 0.75), "linewidth": 0.9 * page.stroke, "linestyle": (0, (5, 2.5))}
         for side, values in zip(("low", "high"), band.noisy):
             page.plot(ax, f"{name} new point {side}", x, values, **edge)
         legend.append((handle(edge), translate("95% for a new point")))
-    if band.draws is not None and detail == 2 and len(band.draws):
-        thin = {"color": (colour, 0.5), "linewidth": 0.7 * page.stroke}
+    if "draws" in show and band.draws is not None and len(band.draws):
+        thin = {"color": (colour, 0.6), "linewidth": 0.8 * page.stroke}
         for index, values in enumerate(band.draws):
             page.plot(ax, f"{name} draw {index + 1}", x, values, **thin)
         legend.append((handle(thin), translate("draws")))
+    if band.truth is not None:
+        true = {"color": page.colours.truth, "linewidth": 2.4 * page.stroke, "zorder": 3}
+        page.plot(ax, f"{name} truth", x, band.truth, **true)
+        legend.append((handle(true), translate("true curve")))
     return legend
 
 
@@ -77,6 +90,7 @@ def vertical_span(bands: Sequence[Band], y: Array | None) -> tuple[float, float]
     core: Array = np.quantile(finite, [0.05, 0.95]) if finite.size else np.zeros(1)
     if y is not None:
         core = np.append(core, y[np.isfinite(y)])
+    core = np.concatenate([core, *(band.truth[np.isfinite(band.truth)] for band in bands if band.truth is not None)])
     edges = np.append(edges[np.isfinite(edges)], core)
     reach = max(0.8 * np.ptp(core), float(np.ptp(np.quantile(edges, [0.2, 0.8]))))
     low, high = max(edges.min(), core.min() - reach), min(edges.max(), core.max() + reach)

@@ -87,6 +87,7 @@ JAPANESE = {
     "{share}% band": "{share}% 区間",
     "95% for a new point": "新しい観測の 95% 区間",
     "draws": "サンプル",
+    "true curve": "真の曲線",
     "probability ½": "確率 ½",
     "draws of the boundary": "決定境界のサンプル",
     "ln $Z$ on the window": "表示範囲での ln $Z$",

@@ -51,11 +51,8 @@ def test_a_curve_of_two_classes_is_high_at_the_class_that_its_axis_names():
     assert (curve[[0, -1]].round().tolist(), dots.tolist()) == ([1, 0], [1] * 6 + [0] * 6)
 
 
-def test_each_band_lies_as_far_above_the_mean_as_below_and_as_far_as_its_share_says():
+def test_the_band_lies_as_far_above_the_mean_as_below_and_as_far_as_its_share_says():
     run = prmlfig.kernel(data={"x": [1], "y": [2]}, kernel="1 + 0*x*x'", predict={"noise": 1}, style={"dpi": 20})
-    bands = {
-        band.get_gid(): band.get_paths()[0].vertices[:, 1] for band in run.figure("predictive").axes[0].collections
-    }
-    for share, z in ((50, 0.6745), (95, 1.96)):  # the posterior is N(1, ½) everywhere
-        edges = bands[f"kernel 1 {share}%"]
-        assert (edges.min(), edges.max()) == approx((1 - z / 2**0.5, 1 + z / 2**0.5), abs=1e-3)
+    (band,) = run.figure("predictive").axes[0].collections
+    edges = band.get_paths()[0].vertices[:, 1]  # the posterior is N(1, ½) everywhere
+    assert (edges.min(), edges.max()) == approx((1 - 1.96 / 2**0.5, 1 + 1.96 / 2**0.5), abs=1e-3)

@@ -127,7 +127,7 @@ def _draw_curve(page: Page, ax: Axes, entry: FigureNumbers, axis: int, curve: Cu
         legend.append((mark, translate("held out")))
     name = entry.name if entry.model.inputs == 1 else f"{entry.name} along x{axis + 1}"
     line = p_line(page) | ({"linewidth": page.stroke} if len(curve.x) > DETAILED else {})
-    legend += draw_band(page, ax, name, curve.x, curve.band, line)
+    legend += draw_band(page, ax, name, curve.x, curve.band, line, dataset.settings.show)
     if at and entry.at and at.y is None and len(at.x) <= MOST_MARKED and not is_moved:
         style = dot(page, "D", 6, page.colours.q)
         page.plot(ax, f"{name} at", at.x[:, 0], dataset.observations.likelihood.expected(entry.at), **style)

@@ -127,14 +127,15 @@ def _curves(
     (x,), points, count = predictor.axes, predictor.points, len(predictor.curves)
     plug_in = _plug_in(page) | {"zorder": 4.5}
     legend: list[tuple[Artist, str]] = []
-    detail = 2 if count == 1 else 1 if count <= MOST_BANDS else 0
+    assert result.config.predict
+    show = result.config.predict.show if count <= MOST_BANDS else ()
     for index, (curve, band, colour) in enumerate(
         zip(predictor.curves, prediction.bands[name], page.theme.palette(count))
     ):
         style, label = line_of(page, name), f"{curve_name(name)} {curve.level}".strip()
         if count > 1:
             style = {"color": tuple(colour[:3]), "linewidth": (1.8 if count <= MOST_NAMED else 0.8) * page.stroke}
-        key = draw_band(page, ax, label, x, band, style, detail)
+        key = draw_band(page, ax, label, x, band, style, show)
         if count <= MOST_BANDS:
             page.plot(ax, f"at the mode {curve.level}".strip(), x, prediction.at_mode[index], **plug_in)
         if points.y is not None:

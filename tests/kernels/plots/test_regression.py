@@ -42,7 +42,13 @@ def moments(data, x, size, length, noise):
 
 @cache
 def drawn():
-    return fit(sine(20), "0.64*rbf(x - x', l)", samples={"count": 200}, style={"dpi": 50})
+    return fit(
+        sine(20),
+        "0.64*rbf(x - x', l)",
+        predict={"show": ["band", "new", "draws"]},
+        samples={"count": 200},
+        style={"dpi": 50},
+    )
 
 
 def test_the_predictive_figure():
@@ -54,7 +60,7 @@ def test_the_predictive_figure():
     assert lines(figure, "kernel 1 new point high")[0].get_ydata() == approx(
         mean + 1.96 * np.hypot(sd, noise), abs=1e-4
     )
-    at, edge = figure.axes[0].collections[1].get_paths()[0].vertices.T
+    at, edge = figure.axes[0].collections[0].get_paths()[0].vertices.T
     assert np.abs(edge - np.interp(at, x, mean)) == approx(1.96 * np.interp(at, x, sd), abs=1e-4)
     draws = np.array([lines(figure, f"kernel 1 draw {i + 1}")[0].get_ydata() for i in range(200)])
     assert ((draws - mean) / sd).std(axis=0) == approx(1, abs=0.16)
@@ -172,8 +178,8 @@ def test_each_panel_has_its_own_evidence_in_the_caption():
 
 @pytest.mark.parametrize("kernel", ["matern12(x - x', 0.3)", "rbf(x - x', 0.1)"])
 def test_posterior_draws_fill_their_band_far_from_the_data_too(kernel):
-    settings = {"predict": {"noise": 0.2}, "range": [0, 2], "samples": {"count": 100}, "style": {"dpi": 20}}
-    run = fit(sine(8), kernel, **settings)
+    settings = {"range": [0, 2], "samples": {"count": 100}, "style": {"dpi": 20}}
+    run = fit(sine(8), kernel, predict={"noise": 0.2, "show": "draws"}, **settings)
     (found,), figure = run.result["predictive"], run.figure("predictive")
     draws = np.array([np.interp(run.x, *lines(figure, f"kernel 1 draw {i + 1}")[0].get_data()) for i in range(100)])
     assert np.sqrt(np.mean(((draws - found["mean"]) / found["sd"]) ** 2)) == approx(1, abs=0.08)
