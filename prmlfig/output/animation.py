@@ -8,6 +8,13 @@ from pathlib import Path
 from prmlfig.errors import InputError
 from prmlfig.output.files import write_all
 
+CONTROLS_HEIGHT = 76  # pixels that the player takes under the picture, with a label of one line
+
+
+def size_of(gif: bytes) -> tuple[int, int]:
+    width, height = struct.unpack("<HH", gif[6:10])
+    return width, height
+
 
 @dataclass(frozen=True, repr=False)
 class Animation:
@@ -23,7 +30,10 @@ class Animation:
         return write_all(Path(path).parent, {Path(path).name: content})[0]
 
     def _repr_html_(self) -> str:
-        width, height = struct.unpack("<HH", self.gif[6:10])
+        """The frame keeps the picture's shape at any width, with room for the controls."""
+        width, height = size_of(self.gif)
         page = self.html.replace("&", "&amp;").replace("'", "&#39;")
-        style = f"border:0;width:100%;max-width:{width}px;height:{height + 70}px"
-        return f"""<iframe sandbox="allow-scripts" style="{style}" srcdoc='{page}'></iframe>"""
+        room = f"max-width:{width}px;aspect-ratio:{width}/{height};padding-bottom:{CONTROLS_HEIGHT}px"
+        filling = "position:absolute;inset:0;width:100%;height:100%;border:0"
+        frame = f"""<iframe sandbox="allow-scripts" style="{filling}" srcdoc='{page}'></iframe>"""
+        return f'<div style="position:relative;box-sizing:content-box;width:100%;{room}">{frame}</div>'

@@ -1,9 +1,11 @@
 """Each format's encoder. The same figure gives the same bytes on every run."""
 
 import csv
+import hashlib
 import html
 import json
 import logging
+import re
 import shutil
 import subprocess
 import tempfile
@@ -23,7 +25,9 @@ from prmlfig.config.schema import Animation, Config
 from prmlfig.errors import InputError, PrmlfigError
 from prmlfig.numerics import Array
 from prmlfig.output import gif
+from prmlfig.output.animation import size_of
 from prmlfig.output.frames import to_png
+from prmlfig.output.plain_text import plain_text
 from prmlfig.plotting.page import Page
 from prmlfig.plotting.theme import Theme
 
@@ -39,6 +43,13 @@ def _png(page: Page) -> bytes:
 def _vector(format: str, date_key: str, page: Page) -> bytes:
     page.figure.savefig(file := BytesIO(), format=format, metadata={date_key: None}, dpi=max(page.figure.dpi, 300))
     return file.getvalue()
+
+
+def _svg(page: Page) -> bytes:
+    """Every id begins with a digest of the picture, so that several pictures can share a web page."""
+    svg = _vector("svg", "Date", page)
+    prefixed = rb"\g<0>f" + hashlib.sha256(svg).hexdigest()[:6].encode() + b"-"
+    return re.sub(rb"<\w[^>]*>", lambda tag: re.sub(rb' id="|url\(#|href="#', prefixed, tag[0]), svg)
 
 
 def _csv(page: Page) -> bytes:
@@ -58,6 +69,7 @@ class Movie:
     """An animation's encoded frames, and when each is shown."""
 
     name: str
+    title: str
     frames: Sequence[bytes]
     labels: Sequence[str]
     config: Config
@@ -89,16 +101,19 @@ def _gif(movie: Movie) -> dict[str, bytes]:
 def _html(movie: Movie) -> dict[str, bytes]:
     """The GIF itself, which player.js takes apart. Users' text goes in escaped, as data and never as markup."""
     folder, theme = Path(__file__).parent, Theme(movie.config)
+    size = size_of(movie.frames[0])
     data = {
+        "size": size,
         "sizes": [len(frame) for frame in movie.frames],
-        "labels": movie.labels,
+        "labels": [plain_text(label) for label in movie.labels],
         "durations": movie.durations(1000),
         "loop": movie.settings.loop,
         "words": [theme.translate("Play"), theme.translate("Pause")],
     }
     page = Template((folder / "player.html").read_text("utf-8")).substitute(
         language=movie.config.style.language,
-        title=html.escape(movie.config.title or movie.name),
+        title=html.escape(plain_text(movie.title) or movie.name),
+        width=size[0],
         background=theme.preset.background,
         ink=theme.preset.ink,
         gif=b64encode(_gif(movie)[f"{movie.name}.gif"]).decode(),
@@ -156,7 +171,7 @@ class AnimationFormat:
 
 STILLS: dict[str, Callable[[Page], bytes]] = {
     "png": _png,
-    "svg": partial(_vector, "svg", "Date"),
+    "svg": _svg,
     "pdf": partial(_vector, "pdf", "CreationDate"),
     "csv": _csv,
 }

@@ -27,6 +27,11 @@ class Task(NamedTuple):
     parts: int = 1
 
 
+class Drawn(NamedTuple):
+    title: str
+    pieces: list[tuple[str, bytes]]  # a still under the name of each format, or a run of frames under their labels
+
+
 @dataclass
 class Renderer:
     config: Config
@@ -34,18 +39,17 @@ class Renderer:
     animations: dict[str, tuple[FrameRenderer, gif.Encoder | None]] = field(default_factory=dict)
 
     @np.errstate(all="ignore")
-    def __call__(self, task: Task) -> list[tuple[str, bytes]]:
-        """A still under the name of each format, or a run of frames under their labels."""
+    def __call__(self, task: Task) -> Drawn:
         if task.name not in ANIMATED:
             page = self.draw(task.name)
-            return [(format, STILLS[format](page)) for format in self.config.formats]
+            return Drawn(page.title, [(format, STILLS[format](page)) for format in self.config.formats])
         if task.name not in self.animations:
             self.animations = {task.name: self._set_up(task.name)}
         renderer, encoder = self.animations[task.name]
         indices = range(renderer.count * task.part // task.parts, renderer.count * (task.part + 1) // task.parts)
         with renderer.page.figure.styled():
             frames = encoder.frames(indices) if encoder else [renderer.png(index) for index in indices]
-        return [(renderer.scene.labels[index], frame) for index, frame in zip(indices, frames)]
+        return Drawn(renderer.page.title, [(renderer.scene.labels[i], frame) for i, frame in zip(indices, frames)])
 
     def _set_up(self, name: str) -> tuple[FrameRenderer, gif.Encoder | None]:
         page, format = self.draw(name), self.config.animation.format
@@ -78,10 +82,11 @@ def render(
     done = dict(progress(parallel.each(Renderer(config, draw), tasks, jobs), len(tasks)))
     rendered: Rendered = {}
     for name in names:
-        pieces = [piece for task in tasks if task.name == name for piece in done[task]]
+        drawn = [done[task] for task in tasks if task.name == name]
+        pieces = [*part.pieces for part in drawn]
         if name in moving:
             labels, contents = zip(*pieces)
-            rendered[name] = Movie(name, contents, labels, config)
+            rendered[name] = Movie(name, drawn[0].title, contents, labels, config)
         else:
             rendered |= {f"{name}.{format}": content for format, content in pieces}
     return rendered

@@ -41,7 +41,6 @@ class Layout:
         top -= 0.6 * em
         if title:
             heading = figure.suptitle(title, y=top / height, fontsize=1.25 * self.font)
-            heading.set_in_layout(False)  # it gets its room here
             top -= self._fit(heading, room).get_window_extent().height + 0.4 * em
         if caption:
             note = figure.text(0.5, bottom / height, caption, ha="center", va="bottom")

@@ -49,6 +49,7 @@ class Page:
     font: float  # in points
     unit: float  # marks scale with the text
     stroke: float  # so do lines, unless their width is given
+    title = ""
     places: Sequence[Bbox] = ()  # of the panels, if they need no laying out
     has_margins = True  # for a title, a readout, a legend and a caption of its own
 
@@ -171,7 +172,7 @@ class Page:
         aside: bool = False,
     ) -> None:
         """Lay the page out, once. `aside` puts the readout and the legend to the right of the panels."""
-        title = title if self.theme.config.title is None else self.theme.config.title
+        self.title = title = title if self.theme.config.title is None else self.theme.config.title
         caption = caption if self.theme.config.caption is None else self.theme.config.caption
         Layout(self.figure, self.colours, self.font, self.counted, self.places).apply(
             title, legend, caption, readout, aside
