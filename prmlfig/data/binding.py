@@ -15,18 +15,11 @@ from prmlfig.formula.distributions import DISTRIBUTIONS
 from prmlfig.formula.graph import Node, add, columns_in, node, number, postorder, rewrite, substitute, symbol
 from prmlfig.formula.lower import PI, internal
 from prmlfig.formula.parse import Formula
+from prmlfig.formula.primitives import COMPARISONS
 from prmlfig.formula.program import Program
 from prmlfig.numerics import Array
 
 ROW = "row"  # as an index, the row's own place
-COMPARISONS = {
-    "<": np.less,
-    "<=": np.less_equal,
-    ">": np.greater,
-    ">=": np.greater_equal,
-    "==": np.equal,
-    "!=": np.not_equal,
-}
 
 
 def element(name: str, level: str) -> str:

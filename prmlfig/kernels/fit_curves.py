@@ -79,7 +79,8 @@ def components(fit: Fit) -> list[Component]:
     parts: list[tuple[str | None, Callable[[Array], Latent]]] = []
     if dataset.has_varying_mean:
         parts.append((None, lambda x: posterior.prior_mean(dataset.columns_at(x), len(x))))
-    for index, label in list(enumerate(fit.given.terms)) or [(None, fit.settings.formula or fit.kernel.name)]:
+    terms: list[tuple[int | None, str]] = list(enumerate(fit.given.terms))
+    for index, label in terms or [(None, fit.settings.formula or fit.kernel.name)]:
         parts.append((label, partial(posterior.component, term=index)))
     start, found = _first_points(fit, box, 0), []
     for name, function in parts:
@@ -137,7 +138,7 @@ def _points_needed(fit: Fit, box: Array) -> int:
 def _first_points(fit: Fit, box: Array, axis: int) -> Array:
     """`grid` of them, or as many as no period can hide between."""
     if fit.config.grid:
-        return np.linspace(*box[:, axis], fit.config.grid)
+        return np.linspace(float(box[0, axis]), float(box[1, axis]), fit.config.grid)
     needed = _points_needed(fit, box) if fit.model.inputs == 1 else 0
     return _with_rows(fit, box, axis, int(np.clip(2 * needed, FEWEST_POINTS, MOST_POINTS // 2)))
 
@@ -145,7 +146,7 @@ def _first_points(fit: Fit, box: Array, axis: int) -> Array:
 def _with_rows(fit: Fit, box: Array, axis: int, count: int) -> Array:
     """Even points, and the rows' if they are few: the band narrows at each, perhaps to nothing."""
     assert fit.posterior
-    even, x = np.linspace(*box[:, axis], count), fit.posterior.evidence.data.x
+    even, x = np.linspace(box[0, axis], box[1, axis], count), fit.posterior.evidence.data.x
     return np.union1d(even, x[inside(x, box), axis]) if len(x) <= FEW_ROWS else even
 
 

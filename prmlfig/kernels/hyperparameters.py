@@ -106,7 +106,7 @@ def _from_starts(evidence: Evidence, points: Array, box: Array) -> list[Maximum]
     if len(evidence.data) > SUBSET / 2:
         return _searches(evidence, _promising(evidence, points, SPARSE_STRIDE), box)
     reach = (hull(points) + np.array([[-REACH], [REACH]]) / 2).clip(*box)
-    wide = np.random.default_rng(0).uniform(*reach, (2 * len(points), box.shape[1]))
+    wide = np.random.default_rng(0).uniform(reach[0], reach[1], (2 * len(points), box.shape[1]))
     chosen = [*_promising(evidence, some, DENSE_STRIDE) for some in (points, wide)]
     return _searches(evidence, np.array(chosen), box)
 
@@ -195,7 +195,8 @@ def _is_quieter(evidence: Evidence, peak: Maximum, other: Maximum) -> bool:
 def _promising(evidence: Evidence, points: Array, stride: int) -> Array:
     """The best starts often share a basin, so some come from further down."""
     order, best = np.argsort([-evidence.value(point) for point in points], kind="stable"), 1 + points.shape[1]
-    return points[[*order[:best], *order[best : len(order) // 2 : stride]]]
+    chosen: list[int] = order[:best].tolist() + order[best : len(order) // 2 : stride].tolist()
+    return points[chosen]
 
 
 class _Scan(NamedTuple):

@@ -35,7 +35,8 @@ def intervals(optima: Optima, posterior: Posterior) -> dict[str, Array | None]:
     lines = np.array([_on_line(evidence, point + axis) for axis in np.eye(len(point))]).reshape(len(point), len(point))
     centres = _on_line(evidence, point)
     sds = np.linalg.norm((lines - centres).T @ factor, axis=1)
-    ends = centres[:, None] + np.outer(sds, NORMAL_QUANTILES[[0, -1]])
+    reach: Array = sds * float(NORMAL_QUANTILES[-1])
+    ends: Array = np.column_stack([centres - reach, centres + reach])
     ends[_is_positive(evidence)] = np.exp(ends[_is_positive(evidence)])
     found = {name: pair if known else None for name, pair, known in zip(names, ends, is_known)}
     if evidence.solves_mean:
@@ -70,6 +71,6 @@ def _is_positive(evidence: Evidence) -> Array:
 def _on_line(evidence: Evidence, point: Array) -> Array:
     """Each name's value, or its logarithm if it is positive."""
     parts, values = evidence.split(point), point.copy()
-    mean = [] if evidence.solves_mean else evidence.mean.values(parts.mean)
+    mean = np.empty(0) if evidence.solves_mean else evidence.mean.values(parts.mean)
     values[evidence.signed] = [*mean, *(evidence.noise.values(parts.noise) if evidence.noise else [])]
     return values

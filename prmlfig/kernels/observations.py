@@ -108,7 +108,8 @@ class Dataset:
 
 
 def load_dataset(config: KernelConfig, inputs: int) -> Dataset | None:
-    settings, formulas = config.predict or Regression(), {}
+    settings = config.predict or Regression()
+    formulas: dict[str, Formula] = {}
     for key in ("y", "mean", "noise", "truth"):
         with blaming("predict", key):
             formulas |= {} if (text := getattr(settings, key)) is None else {key: parse(str(text))}

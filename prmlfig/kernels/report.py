@@ -15,6 +15,7 @@ from prmlfig.table import table
 
 USUAL_DIGITS, MOST_DIGITS = 4, 12
 PRINTED_ROWS = 12
+RIVAL = 10  # in ln evidence: an optimum further below the best is no other reading of the data
 
 
 def label_of(entry: FigureNumbers) -> str:
@@ -136,7 +137,7 @@ def _notes(entry: FigureNumbers) -> Iterator[str]:
         )
     elif entry.log_evidence is None:
         yield "n/a: with no noise, some rows determine the others."
-    elif others := entry.optima.found[1:]:
+    elif others := [other for other in entry.optima.found[1:] if other.log_evidence > entry.log_evidence - RIVAL]:
         yield f"The evidence has a lower optimum too, with ln evidence {others[0].log_evidence:.4f}."
     if not entry.is_unbounded and (
         lacking := [name for name, ends in entry.intervals.items() if ends is None and name not in entry.optima.limits]

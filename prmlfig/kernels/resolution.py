@@ -39,9 +39,9 @@ def points_needed(function: Function, box: Array) -> int:
 
 def _spread_over(box: Array, sides: int) -> Array:
     """In more than two inputs, as many points as a plane would get, at random."""
-    return (
-        lattice(box, sides) if box.shape[1] <= 2 else np.random.default_rng(0).uniform(*box, (sides**2, box.shape[1]))
-    )
+    if box.shape[1] <= 2:
+        return lattice(box, sides)
+    return np.asarray(np.random.default_rng(0).uniform(box[0], box[1], (sides**2, box.shape[1])))
 
 
 def find_fault(function: Function, box: Array, needed: int) -> str | None:

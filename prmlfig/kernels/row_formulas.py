@@ -82,7 +82,7 @@ class RowFormula:
         return values
 
     def __call__(self, coordinates: Array, columns: Columns, rows: int) -> Array:
-        return self._on_rows(coordinates[None], columns, rows)[0]
+        return np.asarray(self._on_rows(coordinates[None], columns, rows)[0])
 
     def slopes(self, coordinates: Array, columns: Columns, rows: int) -> Array:
         """By each coordinate, a column each."""

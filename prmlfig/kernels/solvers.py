@@ -115,13 +115,17 @@ class Weights(Whitening):
     def __init__(self, covariance: Covariance, x: Array, noise: Array, targets: Array, design: Design) -> None:
         self.covariance, self.x, self.noise, self.targets, self.design = covariance, x, noise, targets, design
         size, count = design.matrix.shape[1], targets.shape[1]
-        stacked = np.vstack([np.hstack([design.matrix, targets]) / noise[:, None], np.eye(size + count, size + count)])
+        beside: Array = np.hstack([design.matrix, targets])
+        scaled: Array = beside / noise[:, None]
+        stacked: Array = np.vstack([scaled, np.eye(size + count)])
         stacked[len(x) + size :] = 0
         if not np.isfinite(stacked).all():
             raise np.linalg.LinAlgError
         upper = np.asarray(np.linalg.qr(stacked, mode="r"))
         self.factor = solve_lower(upper[:size, :size].T, np.eye(size)).T  # of the weights' covariance
-        self.weights, self.whitened = self.factor @ upper[:size, size:], upper[size:, size:]
+        projected: Array = upper[:size, size:]
+        self.weights: Array = self.factor @ projected
+        self.whitened: Array = upper[size:, size:]
         pivots: Array = abs(upper.diagonal()[:size])
         self.log_determinant = 2 * float(np.log(pivots).sum() + np.log(noise).sum())
 

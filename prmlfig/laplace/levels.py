@@ -59,7 +59,7 @@ def ordered_levels(latent: Latent, fit: LatentFit, quantities: Sequence[Quantity
         order, finite = np.argsort(quantiles[:, 2], kind="stable"), quantiles[np.isfinite(quantiles)]
         ends = np.array([finite.min(), finite.max()]) + MARGIN * np.ptp(finite) * np.array([-1, 1])
         if name in latent.populations:  # its shape should show, even if the few levels lie close together
-            far = np.linspace(*(ends + np.ptp(ends) * np.array([-1, 1])), POINTS)
+            far = np.linspace(2 * ends[0] - ends[1], 2 * ends[1] - ends[0], POINTS)
             heights = latent.populations[name].density(mode, far)
             held = np.append(far[heights > SHOULDER * heights.max()], ends)
             ends = np.array([held.min(), held.max()])

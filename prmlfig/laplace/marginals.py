@@ -61,10 +61,11 @@ class Marginals:
                 values = reference.exact_marginal(i, u, None if name == "p" else self.fit.approximation(name).q)
             if values is None:
                 values = density.curve(self._estimates(name, [i]), u)
-            curves[name] = (
-                x,
-                np.nan_to_num(values / (1 if self.scales else np.exp(transform.log_jacobian(x))), posinf=0),
-            )
+            if not self.scales:
+                jacobian: Array = np.exp(transform.log_jacobian(x))
+                values = values / jacobian
+            finite: Array = np.nan_to_num(values, posinf=0)
+            curves[name] = x, finite
         return curves
 
     def pair(self, name: str, i: int, j: int) -> tuple[Array, Array, Array]:

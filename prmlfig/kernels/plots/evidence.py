@@ -23,7 +23,7 @@ def evidence(result: KernelResult, page: Page) -> None:
     ][:MOST_PANELS]
     endless = page.translate("it grows without end\nas the noise falls")
     if not shown:
-        draw_absence(page, *page.panels((5, 2.5)), endless)
+        draw_absence(page, page.panels((5, 2.5))[0], endless)
         page.finish(page.translate("The evidence has no bound"))
         return
     label, notes, has_others = page.translate("ln evidence"), [], False

@@ -1,5 +1,7 @@
 """The data, and the Gaussian process given them."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -79,7 +81,8 @@ def _curves(result: KernelResult, page: Page) -> tuple[LegendKey, list[str]]:
     shown = every[:MOST_SLICES]
     is_detailed = any(len(curve.x) > DETAILED for *_, curve in shown)
     panels = page.flowing(len(shown), (3.9, 2.9) if inputs > 1 else (6.6 if is_detailed else 5.2, 3.7))
-    span, legend = _span(result, [curve for *_, curve in shown]), []
+    span = _span(result, [curve for *_, curve in shown])
+    legend: list[tuple[Artist, str]] = []
     for ax, (entry, axis, curve) in zip(panels, shown):
         legend = max(legend, _draw_curve(page, ax, entry, axis, curve), key=len)
         ax.set(xlim=curve.x[[0, -1]], ylim=_limits(entry) or span)
@@ -114,7 +117,7 @@ def _draw_curve(page: Page, ax: Axes, entry: FigureNumbers, axis: int, curve: Cu
     x, is_moved = dataset.observations.x[curve.rows, axis], entry.model.inputs > 1 or bool(dataset.held)
     legend: list[tuple[Artist, str]] = []
     if curve.y is None:
-        rug = {"marker": "|", "linestyle": "none", "color": (page.colours.ink, 0.4)}
+        rug: dict[str, Any] = {"marker": "|", "linestyle": "none", "color": (page.colours.ink, 0.4)}
         ax.plot(x, np.full(len(x), 0.02), transform=ax.get_xaxis_transform(), gid="inputs", **rug)
         legend.append((handle(rug), translate("the data's inputs")))
     else:
@@ -162,7 +165,7 @@ def _maps(result: KernelResult, page: Page) -> tuple[LegendKey, list[str]]:
             label_input(page, model, ax.xaxis, 0)
             label_input(page, model, ax.yaxis, 1)
         if model.at:
-            mark = draw_points(page, own[-1], *model.at.x.T, page.colours.q, "s", name="at")
+            mark = draw_points(page, own[-1], model.at.x[:, 0], model.at.x[:, 1], page.colours.q, "s", name="at")
             legend = [*legend, (mark, translate("predicted" if model.at.y is None else "held out"))]
     return legend, [] if classes or len(result.numbers) > 1 else [heading(page, result.numbers[0]) + "."]
 

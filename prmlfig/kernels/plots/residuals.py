@@ -1,5 +1,7 @@
 """Each row against its prediction from the others."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
@@ -70,7 +72,7 @@ def _draw_calibration(page: Page, ax: Axes, name: str, found: Residuals) -> Lege
     ax.plot([0, 100], [0, 100], color=page.colours.faint, linewidth=0.8 * page.stroke)
     page.plot(ax, f"{name} calibration", percent, 100 * found.held, **style, clip_on=False)
     ax.set(xlim=(0, 100), ylim=(0, 100), xlabel=translate("band (%)"), ylabel=translate("rows within it (%)"))
-    small = {"fontsize": 0.85 * page.font, "color": page.colours.faint}
+    small: dict[str, Any] = {"fontsize": 0.85 * page.font, "color": page.colours.faint}
     for text in (
         ax.text(4, 96, translate("too wide"), ha="left", va="top", **small),
         ax.text(96, 4, translate("too narrow"), ha="right", va="bottom", **small),

@@ -133,4 +133,7 @@ class Reference(ABC):
 def total_variation(weights: Array, log_p: Array, log_q: Array) -> float:
     """E_p[max(0, 1 − q/p)], from weighted draws of p."""
     live = weights > 0
-    return float(np.clip(weights[live] @ -np.expm1(np.minimum(log_q[live] - log_p[live], 0)), 0, 1))
+    log_ratio: Array = log_q[live] - log_p[live]
+    shortfall: Array = -np.expm1(log_ratio.clip(max=0))
+    total = float(weights[live] @ shortfall)
+    return float(np.clip(total, 0, 1))

@@ -128,7 +128,8 @@ class QuadratureReference(Reference):
             return None
         ends = []
         for u, density in map(self.marginal, range(2)):
-            cells: Array = np.diff(u) * (density[1:] + density[:-1])
+            sums: Array = density[1:] + density[:-1]
+            cells: Array = np.diff(u) * sums
             masses = np.append(0, cells.cumsum())
             ends.append(np.interp([0.01, 0.99], masses / masses[-1], u))
         is_lone = len(self.modes) == 1  # other peaks are framed, or left out, for themselves
