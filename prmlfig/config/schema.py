@@ -184,6 +184,7 @@ class Variable(Section):
     range: Range | None = Field(default=None, description="What the picture shows.")
     support: Support = Field(default=(-np.inf, np.inf), description="Where the density lives.")
     transform: Annotated[str, one_of(TRANSFORMS)] = "none"
+    truth: Number | None = Field(default=None, description="The value that made the data, to be marked.")
     label: Text | None = None
 
 

@@ -18,8 +18,11 @@ from prmlfig.laplace.predictive import Prediction, predict
 from prmlfig.laplace.scores import Check
 from prmlfig.laplace.search import SearchResult
 from prmlfig.laplace.summaries import Quantity, reasons, summarise
+from prmlfig.laplace.update import Factors, Field, PriorAndMarginal, Update
 from prmlfig.laplace.window import around_path
 from prmlfig.numerics import Array
+from prmlfig.numerics.distribution import Distribution
+from prmlfig.numerics.gaussian import Gaussian
 from prmlfig.numerics.regions import Polyline
 from prmlfig.transforms import LINEAR, Scales
 
@@ -143,18 +146,71 @@ class FigureNumbers:
             return None
         grid, approximations = self.grid, self.fit.approximations
         shares = SHARES if len(approximations) == 1 else SHARES[1:2]  # more would be a tangle
-        is_in_u = bool(self.scales)
-        stretch = 0 if is_in_u else self.model.target.log_jacobian(self.model.target.to_x(grid.u))
-        levels = grid.reference.levels(shares, None, is_in_u)
-        log_p = grid.log_p + grid.log_z if self.model.latent else -grid.energy - stretch
-        contours = {"p": (np.fmax(log_p, levels.min() - 50), levels)}
-        for approximation in approximations:
-            contours[approximation.name] = (
-                approximation.q.log_pdf(grid.u) - stretch,
-                grid.reference.levels(shares, approximation.q, is_in_u),
-            )
+        contours = {"p": self._contours(shares, None)}
+        contours |= {approximation.name: self._contours(shares, approximation.q) for approximation in approximations}
         marginals = Marginals(self.pictured, self.scales)
         return Regions(shares, contours, [marginals.single(i, grid.window[:, i]) for i in range(2)])
+
+    def _contours(self, shares: tuple[float, ...], q: Distribution | None) -> tuple[Array, Array]:
+        """A log density on the grid, p's unless `q` is given, and the levels that enclose `shares` of it."""
+        grid, is_in_u = self.grid, bool(self.scales)
+        stretch = 0 if is_in_u else self.model.target.log_jacobian(self.model.target.to_x(grid.u))
+        levels = grid.reference.levels(shares, q, is_in_u)
+        if q is not None:
+            return q.log_pdf(grid.u) - stretch, levels
+        log_p = grid.log_p + grid.log_z if self.model.latent else -grid.energy - stretch
+        return np.fmax(log_p, levels.min() - 50), levels
+
+    @cached_property
+    def regions_of_factorized(self) -> list[tuple[Array, Array] | None]:
+        """Of p; and of the factorized Gaussians, if they exist, of least KL(q‖p) and of least KL(p‖q) (PRML 10.17)."""
+        check = self.pictured.laplace.check
+        narrow = next((other.q for other in self.fit.approximations if other.name == "factorized"), None)
+        wide = None
+        if check.mean is not None and check.covariance is not None:
+            wide = Gaussian.from_factor(check.mean, np.diag(np.sqrt(np.diag(check.covariance))))
+        return [self._contours(SHARES, None), *(self._contours(SHARES, q) if q else None for q in (narrow, wide))]
+
+    @cached_property
+    def prior(self) -> Field:
+        return self._factors.prior(self._factors.prior_window())
+
+    @cached_property
+    def likelihood(self) -> Field:
+        if self.model.bayes.is_sequential:
+            return self._factors.likelihood(self.search.window, of_last_row=True)
+        return self._factors.likelihood(self._factors.joint_window(self.search.window, with_prior=False))
+
+    @cached_property
+    def update(self) -> Update | None:
+        """None if one picture cannot hold every variable."""
+        if not self.model.is_plane:
+            return None
+        # A wider window would change a p that is normalised on it.
+        grid = self.grid if self.grid.is_windowed else self._grid_over(self._factors.joint_window(self.search.window))
+        return Update(self._factors.prior(grid.window), self._factors.likelihood(grid.window), Field(grid.axes, grid.p))
+
+    @cached_property
+    def priors_and_marginals(self) -> dict[str, PriorAndMarginal]:
+        """What `update` shows otherwise: the variables that `marginals` lists, or else the first few."""
+        if self.model.is_plane:
+            return {}
+        names, chosen = self.model.names, set(self.model.config.marginals or [])
+        listed = [name for name in names if {name, name.partition("[")[0]} & chosen]
+        spans = {own.name: _span(own) for own in self.quantities if own.name in names and own.under}
+        posterior = np.transpose([spans.get(name, ends) for name, ends in zip(names, self.search.window.T)])
+        window = Factors(self.model, self.fit, LINEAR).joint_window(posterior, with_likelihood=False)
+        known = "p" if "p" in self.pictured.measured else "laplace"
+        marginals, drawn_as = Marginals(self.pictured), "nested" if self.is_p_withheld and known == "p" else known
+        found = {}
+        for name in (listed or names)[:MOST_DENSITIES]:
+            x, posterior = marginals.single(names.index(name), window[:, names.index(name)], [known])[known]
+            found[name] = PriorAndMarginal(x, self.model.bayes.marginal_prior(name, x), drawn_as, posterior)
+        return found
+
+    @property
+    def _factors(self) -> Factors:
+        return Factors(self.model, self.fit, self.scales)
 
     @cached_property
     def log_densities(self) -> dict[str, Array]:

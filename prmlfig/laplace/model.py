@@ -17,6 +17,7 @@ from prmlfig.formula.graph import ZERO, Node, add, node, substitute, symbol
 from prmlfig.formula.latex import level_label, name_to_latex
 from prmlfig.formula.parse import Formula, parse
 from prmlfig.formula.program import Program
+from prmlfig.laplace.bayes import Bayes
 from prmlfig.laplace.evidence import PriorMass, latent_prior_mass, prior_mass
 from prmlfig.laplace.hierarchy import advising, latent_advice
 from prmlfig.laplace.hints import read_hints
@@ -33,6 +34,8 @@ from prmlfig.numerics import Array
 from prmlfig.subject import Checked, Slips, require_no_slips
 from prmlfig.transforms import TRANSFORMS, Transform
 
+NEEDS_FACTORIZED = "needs `approximations: [factorized]`"
+
 
 @dataclass(frozen=True)
 class Model(Checked[LaplaceConfig]):
@@ -47,6 +50,7 @@ class Model(Checked[LaplaceConfig]):
     slips: Slips
     latent: Latent | None
     advice: str  # for when the fit is poor or refused
+    bayes: Bayes
 
     @property
     def idle(self) -> list[str]:
@@ -89,8 +93,7 @@ class Model(Checked[LaplaceConfig]):
     @property
     def usual_repeated(self) -> str:
         """The figure that a series repeats, unless it is told another."""
-        is_plane = len(self.names) <= 2 and not self.latent
-        return "predictive" if self.config.predict else "approximation" if is_plane else "marginals"
+        return "predictive" if self.config.predict else "approximation" if self.is_plane else "marginals"
 
     @property
     def obstacles(self) -> dict[str, str]:
@@ -101,7 +104,38 @@ class Model(Checked[LaplaceConfig]):
             for name, spec in LAPLACE_FIGURES.items()
         }
         obstacles |= dict.fromkeys(["levels", "conditionals"], "" if self.latent else "needs `latent`")
+        obstacles |= {name: obstacles[name] or lack for name, lack in self._lacks.items()}
         return obstacles | {"predictive": "" if self.config.predict else "needs `predict`"}
+
+    @property
+    def is_plane(self) -> bool:
+        """Whether one picture can hold every variable."""
+        return len(self.names) <= 2 and not self.latent
+
+    @property
+    def _lacks(self) -> dict[str, str]:
+        """What some figures need of the formula, and it does not have."""
+        mass, bayes = self.prior_mass, self.bayes
+        prior = f"needs proper priors: {mass.reason}" if mass.log is None else ""
+        if not prior and self.latent and bayes.priors.keys() < {*self.names}:
+            prior = "needs priors that do not depend on the latent variables"
+        if self.latent:
+            likelihood = "cannot integrate out the latent variables"
+        elif not (mass.has_priors or self.data):
+            likelihood = "needs `data` or a prior, to tell it from f"
+        else:
+            likelihood = "" if bayes.log_likelihood().names else "needs a likelihood, but every term is a prior"
+        is_by_row = bool(likelihood) or not bayes.is_sequential or bayes.is_sum_over_rows
+        return {
+            "prior": prior,
+            "likelihood": likelihood if is_by_row else "of the last row needs a ln f that is a sum over the rows",
+            "update": (prior or likelihood) if self.is_plane else "" if mass.has_priors else prior,
+            "factorized": "" if {"factorized", "all"} & {*self.config.approximations} else NEEDS_FACTORIZED,
+        }
+
+    def sequential(self) -> Model:
+        """As one step of learning row by row."""
+        return replace(self, bayes=replace(self.bayes, is_sequential=True))
 
     def without_marginals_of(self, owners: Collection[str]) -> Model:
         """So that a joint fit shows the same marginals as a nested one beside it, which has `owners` integrated out."""
@@ -201,7 +235,8 @@ def build_model(config: LaplaceConfig, start: Sequence[float] | None = None, is_
     predictor = build_predictor(config.predict, predicting, binder, names) if config.predict else None
     mass = latent_prior_mass(priors, log_f, columns) if latent else prior_mass(priors, log_f, columns, target)
     config = config.model_copy(update={"variables": listed, **shown})
-    model = Model(config, formula, target, derived, labels, data, predictor, mass, slips, latent, advice)
+    bayes = Bayes(log_f, names, columns, priors.bounds[:, [priors.names.index(name) for name in names]])
+    model = Model(config, formula, target, derived, labels, data, predictor, mass, slips, latent, advice, bayes)
     _require_feasible(model)
     return model
 
@@ -344,7 +379,7 @@ def _variable(name: str, entry: schema.Variable) -> Variable:
         )
     if entry.range and (entry.range[1] <= low or entry.range[0] >= high):
         raise InputError(f"lies outside the support [{low:g}, {high:g}]", ("variables", name, "range"))
-    return Variable(name, transform, entry.start, entry.range)
+    return Variable(name, transform, entry.start, entry.range, entry.truth)
 
 
 def _transformed(log_f: Node, variables: Sequence[Variable]) -> Node:

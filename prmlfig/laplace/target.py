@@ -45,6 +45,7 @@ class Variable:
     transform: Transform
     start: float | None = None
     range: tuple[float, float] | None = None
+    truth: float | None = None
 
     @property
     def support(self) -> tuple[float, float]:

@@ -60,6 +60,8 @@ class SeriesModel(Checked[LaplaceConfig | KernelConfig]):
             model.without_marginals_of(latent) if latent and isinstance(model, laplace.Model) else model
             for model in self.models
         ]
+        if self.key == ("rows",):
+            self.models = [model.sequential() if isinstance(model, laplace.Model) else model for model in self.models]
         self.config = validate(
             kind, values[0].settings.tree | {key: settings.tree.get(key) for key in ("vary", "figures")}
         )

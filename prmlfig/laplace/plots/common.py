@@ -19,7 +19,7 @@ from prmlfig.laplace.marginals import Curves
 from prmlfig.laplace.result import LaplaceResult
 from prmlfig.numerics import Array
 from prmlfig.plotting.layout import LegendKey
-from prmlfig.plotting.marks import Style, draw_p, headroom, p_line, q_line
+from prmlfig.plotting.marks import Style, dot, draw_p, headroom, p_line, q_line
 from prmlfig.plotting.page import Page, handle
 from prmlfig.plotting.views.choice import ELEVATION, make_view
 from prmlfig.plotting.views.contour import Box, ContourView, contour_lines
@@ -77,6 +77,19 @@ def view_of(
     elevation = ENERGY_ELEVATION if axis == "energy" else ELEVATION
     box = Box(grid.axes, [*labels(result), label], grid.scales, result.config.limits.get(axis, span))
     return make_view(page, ax, box, elevation)
+
+
+def draw_truth(result: LaplaceResult, page: Page, on: Axes | ContourView, name: str = "") -> LegendKey:
+    """A cross at the true value, if it is given: of the variable `name`, or else of them all."""
+    point = [variable.truth for variable in result.target.variables if name in ("", variable.name)]
+    if None in point:
+        return []
+    style = dot(page, "P", 8.5, page.colours.background)
+    if isinstance(on, ContourView):
+        on.trace([on.line("true value", style)], np.array([point]))
+    elif on.get_xlim()[0] <= np.array(point).item() <= on.get_xlim()[1]:
+        on.plot(np.array(point), [0], **style, gid="true value", clip_on=False, in_layout=False)
+    return [(handle(style), page.translate("true value"))]
 
 
 def symbol_of(result: LaplaceResult, page: Page, name: str) -> str:

@@ -6,9 +6,19 @@ from matplotlib.axes import Axes
 from prmlfig.formula.latex import labelled, to_latex
 from prmlfig.laplace.density_grid import DensityGrid
 from prmlfig.laplace.plots.captions import transformed_names
-from prmlfig.laplace.plots.common import ENERGY_REACH, axis_label, frame_curves, labels, one_panel, tilded, view_of
+from prmlfig.laplace.plots.common import (
+    ENERGY_REACH,
+    axis_label,
+    draw_truth,
+    frame_curves,
+    labels,
+    one_panel,
+    tilded,
+    view_of,
+)
 from prmlfig.laplace.result import LaplaceResult
 from prmlfig.numerics import Array
+from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import draw_p, headroom, padded
 from prmlfig.plotting.page import Page
 from prmlfig.plotting.ticks import beside, short
@@ -21,16 +31,17 @@ def function(result: LaplaceResult, page: Page) -> None:
     top = grid.log_f[np.isfinite(grid.log_f)].max(initial=-np.inf)
     shift = round(top) if 200 < abs(top) < np.inf else 0
     label = f"$f\\;/\\;e^{{{shift:.15g}}}$" if shift else "$f$"
-    _draw_positive(result, page, "function", np.exp(grid.log_f - shift), axis_label(result, "function", label))
+    legend = _draw_positive(result, page, "function", np.exp(grid.log_f - shift), axis_label(result, "function", label))
     if result.model.latent:
-        page.finish(page.translate(r"$\tilde f$: $f$ with the latent variables integrated out, by Laplace's method"))
+        title = page.translate(r"$\tilde f$: $f$ with the latent variables integrated out, by Laplace's method")
     else:
-        page.finish(_equation(result) or page.translate("The unnormalised density $f$"))
+        title = _equation(result) or page.translate("The unnormalised density $f$")
+    page.finish(title, legend)
 
 
 def density(result: LaplaceResult, page: Page) -> None:
     grid = result.numbers.grid
-    _draw_positive(result, page, "density", grid.p, axis_label(result, "density"))
+    legend = _draw_positive(result, page, "density", grid.p, axis_label(result, "density"))
     value = (
         f"$Z$ = {short(np.exp(grid.log_z))}" if abs(grid.log_z) < 9 else f"ln $Z$ = {grid.log_z:.3f}".replace("-", "−")
     )
@@ -38,7 +49,7 @@ def density(result: LaplaceResult, page: Page) -> None:
     notes = [page.translate(caption, z=value), page.translate("Densities are per unit of the scales drawn.")]
     title = "The true marginal density $p$" if result.model.latent else "The density $p=f/Z$"
     title = r"The nested posterior $\tilde p=\tilde f/Z$" if result.numbers.is_p_withheld else title
-    page.finish(page.translate(title), caption=" ".join(notes[: 2 if grid.scales else 1]))
+    page.finish(page.translate(title), legend, " ".join(notes[: 2 if grid.scales else 1]))
 
 
 def energy(result: LaplaceResult, page: Page) -> None:
@@ -72,14 +83,16 @@ def draw_energy(
     return view, " ".join(notes)
 
 
-def _draw_positive(result: LaplaceResult, page: Page, axis: str, values: Array, label: str) -> None:
+def _draw_positive(result: LaplaceResult, page: Page, axis: str, values: Array, label: str) -> LegendKey:
     ax, grid = one_panel(result, page, 7.5), result.numbers.grid
     if result.target.dimensions == 1:
         frame_curves(result, ax, grid, axis, headroom(grid.summit(values)), label)
         draw_p(page, ax, axis, grid.axes[0], values)
-    else:
-        view_of(result, page, ax, grid, axis, (0, grid.summit(values)), label).field(values)
-        page.record(axis, *grid.coordinates, values)
+        return draw_truth(result, page, ax)
+    view = view_of(result, page, ax, grid, axis, (0, grid.summit(values)), label)
+    view.field(values)
+    page.record(axis, *grid.coordinates, values)
+    return draw_truth(result, page, view)
 
 
 def _equation(result: LaplaceResult) -> str:

@@ -21,6 +21,7 @@ from prmlfig.series.plots.common import (
     series_title,
     value_heading,
 )
+from prmlfig.series.plots.table import table
 from prmlfig.series.result import SeriesResult
 
 MOST_STRETCH = 8  # on a scale of heights shared beyond this, some panels would look empty
@@ -29,6 +30,9 @@ SHRUNK = 0.5  # a figure's size in a series, as a share of its own
 
 
 def series(result: SeriesResult, page: Page) -> None:
+    if len(result.model.repeated) > 2:
+        table(result, page)
+        return
     rehearsal = rehearse(result, page, result.shown, may_overlay=True)
     if rehearsal.curves:
         _overlaid(result, page, rehearsal)
