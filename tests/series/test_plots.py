@@ -26,7 +26,9 @@ def test_a_morph_typesets_its_name_and_counts_beside_it():
 
 
 def test_the_score_fills_what_is_left_of_its_row():
-    axes = prmlfig.laplace("prml-3.7", style={"dpi": 20}).figure("series").axes
+    axes = (
+        prmlfig.laplace("prml-3.7", vary={"figure": ["density", "predictive"]}, style={"dpi": 20}).figure("series").axes
+    )
     assert axes[-1].get_position().x1 == pytest.approx(max(ax.get_position().x1 for ax in axes), abs=0.01)
 
 
