@@ -3,10 +3,12 @@
 import re
 import shlex
 import shutil
-import subprocess
-import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
+
+from prmlfig.cli import app
+from prmlfig.errors import NoApproximation
 
 DOCS = Path(__file__).resolve().parent
 # The picture gallery/NAME-FIGURE.EXT is the file FIGURE.EXT of the command above it.
@@ -16,10 +18,9 @@ ENTRY = re.compile(r"```sh\n(prmlfig [^`]+)```\n\n((?:<img .*\n)+)")
 def make_gallery(folder: Path) -> None:
     for command, images in ENTRY.findall((DOCS / "gallery.md").read_text("utf-8")):
         with tempfile.TemporaryDirectory() as out:
-            arguments = [*shlex.split(command.replace("\\\n", "")), "--out", out]
-            done = subprocess.run([sys.executable, "-m", *arguments], capture_output=True, text=True)
-            if done.returncode not in (0, 3):  # a refusal has a picture too
-                sys.exit(done.stderr)
+            _, *arguments = shlex.split(command.replace("\\\n", ""))
+            with suppress(NoApproximation):  # a refusal has a picture too
+                app([*arguments, "--out", out, "--quiet"], standalone_mode=False)
             for name in re.findall(r'src="gallery/([^"]+)"', images):
                 shutil.copyfile(Path(out, name.rpartition("-")[2]), folder / name)
 
