@@ -133,7 +133,7 @@ class Vary(Section):
     scale: Annotated[str, one_of(["linear", "log"])] = "linear"
     labels: list[Annotated[Text, BeforeValidator(str)]] | None = Field(default=None, description="One for each value.")
     figure: Annotated[list[str], Field(min_length=1, max_length=3), listed(str)] | None = Field(
-        default=None, description="The picture that is repeated, or several side by side."
+        default=None, description="The picture that is repeated, or several side by side; none for the summary alone."
     )
 
     @model_validator(mode="after")
@@ -279,7 +279,7 @@ class KernelSettings(Section):
 
 class Basis(KernelSettings):
     type: Annotated[str, one_of(BASIS_TYPES)]
-    n: Annotated[int, Field(ge=1, le=most.BASIS_FUNCTIONS), NUMERIC] | None = Field(
+    n: Annotated[int, Field(ge=0, le=most.BASIS_FUNCTIONS), NUMERIC] | None = Field(
         default=None, description="21 if absent."
     )
     centres: Annotated[list[Number], Field(min_length=1, max_length=most.BASIS_FUNCTIONS), listed(Number)] | None = None
@@ -306,13 +306,15 @@ class Basis(KernelSettings):
                 raise fault(f"a {self.type} basis has no {name}; it belongs to {owners}", name)
         if self.type == "formula" and self.formula is None:
             raise fault("a formula is needed, such as formula: sin(i*pi*x)")
+        if self.n == 0 and not self.constant:
+            raise fault("must be at least 1, or there is no function; with `constant: true` it may be 0", "n")
         if self.centres and self.n not in (None, len(self.centres)):
             raise fault(f"is {self.n}, but {len(self.centres)} centres are given", "n")
         return self
 
     @property
     def size(self) -> int:
-        return len(self.centres) if self.centres else self.n or 21
+        return len(self.centres) if self.centres else 21 if self.n is None else self.n
 
     @property
     def parameters(self) -> dict[str, Any]:

@@ -91,13 +91,15 @@ class Features:
         """Each function's i and mu. Centres are evenly spaced, ends included; a single one sits mid-range."""
         basis, n = self.settings, self.settings.size
         family = BASES.get(basis.type)
-        evenly = np.linspace(*self.span, n) if n > 1 else [np.mean(self.span)]
+        evenly = np.linspace(*self.span, n) if n != 1 else [np.mean(self.span)]
         mu = family.mu(n, basis.parameters) if family and family.mu else basis.centres or evenly
         return np.column_stack([np.arange(1, n + 1), mu])
 
     def __call__(self, x: Array, values: Array) -> Array:
         basis, x = self.settings, x.ravel()
-        if self.formula:
+        if not basis.size:
+            phi: Array = np.empty((len(x), 0))
+        elif self.formula:
             phi = self.formula(x, self.layout, values)
         else:
             function = BASES[basis.type].phi
@@ -181,7 +183,7 @@ def _in_order(name: str) -> tuple[str, int, str]:
 def basis_prior(basis: Basis, span: tuple[float, float], may_fit: bool) -> Features:
     family, n = BASES.get(basis.type), {"n": float(basis.size)}
     text, formula = family.phi if family else basis.formula, None
-    if isinstance(text, str):
+    if isinstance(text, str) and basis.size:
         free = [name for name in family.fitted if getattr(basis, name) is None] if family and may_fit else []
         given = {name: float(value or 0) for name, value in basis.parameters.items() if name not in free}
         with blaming("formula"):

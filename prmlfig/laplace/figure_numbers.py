@@ -248,11 +248,11 @@ class FigureNumbers:
         return replace(check, reasons=check.reasons | reasons(self.quantities, self.fit))
 
     @cached_property
-    def marginals(self) -> list[tuple[Quantity, Curves]]:
-        """What `marginals` shows. There are curves only if it is few enough, and never of a yes or no."""
+    def chosen_quantities(self) -> list[Quantity]:
+        """Those that the setting `marginals` names, or else all but the latent levels."""
         chosen = self.model.config.marginals
-        shown = [
-            self._as_drawn(quantity)
+        return [
+            quantity
             for quantity in self.quantities
             if quantity.under
             and (
@@ -261,7 +261,11 @@ class FigureNumbers:
                 else not self._is_by_level(quantity.name)
             )
         ]
-        marginals = Marginals(self.fit)
+
+    @cached_property
+    def marginals(self) -> list[tuple[Quantity, Curves]]:
+        """What `marginals` shows. There are curves only if it is few enough, and never of a yes or no."""
+        shown, marginals = list(map(self._as_drawn, self.chosen_quantities)), Marginals(self.fit)
         return [
             (quantity, self._curves_of(quantity, marginals) if len(shown) <= MOST_DENSITIES else {})
             for quantity in shown

@@ -67,7 +67,8 @@ class SeriesModel(Checked[LaplaceConfig | KernelConfig]):
         )
         require_no_slips([model.slips for model in self.models])
         self._require_used()
-        self.repeated = self.vary.figure or [self._usual_repeated]
+        self.wants_summary_alone = self.vary.figure == ["none"]
+        self.repeated = (not self.wants_summary_alone and self.vary.figure) or [self._usual_repeated]
         self._require_repeatable()
 
     @property

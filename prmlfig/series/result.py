@@ -1,4 +1,4 @@
-"""One result for each value of a setting, and the scores that compare them."""
+"""One result for each value of a setting, and the estimates and scores that compare them."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -11,6 +11,7 @@ from prmlfig.kernels.report import label_of
 from prmlfig.kernels.result import KernelResult
 from prmlfig.laplace.result import LaplaceResult
 from prmlfig.numerics.regions import hull
+from prmlfig.series.estimates import Estimates, shared_estimates, tables
 from prmlfig.series.model import SeriesModel
 from prmlfig.subject import Result
 from prmlfig.table import table
@@ -18,12 +19,23 @@ from prmlfig.table import table
 MODELS = ("density", "log_density", "define")  # for Laplace: these make another model of the same data
 ROWS = ("data", "where", "rows", "missing")
 MOST_SHOWN = 12
+DISTANCES = ("total variation", "largest gap")  # these scores mean the same on any data
+NEGLIGIBLE = 5e-4  # of a total variation, or of a difference in ln evidence: it would be printed as 0.000
 
 
 class Score(NamedTuple):
     name: str
     values: list[float | None]
     compares_models: bool = False  # it is ln evidence, on the same data
+
+    @property
+    def best(self) -> int | None:
+        """The model with the greatest evidence, if each has one and no other is its equal."""
+        logs = [value for value in self.values if value is not None]
+        if not self.compares_models or len(logs) < len(self.values):
+            return None
+        *_, second, first = sorted(logs)
+        return logs.index(first) if first - second > NEGLIGIBLE else None
 
 
 class SeriesResult(Result[SeriesModel, list[LaplaceResult | KernelResult]]):
@@ -62,7 +74,7 @@ class SeriesResult(Result[SeriesModel, list[LaplaceResult | KernelResult]]):
 
     @cached_property
     def scores(self) -> list[Score]:
-        """What is known of each value, the score to draw first."""
+        """What is known of each value, the most telling first."""
         if not self.model.changes_numbers:
             return []
         if fits := [result for result in self.results if isinstance(result, LaplaceResult)]:
@@ -76,8 +88,7 @@ class SeriesResult(Result[SeriesModel, list[LaplaceResult | KernelResult]]):
             )
             if self.varies_model and any(value is not None for value in evidence.values):
                 return [evidence, true, laplace, distance]
-            is_exact = all(value is not None and value < 5e-4 for value in distance.values)  # a flat line at 0
-            return [true, laplace, distance] if self.varies_model or is_exact else [distance, true, laplace]
+            return [true, laplace, distance] if self.varies_model else [distance, true, laplace]
         firsts = [result.numbers[0] for result in self.results if isinstance(result, KernelResult)]
         if firsts[0].given.evidence:
             return [
@@ -86,6 +97,28 @@ class SeriesResult(Result[SeriesModel, list[LaplaceResult | KernelResult]]):
                 )
             ]
         return [Score("largest gap", [entry.largest_gap for entry in firsts])] if firsts[0].config.overlay else []
+
+    @cached_property
+    def score(self) -> Score | None:
+        """The one that is drawn. Evidence compares only models of the same data, and a flat line at 0 says nothing."""
+        for score in self.scores:
+            known = [value for value in score.values if value is not None]
+            is_telling = score.name in DISTANCES and max(known, default=0) > NEGLIGIBLE * (score.name == DISTANCES[0])
+            if len(known) > 1 and (score.compares_models or is_telling):
+                return score
+        return None
+
+    @cached_property
+    def estimates(self) -> Estimates:
+        """Empty if the setting changes only how p is approximated or drawn, and not p."""
+        key = self.model.key
+        changes_p = key[0] in (*MODELS, *ROWS, "constants") or key[-1] == "support"
+        is_changed = changes_p if self.config.kind == "laplace" else self.model.changes_numbers
+        return shared_estimates(self.results) if is_changed else {}
+
+    @property
+    def is_summary_alone(self) -> bool:
+        return self.model.wants_summary_alone and bool(self.score or self.estimates)
 
     @property
     def probabilities(self) -> list[float] | None:
@@ -109,18 +142,25 @@ class SeriesResult(Result[SeriesModel, list[LaplaceResult | KernelResult]]):
             notes += self._why_no_probabilities()
         if self.scores and isinstance(first := self.results[0], KernelResult) and len(first.numbers) > 1:
             notes.append(f"The scores are those of the first kernel, {label_of(first.numbers[0])}.")
-        rows: list[list[object]] = [[self.model.vary.key, *columns]]
-        for index, (label, *values) in enumerate(zip(self.model.labels, *columns.values())):
-            label = f"{index + 1}. {label}" if self.model.is_numbered else label
-            shown = label if len(label) <= 60 else f"{label[:29]}…{label[-30:]}"
-            rows.append([shown, *(None if value is None else f"{value:.4f}" for value in values)])
+        key, labels = self.model.vary.key, self._row_labels
+        cells = [[None if value is None else f"{value:.4f}" for value in values] for values in columns.values()]
+        scores = table([[key, *columns], *zip(labels, *cells)])
+        estimates = tables(self.estimates, key, labels)
+        notes += dict.fromkeys(own.advice for own in self.results if isinstance(own, LaplaceResult) and own.advice)
         notes += dict.fromkeys(
             note
             for result in self.results
             if result.model.data and self.model.key[0] not in ROWS
             for note in result.model.data.notes
         )
-        return "\n\n".join(filter(None, [table(rows), "\n".join(notes)]))
+        parts = [scores, *estimates] if self.varies_model else [*estimates, scores]
+        return "\n\n".join(filter(None, [*parts, "\n".join(notes)]))
+
+    @property
+    def _row_labels(self) -> list[str]:
+        labels = self.model.labels
+        labels = [f"{index + 1}. {label}" for index, label in enumerate(labels)] if self.model.is_numbered else labels
+        return [label if len(label) <= 60 else f"{label[:29]}…{label[-30:]}" for label in labels]
 
     def _why_no_probabilities(self) -> list[str]:
         if not self._has_same_rows:
@@ -132,7 +172,7 @@ class SeriesResult(Result[SeriesModel, list[LaplaceResult | KernelResult]]):
         ][:MOST_SHOWN]
 
     def prepare(self, figure: str) -> None:
-        for index in range(len(self.results)) if figure == "morph" else self.shown:
+        for index in range(len(self.results)) if figure == "morph" else [] if self.is_summary_alone else self.shown:
             for repeated in self.model.repeated if not self.results[index].has_failed else []:
                 self.results[index].prepare(repeated)
 

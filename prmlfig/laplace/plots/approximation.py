@@ -67,7 +67,7 @@ def _draw(
     tallest = max(grid.height_at_mean(here.q) for here in iterates if here.q)
     top = float(np.clip(tallest, top, 2 * top))
     caption = domain_caption(result, page, grid.is_windowed, grid.share_outside, bool(others))
-    if not is_line and result.config.view.type == "contour":
+    if not is_line and page.theme.config.view.type == "contour":
         caption += " " + page.translate("Their contours are at the same heights.")
     elif not is_line and tallest > 1.04 * top:
         caption += " " + page.translate("A taller $q$ is cut off.")

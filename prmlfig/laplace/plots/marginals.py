@@ -20,7 +20,7 @@ from prmlfig.plotting.page import Page, handle
 from prmlfig.plotting.ticks import beside
 
 TALLEST, MOST_PANELS = 25, 8  # rows in one panel of the forest
-UNEVEN = 15  # how many times its narrowest interval a panel may be wide, before each row gets its own scale
+UNEVEN = 15  # how many times its narrowest interval a panel may be wide, before that one cannot be read off it
 
 
 def marginals(result: LaplaceResult, page: Page) -> None:
@@ -98,15 +98,17 @@ def _forest(result: LaplaceResult, page: Page, quantities: Sequence[Quantity]) -
         }
         first = np.where(np.isnan(rows[names[0]]), rows[names[-1]], rows[names[0]])
         widths = first[:, -1:] - first[:, :1]
-        is_rescaled = np.ptp(first) > UNEVEN * widths[widths > 0].min(initial=np.inf)
-        if is_rescaled:
+        is_uneven = np.ptp(first) > UNEVEN * widths[widths > 0].min(initial=np.inf)
+        stem = _stem(group[0]) if len(set(map(_stem, group))) == 1 else ""
+        if is_uneven and not stem.endswith("["):  # levels are there to be compared, so they keep one scale
             rows = {name: (row - first[:, 2:3]) / np.where(widths > 0, widths / 2, 1) for name, row in rows.items()}
             ax.set_xlabel(
                 page.translate("scaled to the 95% interval of {name}", name=symbol_of(result, page, names[0]))
             )
-            _write_intervals(page, ax, first, 0.8 * size)
         else:
-            by_stem.setdefault(_stem(group[-1]) if _stem(group[0]) == _stem(group[-1]) else "", []).append(ax)
+            by_stem.setdefault(stem, []).append(ax)
+        if is_uneven:
+            _write_intervals(page, ax, first, 0.8 * size)
         for place, (name, quantiles) in enumerate(rows.items()):
             _intervals(page, ax, name, quantiles, np.arange(len(group)) + 0.7 * ((place + 0.5) / len(names) - 0.5))
         page.name_ticks(ax.yaxis, range(len(group)), [result.model.labels[quantity.name] for quantity in group])
@@ -127,7 +129,7 @@ def _forest(result: LaplaceResult, page: Page, quantities: Sequence[Quantity]) -
 
 
 def _write_intervals(page: Page, ax: Axes, quantiles: Array, size: float) -> None:
-    """Beside each row, since a scale of its own hides its numbers."""
+    """Beside each row, where the axis does not give its numbers."""
     for row, (low, *_, high) in enumerate(quantiles):
         words = ", ".join(beside(end, 10 * (high - low)) for end in (low, high))
         style = {"fontsize": size, "color": page.colours.faint, "va": "center", "gid": "interval"}
@@ -135,7 +137,8 @@ def _write_intervals(page: Page, ax: Axes, quantiles: Array, size: float) -> Non
 
 
 def _stem(quantity: Quantity) -> str:
-    return re.sub(r"\[.*|\d+$", "", quantity.name)
+    """Of the level a[x] it is "a[", and of w1 it is "w"."""
+    return re.sub(r"(?<=\[).*|\d+$", "", quantity.name)
 
 
 def _groups(quantities: Sequence[Quantity]) -> list[list[Quantity]]:
@@ -143,7 +146,7 @@ def _groups(quantities: Sequence[Quantity]) -> list[list[Quantity]]:
     by_stem: dict[str, list[Quantity]] = {"": []}
     stems = list(map(_stem, quantities))
     for quantity, stem in zip(quantities, stems):
-        by_stem.setdefault(stem if stems.count(stem) > 2 else "", []).append(quantity)
+        by_stem.setdefault(stem if stems.count(stem) > (1 if stem.endswith("[") else 2) else "", []).append(quantity)
     groups = []
     for members in filter(None, by_stem.values()):
         size = math.ceil(len(members) / math.ceil(len(members) / TALLEST))

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from matplotlib.axes import Axes
 
 from prmlfig.config.figures import FIGURES
-from prmlfig.formula.latex import as_text, column_label
 from prmlfig.kernels.plots import plot as plot_kernel
 from prmlfig.laplace.plots import plot as plot_laplace
 from prmlfig.laplace.plots.search import ENDINGS
@@ -27,7 +26,9 @@ class Rehearsal(NamedTuple):
     curves: dict[int, tuple[Array, ...]]  # by value, if each has one and they can share a panel
 
 
-def rehearse(result: SeriesResult, page: Page, indices: Sequence[int], may_overlay: bool) -> Rehearsal:
+def rehearse(
+    result: SeriesResult, page: Page, indices: Sequence[int], may_overlay: bool, is_flat: bool = False
+) -> Rehearsal:
     """Draw the values on a page that is thrown away, to learn their sizes and the scales that they must share."""
     spans: list[Spans] = [{} for _ in result.model.repeated]
     with Page(page.theme) as scratch:
@@ -35,7 +36,9 @@ def rehearse(result: SeriesResult, page: Page, indices: Sequence[int], may_overl
         tiles, curves = [Tile(scratch, grid[0, k], own) for k, own in enumerate(spans)], {}
         overlays = may_overlay and len(tiles) == 1 and FIGURES[result.config.kind][result.model.repeated[0]].overlays
         for index in indices:
-            drawn = [draw_value(result, index, figure, tile) for figure, tile in zip(result.model.repeated, tiles)]
+            drawn = [
+                draw_value(result, index, figure, tile, is_flat) for figure, tile in zip(result.model.repeated, tiles)
+            ]
             if all(drawn):
                 overlays = overlays and len(tiles[0].curves) == 1 and len(tiles[0].curves[0][1]) == 2
                 curves[index] = tiles[0].curves[0][1] if overlays else ()
@@ -44,11 +47,12 @@ def rehearse(result: SeriesResult, page: Page, indices: Sequence[int], may_overl
     return Rehearsal(tiles, spans, curves if overlays else {})
 
 
-def draw_value(result: SeriesResult, index: int, figure: str, tile: Tile) -> bool:
-    """False if this value has no such figure."""
+def draw_value(result: SeriesResult, index: int, figure: str, tile: Tile, is_flat: bool = False) -> bool:
+    """False if this value has no such figure. `is_flat` draws contours in place of a surface."""
     with suppress(OtherPanels):
         if not (own := result.results[index]).has_failed:
-            tile.theme = Theme(own.config)  # it holds the view
+            view = own.config.view.model_copy(update={"type": "contour"} if is_flat else {})
+            tile.theme = Theme(own.config.model_copy(update={"view": view}))
             with tile:
                 if isinstance(own, LaplaceResult):
                     plot_laplace(own, tile, figure)
@@ -63,32 +67,6 @@ def say_missing(page: Page, ax: Axes, result: SeriesResult, index: int) -> None:
     words = ["no approximation", ENDINGS[own.status]] if own.has_failed else ["not drawn"]
     note = ax.text(0.5, 0.5, ":\n".join(map(page.translate, words)), transform=ax.transAxes, ha="center", va="center")
     page.fit(note, 0.8 * page.figure.bbox.width / len(result.shown) ** 0.5).set_color(page.colours.cross)
-
-
-def key_name(result: SeriesResult) -> str:
-    return str(next(step for step in reversed(result.model.key) if isinstance(step, str)))
-
-
-def value_heading(result: SeriesResult, index: int, name: str | None = None) -> str:
-    value, label = result.model.values[index], result.model.labels[index]
-    if result.model.vary.labels:
-        return label
-    if result.model.key == ("latent",) and isinstance(own := result.results[index], LaplaceResult):
-        names, translate = ", ".join(map(column_label, own.config.latent)), Theme(result.config).translate
-        return translate("latent {names}", names=names) if names else translate("joint")
-    if result.model.is_numbered:
-        return f"({index + 1})"
-    if not isinstance(value, int | float):
-        return as_text(label)
-    is_spaced = result.model.vary.values is None and isinstance(value, float)
-    name = column_label(key_name(result)) if name is None else name
-    return f"{name} = {f'{value:.3g}' if is_spaced else label}".replace("-", "−")
-
-
-def series_title(result: SeriesResult, page: Page) -> str:
-    if result.varies_model and not isinstance(result.model.values[0], int | float):
-        return page.translate("The models compared")
-    return page.translate("Varying {name}", name=column_label(key_name(result)))
 
 
 def joint_legend(tiles: Sequence[Tile]) -> LegendKey:

@@ -9,15 +9,8 @@ from prmlfig.plotting.page import Page
 from prmlfig.plotting.ticks import to_place
 from prmlfig.plotting.tiles import SharedLimits, Tile
 from prmlfig.plotting.views.artist import SurfaceArtist
-from prmlfig.series.plots.common import (
-    draw_value,
-    joint_legend,
-    key_name,
-    rehearse,
-    say_missing,
-    series_title,
-    value_heading,
-)
+from prmlfig.series.plots.common import draw_value, joint_legend, rehearse, say_missing
+from prmlfig.series.plots.headings import key_name, series_title, value_heading
 from prmlfig.series.result import SeriesResult
 
 
@@ -64,6 +57,6 @@ def morph(result: SeriesResult, page: Page) -> None:
 
 
 def _score(result: SeriesResult, page: Page, index: int) -> str:
-    if not result.scores or (number := result.scores[0].values[index]) is None:
+    if not result.score or (number := result.score.values[index]) is None:
         return ""
-    return f"      {page.translate(result.scores[0].name)} = {to_place(number, -3)}"
+    return f"      {page.translate(result.score.name)} = {to_place(number, -3)}"

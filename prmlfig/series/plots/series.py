@@ -1,39 +1,36 @@
-"""A figure for each value, side by side, with the score against the value."""
+"""A figure for each value, side by side, with a summary of what changes."""
 
-import re
+from itertools import groupby
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from prmlfig.errors import abridged
-from prmlfig.formula.latex import column_label
-from prmlfig.plotting.marks import Style, dot, path_line
+from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.page import Page
-from prmlfig.plotting.scales import log_axis
 from prmlfig.plotting.tiles import SharedLimits, Tile
-from prmlfig.series.plots.common import (
-    Rehearsal,
-    draw_value,
-    joint_legend,
-    key_name,
-    rehearse,
-    say_missing,
-    series_title,
-    value_heading,
-)
+from prmlfig.series.plots.common import Rehearsal, draw_value, joint_legend, rehearse, say_missing
+from prmlfig.series.plots.headings import series_title, value_heading
+from prmlfig.series.plots.summary import count_panels, draw_summary, drawn_estimates, numbered_heading, summary_caption
 from prmlfig.series.plots.table import table
 from prmlfig.series.result import SeriesResult
 
 MOST_STRETCH = 8  # on a scale of heights shared beyond this, some panels would look empty
-LOW_ROW = 0.7  # the height of a row that holds only the score
+LOW_ROW = 0.7  # the height of a row that holds only the summary
 SHRUNK = 0.5  # a figure's size in a series, as a share of its own
+MOST_SURFACES = 2  # any more would be too small to read, and are drawn flat
 
 
 def series(result: SeriesResult, page: Page) -> None:
+    if result.is_summary_alone:
+        _summary_alone(result, page)
+        return
     if len(result.model.repeated) > 2:
         table(result, page)
         return
-    rehearsal = rehearse(result, page, result.shown, may_overlay=True)
+    is_crowded = len(result.shown) * len(result.model.repeated) > MOST_SURFACES or page.theme.is_narrow
+    is_flat = is_crowded and result.model.key[0] != "view"
+    rehearsal = rehearse(result, page, result.shown, may_overlay=True, is_flat=is_flat)
     if rehearsal.curves:
         _overlaid(result, page, rehearsal)
         return
@@ -43,9 +40,9 @@ def series(result: SeriesResult, page: Page) -> None:
     shares = np.maximum(shrunk, legible)
     height = float((sizes[:, 1] * shares).min())
     widths = sizes[:, 0] * height / sizes[:, 1]
-    rows, across = _shape(page, len(result.shown) + bool(result.scores), widths.sum() / height)
-    is_score_alone = bool(result.scores) and len(result.shown) % across == 0
-    heights = [height] * (rows - 1) + [LOW_ROW * height if is_score_alone else height]
+    cells = len(result.shown) + count_panels(result)
+    rows, across = _shape(page, cells, widths.sum() / height)
+    heights = [height if row * across < len(result.shown) else LOW_ROW * height for row in range(rows)]
     size = (across * widths.sum(), sum(heights) + 1)
     grid = page.grid(size, rows, across * per_value, width_ratios=[*widths] * across, height_ratios=heights)
     limits, tiles = [SharedLimits() for _ in result.model.repeated], []
@@ -57,7 +54,7 @@ def series(result: SeriesResult, page: Page) -> None:
                 grid[row, column * per_value + k],
                 rehearsal.spans[k] if rehearsal.tiles[k].stretch < MOST_STRETCH else {},
             )
-            if draw_value(result, index, figure, tile):
+            if draw_value(result, index, figure, tile, is_flat):
                 limits[k].note(tile.axes)
                 tiles.append((k, tile))
                 page.curves += [(f"value {index + 1} {name}", columns) for name, columns in tile.curves]
@@ -66,22 +63,36 @@ def series(result: SeriesResult, page: Page) -> None:
                 tile.axes[0].set_axis_off()
             for ax in tile.axes if len(tile.axes) <= 3 else tile.axes[:1]:
                 own = ax.get_title() if len(tile.axes) > 1 else ""
-                ax.set_title(",  ".join(filter(None, [_heading(result, index), own])))
+                ax.set_title(",  ".join(filter(None, [numbered_heading(result, index), own])))
     for k, tile in tiles:
         limits[k].apply(tile.axes, MOST_STRETCH)
-    if result.scores:
-        row, column = divmod(len(result.shown), across)
-        _draw_score(result, page, Tile(page, grid[row, column * per_value :], {}).panels((4, 3))[0])
+    summary: list[Axes] = []
+    for row, places in groupby(range(len(result.shown), cells), lambda place: place // across):
+        first, *others = places  # they fill what is left of the row
+        summary += Tile(page, grid[row, first % across * per_value :], {}).panels((4, 3), 1, 1 + len(others))
+    legend = [*joint_legend([tile for _, tile in tiles]), *draw_summary(result, page, summary)]
     some = page.translate("{shown} of {count} values.", shown=len(result.shown), count=len(result.results))
-    legend = joint_legend([tile for _, tile in tiles])
-    page.finish(series_title(result, page), legend, some if len(result.shown) < len(result.results) else "")
+    notes = [some if len(result.shown) < len(result.results) else "", summary_caption(result, page)]
+    page.finish(_title(result, page), legend, " ".join(filter(None, notes)))
+
+
+def _summary_alone(result: SeriesResult, page: Page) -> None:
+    legend = draw_summary(result, page, page.flowing(count_panels(result), (4.6, 3.2)))
+    subject = "the estimates" if drawn_estimates(result) or not result.score else result.score.name
+    page.finish(_title(result, page, subject), legend, summary_caption(result, page))
+
+
+def _title(result: SeriesResult, page: Page, subject: str = "") -> str:
+    if result.score and result.score.best is not None:
+        return page.translate("The evidence is greatest for {value}", value=value_heading(result, result.score.best))
+    return series_title(result, page, subject)
 
 
 def _overlaid(result: SeriesResult, page: Page, rehearsal: Rehearsal) -> None:
     (model,), curves = rehearsal.tiles[0].axes, rehearsal.curves
-    ax, *rest = page.two_panels((10.5, 5)) if result.scores else page.panels((8, 5.4))
-    legend = [
-        (page.plot(ax, f"value {index + 1}", x, y, color=colour), _heading(result, index))
+    ax, *rest = page.flowing(1 + count_panels(result), (4.4, 3.6)) if count_panels(result) else page.panels((8, 5.4))
+    legend: LegendKey = [
+        (page.plot(ax, f"value {index + 1}", x, y, color=colour), numbered_heading(result, index))
         for (index, (x, y)), colour in zip(curves.items(), page.theme.palette(len(curves)))
     ]
     heights = np.concatenate([y[np.isfinite(y)] for _, y in curves.values()])
@@ -90,56 +101,10 @@ def _overlaid(result: SeriesResult, page: Page, rehearsal: Rehearsal) -> None:
     ax.set(xlim=(min(x[0] for x, _ in curves.values()), max(x[-1] for x, _ in curves.values())))
     ax.set(ylim=result.config.limits.get(result.model.repeated[0]) or (low - margin if low < 0 else 0, high + margin))
     ax.set(xlabel=model.get_xlabel(), ylabel=model.get_ylabel())
-    for other in rest:
-        _draw_score(result, page, other)
+    legend = [*legend, *draw_summary(result, page, rest)]
     missing = [value_heading(result, index) for index in result.shown if index not in curves]
     caption = f"{abridged(missing, 6)}: {page.translate('no approximation')}" if missing else ""
-    page.finish(series_title(result, page), legend, caption)
-
-
-def _needs_numbers(result: SeriesResult) -> bool:
-    """Whether the headings are too long to stand side by side under the score."""
-    lengths = [len(re.sub(r"\\[a-z]+|\$", "", value_heading(result, index))) + 3 for index in result.shown]
-    return bool(result.scores) and not (result.model.is_numeric or result.model.is_numbered) and sum(lengths) > 32
-
-
-def _heading(result: SeriesResult, index: int) -> str:
-    return f"({index + 1}) {value_heading(result, index)}" if _needs_numbers(result) else value_heading(result, index)
-
-
-def _draw_score(result: SeriesResult, page: Page, ax: Axes) -> None:
-    score, is_numeric = result.scores[0], result.model.is_numeric
-    x = np.array(result.model.values if is_numeric else range(len(result.model.values)), dtype=float)
-    y, order = np.array(score.values, dtype=float), np.argsort(x, kind="stable")
-    style = path_line(page) | {
-        "markersize": (5 if len(x) < 20 else 3) * page.unit,
-        "linestyle": "-" if is_numeric else "none",
-    }
-    page.plot(ax, "score", x[order], y[order], **style)
-    if score.compares_models and np.isfinite(y).any():
-        ax.plot(x[np.nanargmax(y)], np.nanmax(y), **dot(page, "*", 16, page.colours.q), gid="best")
-    ax.set(
-        ylabel=page.translate(score.name).replace("ln Z", "ln $Z$"),
-        xlabel=column_label(key_name(result)) if is_numeric else "",
-    )
-    ax.margins(0.06, 0.1)
-    if not is_numeric:
-        names = [f"({index + 1})" if _needs_numbers(result) else value_heading(result, index) for index in result.shown]
-        page.name_ticks(ax.xaxis, result.shown, names)
-        ax.set_xlim(-0.5, len(x) - 0.5)
-    elif x.min() > 0 and (result.model.vary.scale == "log" or x.max() > 30 * x.min()):
-        log_axis(ax.xaxis, x.min() / 1.2, x.max() * 1.2)
-    elif (x == x.round()).all():
-        page.counted.append(ax)
-    if score.name in ("total variation", "largest gap"):
-        ax.set_ylim(0, max(1.1 * np.nanmax(y, initial=0), 0.01))
-    elif np.isfinite(y).any() and np.nanmax(y) - np.nanmin(y) > (
-        depth := max(60, 6 * (np.nanmax(y) - np.nanmedian(y)))
-    ):
-        ax.set_ylim(np.nanmax(y) - depth, np.nanmax(y) + 0.08 * depth)  # a few hopeless values would flatten the rest
-        below = x[y < np.nanmax(y) - depth]
-        arrow: Style = dot(page, "v", 8, page.colours.ink) | {"transform": ax.get_xaxis_transform(), "gid": "below"}
-        ax.plot(below, np.full(len(below), 0.025), **arrow)
+    page.finish(_title(result, page), legend, f"{summary_caption(result, page)} {caption}".strip())
 
 
 def _shape(page: Page, cells: int, aspect: float) -> tuple[int, int]:

@@ -10,7 +10,8 @@ from prmlfig.laplace.result import LaplaceResult
 from prmlfig.numerics import Array
 from prmlfig.plotting.page import Page
 from prmlfig.plotting.tiles import SharedLimits, Tile
-from prmlfig.series.plots.common import draw_value, joint_legend, say_missing, series_title, value_heading
+from prmlfig.series.plots.common import draw_value, joint_legend, say_missing
+from prmlfig.series.plots.headings import series_title, value_heading
 from prmlfig.series.result import SeriesResult
 
 CELL = (3.1, 2.45)  # inches on a screen
@@ -33,7 +34,7 @@ def table(result: SeriesResult, page: Page) -> None:
     for figure, column in zip(figures, zip(*cells)):
         limits, drawn = SharedLimits(), []
         for index, cell in zip(shown, column):
-            if draw_value(result, index, figure, cell):
+            if draw_value(result, index, figure, cell, is_flat=result.model.key[0] != "view"):
                 limits.note(cell.axes)
                 drawn.append(cell)
                 page.curves += [(f"value {index + 1} {name}", columns) for name, columns in cell.curves]
