@@ -16,7 +16,7 @@ from prmlfig.laplace.reference.summary import Summary
 from prmlfig.laplace.scores import grade_of
 from prmlfig.laplace.search import SearchResult
 from prmlfig.laplace.summaries import Quantity, reasons
-from prmlfig.table import table
+from prmlfig.table import table, to_place
 
 MOST_PEAKS = 3
 HIGHER = {
@@ -127,10 +127,10 @@ def _marginals(quantities: Sequence[Quantity]) -> str:
             if summary is None:
                 row += [None] * 3
             elif quantity.is_binary:  # its mean is a probability, and says it all
-                row += [_to_place(summary.mean, place), "", ""]
+                row += [to_place(summary.mean, place), "", ""]
             else:
-                row += [_to_place(summary.mean, place), _to_place(summary.sd, place), _interval(summary, place)]
-        rows.append([*row, _to_place(quantity.distances.get("laplace"), -3)])
+                row += [to_place(summary.mean, place), to_place(summary.sd, place), _interval(summary, place)]
+        rows.append([*row, to_place(quantity.distances.get("laplace"), -3)])
     return table(rows)
 
 
@@ -139,20 +139,8 @@ def _interval(summary: Summary, place: int) -> str:
     ends, words = summary.quantiles[[0, -1]], []
     for end, error in zip(ends, summary.sampling_error):
         own = min(place, math.floor(math.log10(abs(end))) - 1) if 0 < ends.prod() < np.inf else place
-        words.append(_to_place(end, max(own, math.floor(math.log10(error))) if 0 < error < np.inf else own))
+        words.append(to_place(end, max(own, math.floor(math.log10(error))) if 0 < error < np.inf else own))
     return f"[{words[0]}, {words[1]}]"
-
-
-def _to_place(value: float | None, place: int) -> str | None:
-    if value is None:
-        return None
-    value = round(float(value), -place) + 0.0
-    if -9 < place <= 3 and abs(value) < 1e15:
-        return f"{value:.{max(0, -place)}f}"
-    if not 0 < abs(value) < np.inf:
-        return f"{value:g}"
-    digits = math.floor(math.log10(abs(value))) - place + 1
-    return f"{value:.{min(17, max(1, digits))}g}"
 
 
 def _scores(fit: Fit, evidence: Evidence | None) -> str:
@@ -192,9 +180,9 @@ def _ranking(fit: Fit) -> str:
         rows.append(
             [
                 approximation.name,
-                _to_place(approximation.check.total_variation, -3),
+                to_place(approximation.check.total_variation, -3),
                 approximation.check.grade,
-                _to_place(approximation.check.kl, -3),
+                to_place(approximation.check.kl, -3),
                 elbo,
             ]
         )

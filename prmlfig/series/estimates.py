@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from itertools import batched
 from typing import NamedTuple
 
-import numpy as np
-
+from prmlfig.kernels.report import fitted_value
 from prmlfig.kernels.result import KernelResult
 from prmlfig.laplace.result import LaplaceResult
-from prmlfig.table import table
+from prmlfig.table import table, to_place
 
 ACROSS, MOST_PRINTED = 3, 12  # unknowns in one table, which then fits a terminal; and in all
 
@@ -32,9 +31,9 @@ def shared_estimates(results: Sequence[LaplaceResult | KernelResult]) -> Estimat
 
 
 def _of_posterior(result: LaplaceResult) -> dict[str, Estimate]:
-    """The median; of a yes or no, its probability."""
+    """The median; of a yes or no, its probability. A p that lives on a window has none of its own."""
     found = {}
-    for quantity in [] if result.has_failed else result.numbers.chosen_quantities:
+    for quantity in [] if result.has_failed or result.check.is_on_window else result.numbers.chosen_quantities:
         source = "p" if "p" in quantity.under else "laplace"
         if summary := quantity.under.get(source):
             low, _, median, _, high = map(float, summary.quantiles)
@@ -56,7 +55,7 @@ def tables(estimates: Estimates, key: str, labels: Sequence[str]) -> list[str]:
     """A row for each value, and then what the numbers are."""
     printed = list(estimates)[:MOST_PRINTED]
     parts = [
-        table([[key, *names], *zip(labels, *(map(_words, estimates[name]) for name in names))])
+        table([[key, *names], *zip(labels, *(_column(estimates[name]) for name in names))])
         for names in batched(printed, ACROSS, strict=False)
     ]
     sources = {estimate.source for name in printed for estimate in estimates[name] if estimate}
@@ -66,21 +65,27 @@ def tables(estimates: Estimates, key: str, labels: Sequence[str]) -> list[str]:
     return [*parts, " ".join(notes)] if parts else []
 
 
-def _words(estimate: Estimate | None) -> str | None:
-    """To the place of the second digit of the interval's width, which sampling error leaves alone."""
-    if estimate is None or math.isnan(estimate.value):
-        return None
+def _column(estimates: Sequence[Estimate | None]) -> list[str | None]:
+    """To the second digit of the narrowest interval's width, but never past the third of a value's own."""
+    places = {
+        own: math.floor(math.log10(own.high - own.low)) - 1
+        for own in estimates
+        if own and 0 < own.high - own.low < math.inf
+    }
+    finest = min(places.values(), default=0)
+    return [_words(own, max(finest, places[own] - 1) if own in places else None) if own else None for own in estimates]
+
+
+def _words(estimate: Estimate, place: int | None) -> str | None:
     value, low, high, source = estimate
     mark = "*" if source == "laplace" else ""
-    if not 0 < high - low < math.inf:
-        return {0: "→ 0", math.inf: "→ ∞"}.get(value if source == "fitted" else -1, f"{value:.3g}{mark}")
-    place = math.floor(math.log10(high - low)) - 1
-    if low * high > 0:  # an end that is far nearer to 0 than the other would read as 0
-        place = min(place, math.floor(math.log10(min(abs(low), abs(high)))))
-    value_text, low_text, high_text = (_to_place(number, place) for number in (value, low, high))
+    if math.isnan(value):
+        return None
+    if place is None:
+        return fitted_value(value).removeprefix("= ") if source == "fitted" else f"{value:.3g}{mark}"
+    value_text, low_text, high_text = (
+        # Away from 0, a number that is small beside the width must not read as 0.
+        f"{number:.2g}" if low * high > 0 and abs(number) < 10.0**place else to_place(number, place)
+        for number in (value, low, high)
+    )
     return f"{value_text} [{low_text}, {high_text}]{mark}"
-
-
-def _to_place(number: float, place: int) -> str:
-    rounded = round(number, -place) + 0.0
-    return f"{rounded:.{max(0, -place)}f}" if abs(place) < 8 else np.format_float_scientific(rounded, 8, trim="-")

@@ -14,13 +14,14 @@ from prmlfig.numerics.regions import hull
 from prmlfig.series.estimates import Estimates, shared_estimates, tables
 from prmlfig.series.model import SeriesModel
 from prmlfig.subject import Result
-from prmlfig.table import table
+from prmlfig.table import table, to_place
 
 MODELS = ("density", "log_density", "define")  # for Laplace: these make another model of the same data
 ROWS = ("data", "where", "rows", "missing")
 MOST_SHOWN = 12
-DISTANCES = ("total variation", "largest gap")  # these scores mean the same on any data
 NEGLIGIBLE = 5e-4  # of a total variation, or of a difference in ln evidence: it would be printed as 0.000
+# The scores that mean the same on any data, each with the most that counts as 0.
+DISTANCES = {"total variation": NEGLIGIBLE, "largest gap": 0.0}
 
 
 class Score(NamedTuple):
@@ -103,7 +104,7 @@ class SeriesResult(Result[SeriesModel, list[LaplaceResult | KernelResult]]):
         """The one that is drawn. Evidence compares only models of the same data, and a flat line at 0 says nothing."""
         for score in self.scores:
             known = [value for value in score.values if value is not None]
-            is_telling = score.name in DISTANCES and max(known, default=0) > NEGLIGIBLE * (score.name == DISTANCES[0])
+            is_telling = score.name in DISTANCES and max(known, default=0) > DISTANCES[score.name]
             if len(known) > 1 and (score.compares_models or is_telling):
                 return score
         return None
@@ -143,7 +144,7 @@ class SeriesResult(Result[SeriesModel, list[LaplaceResult | KernelResult]]):
         if self.scores and isinstance(first := self.results[0], KernelResult) and len(first.numbers) > 1:
             notes.append(f"The scores are those of the first kernel, {label_of(first.numbers[0])}.")
         key, labels = self.model.vary.key, self._row_labels
-        cells = [[None if value is None else f"{value:.4f}" for value in values] for values in columns.values()]
+        cells = [[to_place(value, -4) for value in values] for values in columns.values()]
         scores = table([[key, *columns], *zip(labels, *cells)])
         estimates = tables(self.estimates, key, labels)
         notes += dict.fromkeys(own.advice for own in self.results if isinstance(own, LaplaceResult) and own.advice)

@@ -47,7 +47,7 @@ def test_panels_share_their_axes_and_a_value_without_an_approximation_says_so():
     figure = prmlfig.laplace(log_density="-a*x^2 - x^4", vary={"key": "constants.a", "values": [2, 0, 1]}).figure(
         "series"
     )
-    first, failed, last, score = figure.axes
+    first, failed, last, _, score = figure.axes
     assert (first.get_xlim(), first.get_ylim()) == (last.get_xlim(), last.get_ylim())
     assert "no approximation" in failed.texts[0].get_text()
     assert np.isnan(score.lines[0].get_ydata()).tolist() == [True, False, False]
@@ -67,7 +67,7 @@ def test_nested_models_are_numbered_and_a_hopeless_one_is_marked_on_the_score():
     priors = ["", " + normal_lpdf(b, 0, 10)", " + normal_lpdf(b, 0, 10) + normal_lpdf(c, 0, 10)"]
     models = [f"sum(normal_lpdf(y, {mean}, 0.5)) + normal_lpdf(a, 0, 10){more}" for mean, more in zip(terms, priors)]
     run = prmlfig.laplace(data={"x": x, "y": 3 * x}, vary={"key": "log_density", "values": models}, style={"dpi": 30})
-    *panels, score = run.figure("series").axes
+    *panels, _, _, score = run.figure("series").axes
     assert [ax.get_title() for ax in panels] == ["(1)", "(2)", "(2)", "(3)", "(3)", "(3)"]
     assert "3. sum(" in run.report()
     assert [list(line.get_xdata()) for line in score.lines if line.get_gid() == "below"] == [[0]]
@@ -77,7 +77,7 @@ def test_nested_models_are_numbered_and_a_hopeless_one_is_marked_on_the_score():
 
 def test_panels_above_the_score_keep_their_width():
     run = prmlfig.laplace("prml-3.7", vary={"values": [3, 10, 20], "figure": "predictive"}, style={"dpi": 30})
-    widths = [ax.get_position().width for ax in run.figure("series").axes[:-1]]
+    widths = [ax.get_position().width for ax in run.figure("series").axes if ax.get_title()]
     assert min(widths) > 0.7 * max(widths)
 
 
@@ -85,7 +85,7 @@ def test_labels_that_are_set_beside_the_flag_are_kept_and_numbered_if_they_are_l
     labels = ["The first pilot study", "A later extension", "All of the districts"]
     flags = {"log_density": "n*(x - exp(x))", "vary": "constants.n=2,6,12"}
     run = compute(settings_from("laplace", flags, [(("vary", "labels"), labels), (("style", "dpi"), 20)]))
-    *panels, score = run.figure("series").axes
+    *panels, _, score = run.figure("series").axes
     assert [ax.get_title() for ax in panels] == [f"({i + 1}) {label}" for i, label in enumerate(labels)]
     assert [tick.get_text() for tick in score.get_xticklabels()] == ["(1)", "(2)", "(3)"]
 

@@ -18,7 +18,7 @@ from prmlfig.series.result import SeriesResult
 MOST_STRETCH = 8  # on a scale of heights shared beyond this, some panels would look empty
 LOW_ROW = 0.7  # the height of a row that holds only the summary
 SHRUNK = 0.5  # a figure's size in a series, as a share of its own
-MOST_SURFACES = 2  # any more would be too small to read, and are drawn flat
+MOST_BESIDE_SURFACE = 2  # among more panels than this a surface is too small to read, and is drawn flat
 
 
 def series(result: SeriesResult, page: Page) -> None:
@@ -28,8 +28,8 @@ def series(result: SeriesResult, page: Page) -> None:
     if len(result.model.repeated) > 2:
         table(result, page)
         return
-    is_crowded = len(result.shown) * len(result.model.repeated) > MOST_SURFACES or page.theme.is_narrow
-    is_flat = is_crowded and result.model.key[0] != "view"
+    is_crowded = len(result.shown) * len(result.model.repeated) + count_panels(result) > MOST_BESIDE_SURFACE
+    is_flat = (is_crowded or page.theme.is_narrow) and result.model.key[0] != "view"
     rehearsal = rehearse(result, page, result.shown, may_overlay=True, is_flat=is_flat)
     if rehearsal.curves:
         _overlaid(result, page, rehearsal)

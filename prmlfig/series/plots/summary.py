@@ -129,7 +129,7 @@ def _name_values(result: SeriesResult, page: Page, ax: Axes, x: Array) -> None:
     margin = 0.06 * np.ptp(x) or 1
     ax.set_xlim(x.min() - margin, x.max() + margin)
     if (x == x.round()).all():
-        page.counted.append(ax)
         if result.is_summary_alone and count_panels(result) == 1 and np.ptp(x) < len(result.shown):
-            page.counted.remove(ax)
-            ax.set_xticks(np.unique(x))
+            ax.set_xticks(np.unique(x))  # there is room for each
+        else:
+            page.counted.append(ax)

@@ -94,3 +94,10 @@ def test_a_far_peak_is_left_out_and_the_caption_says_how_much():
     run = prmlfig.laplace(density="3*exp(-(x^2 + y^2)/2) + exp(-((x - 1000)^2 + y^2)/2)")
     assert run.result["window"][0][1] < 10
     assert all("25% of $p$ lies outside" in words(run.figure(name)) for name in ("approximation", "pairs"))
+
+
+def test_the_levels_of_a_variable_keep_one_scale_in_a_forest_however_narrow_their_intervals():
+    means = 10.0 * np.arange(10)
+    data = {"g": list("abcdefghij"), "y": means}
+    run = prmlfig.laplace(log_density="sum(normal_lpdf(y, u[g], 0.1))", data=data, style={"dpi": 20})
+    assert lines(run.figure("marginals"), "q median")[0].get_xdata() == pytest.approx(means, abs=1e-6)
