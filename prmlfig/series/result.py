@@ -147,7 +147,8 @@ class SeriesResult(Result[SeriesModel, list[LaplaceResult | KernelResult]]):
         cells = [[to_place(value, -4) for value in values] for values in columns.values()]
         scores = table([[key, *columns], *zip(labels, *cells)])
         estimates = tables(self.estimates, key, labels)
-        notes += dict.fromkeys(own.advice for own in self.results if isinstance(own, LaplaceResult) and own.advice)
+        if self.model.key != ("latent",):
+            notes += dict.fromkeys(own.advice for own in self.results if isinstance(own, LaplaceResult) and own.advice)
         notes += dict.fromkeys(
             note
             for result in self.results
