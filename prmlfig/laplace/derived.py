@@ -54,6 +54,8 @@ class Draws:
             sample = self.fit.sample(name)
             return program(self.model.target.to_x(sample.points)), sample.weights
         if name not in self._with_levels:
-            self._with_levels[name] = self.points(name, self.affordable)
+            # q may spill over a bound of the variables, where the levels have no density.
+            points, target = self.points(name, self.affordable), self.model.target
+            self._with_levels[name] = points[target.contains(target.to_u(points[:, : target.dimensions]))]
         points = self._with_levels[name]
         return program(points), np.full(len(points), 1 / len(points))

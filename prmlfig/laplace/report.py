@@ -1,6 +1,7 @@
 """The table that a Laplace run ends with."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 
@@ -12,6 +13,7 @@ from prmlfig.laplace.fit import Fit
 from prmlfig.laplace.latent.approximate import LatentFit
 from prmlfig.laplace.latent.joint import Joint
 from prmlfig.laplace.latent.report import integrated_out, verdicts
+from prmlfig.laplace.model import Model
 from prmlfig.laplace.reference.summary import Summary
 from prmlfig.laplace.scores import grade_of
 from prmlfig.laplace.search import SearchResult
@@ -19,6 +21,7 @@ from prmlfig.laplace.summaries import Quantity, reasons
 from prmlfig.table import table, to_place
 
 MOST_PEAKS = 3
+MOST_LEVELS = 12  # of one name, in the table of a run with latent variables
 HIGHER = {
     "boundary": "f is higher on the boundary",
     "kink": "f is higher at a kink",
@@ -29,19 +32,20 @@ HIGHER = {
 }
 
 
-def report(
-    outcome: Fit | SearchResult, quantities: Sequence[Quantity], evidence: Evidence | None, joint: Joint | None
-) -> str:
+def report(outcome: Fit | SearchResult, quantities: Sequence[Quantity], evidence: Evidence | None, model: Model) -> str:
     search = outcome.search if isinstance(outcome, Fit) else outcome
     searched = f"{search.trace.method}, {counted(search.trace.steps, 'step')}"
     if not isinstance(outcome, Fit):
         return f"No Laplace approximation ({searched}): {search.diagnosis.message}\nstatus: {search.diagnosis.status}"
-    check = outcome.laplace.check
+    check, joint = outcome.laplace.check, model.joint
+    quantities, left_out = _without_many_levels(quantities, model) if joint else (quantities, [])
     heading = f"Laplace approximation ({searched})"
     heading += f", with {integrated_out(joint)} integrated out" if joint else ""
     heading += "" if check.method == "none" else f", checked by {check.method.replace('_', ' ')}"
     why = [*(q.check.reasons.values() for q in outcome.approximations), _merged(quantities, outcome)]
     notes = [f"n/a: {reason}." for reason in dict.fromkeys(chain(*why))]
+    if left_out:
+        notes.append(f"Each level of {abridged(left_out, 6)} is in result.json, under `marginals`.")
     if evidence and evidence.log is None:
         notes.append(f"There is no evidence: {evidence.reason}.")
     if check.is_on_window:
@@ -54,6 +58,14 @@ def report(
         *([_ranking(outcome)] if len(outcome.approximations) > 1 else []),
     ]
     return "\n\n".join([heading, *tables, "\n".join([*notes, *_peaks(outcome), summary(outcome, joint)])])
+
+
+def _without_many_levels(quantities: Sequence[Quantity], model: Model) -> tuple[list[Quantity], list[str]]:
+    """Those to print, and the names whose levels are left out. Variables stay, and so does what `marginals` lists."""
+    wanted = {*model.names, *(model.config.marginals or [])}
+    owners = {own.name: own.name.partition("[")[0] for own in quantities if own.name not in wanted}
+    many = [owner for owner, count in Counter(owners.values()).items() if count > MOST_LEVELS and owner not in wanted]
+    return [own for own in quantities if owners.get(own.name) not in many], many
 
 
 def _merged(quantities: Sequence[Quantity], fit: Fit) -> list[str]:

@@ -90,9 +90,7 @@ class LaplaceResult(Result[Model, FigureNumbers]):
 
     def report(self) -> str:
         evidence = self.evidence if self.model.prior_mass.has_priors else None
-        table = report(
-            self.numbers.outcome, [] if self.has_failed else self.numbers.quantities, evidence, self.model.joint
-        )
+        table = report(self.numbers.outcome, [] if self.has_failed else self.numbers.quantities, evidence, self.model)
         return f"{table}\n{self.advice}".rstrip()
 
     def record(self) -> dict[str, object]:

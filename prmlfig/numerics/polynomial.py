@@ -1,6 +1,7 @@
 """Polynomials in several variables, fitted by least squares."""
 
-import math
+import heapq
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 from typing import Self
@@ -13,8 +14,20 @@ from prmlfig.numerics.scatter import scatter_sum
 BLOCK = 200_000  # numbers in a table of monomials
 
 
-def count_terms(dimensions: int, degrees: range) -> int:
-    return sum(math.comb(dimensions + degree - 1, degree) for degree in degrees)
+def by_importance(rates: Array, order: int, highest: int) -> Iterator[tuple[int, ...]]:
+    """The monomials of degree `order` to `highest`, each as its variables, in falling order of their likely size.
+
+    They are those of a function whose derivatives of that `order` change by a share `rates[i]` < 1 along variable i.
+    A monomial is one of those derivatives times a term ∏ (rate·z)ᵏ/k! of its Taylor series.
+    """
+    variables = np.argsort(-rates, kind="stable").tolist()
+    waiting: list[tuple[float, tuple[int, ...]]] = [(-1.0, ())]
+    while waiting:
+        size, term = heapq.heappop(waiting)
+        later = variables[variables.index(term[-1]) if term else 0 :]
+        yield from ((*term, *rest) for rest in combinations_with_replacement(later, order))
+        for i in later if len(term) + order < highest else ():
+            heapq.heappush(waiting, (size * rates[i] / (term.count(i) + 1), (*term, i)))
 
 
 @dataclass(frozen=True)
@@ -23,17 +36,18 @@ class Polynomial:
     coefficients: Array
 
     @classmethod
-    def fit(cls, z: Array, values: Array, gradients: Array | None, degrees: range, weights: Array) -> Self:
-        """With every monomial of these `degrees`."""
-        size, most = z.shape[1], max(degrees, default=0) or 1
-        terms = [*combinations_with_replacement(range(size), degree) for degree in degrees]
+    def fit(
+        cls, z: Array, values: Array, gradients: Array | None, terms: Sequence[tuple[int, ...]], weights: Array
+    ) -> Self:
+        """Each of the `terms` lists the variables of a monomial."""
+        size, most = z.shape[1], max(map(len, terms), default=0) or 1
         factors = np.array([(*term, *[size] * (most - len(term))) for term in terms], int).reshape(-1, most)
         design, wanted = _monomials(z, factors), values
         if gradients is not None:
-            cofactors = np.array([_without(z, factors, k) for k in range(most)])
-            is_factor: Array = factors[..., None] == np.arange(size)
-            slopes: Array = np.einsum("kpm,mki->ipm", cofactors, is_factor)
-            design, wanted = np.vstack([design, *slopes]), np.concatenate([values, *gradients.T])
+            slopes = np.zeros((size + 1, *design.shape))
+            for k, variables in enumerate(factors.T):
+                slopes[variables, :, np.arange(len(factors))] += _without(z, factors, k).T
+            design, wanted = np.vstack([design, *slopes[:-1]]), np.concatenate([values, *gradients.T])
         weights = np.resize(weights, len(wanted))
         return cls(factors, np.linalg.lstsq(design * weights[:, None], wanted * weights)[0])
 

@@ -14,7 +14,8 @@ from prmlfig.laplace.fit import Approximation, Fit
 from prmlfig.laplace.latent.conditionals import Conditionals, conditionals_at
 from prmlfig.laplace.latent.gap import Measured, choose_rule
 from prmlfig.laplace.latent.nested import Conditional, Nested
-from prmlfig.laplace.latent.posterior import SLOW, Functions, functions_for
+from prmlfig.laplace.latent.posterior import MOST_COST, Functions, functions_for
+from prmlfig.laplace.latent.scales import Frame
 from prmlfig.laplace.latent.search import even_in, first_search
 from prmlfig.laplace.modes import HIGHER, LocalSearch, Mode, Multistart, SingleStart
 from prmlfig.laplace.reference.base import Reference
@@ -28,7 +29,7 @@ from prmlfig.numerics.gaussian import Gaussian
 from prmlfig.numerics.importance import resample
 
 SEARCHABLE = 4_000  # operations at one θ, up to which other peaks are looked for
-MOST_COST = 1e8  # operations at one θ: beyond this, even the fewest draws would take minutes
+FEW_DATA = 100_000  # the same, up to which the gap's rule is tried along every axis
 MOST_DRAWS = 16_000  # each takes an inner search, and these few fix ln Z to about 0.005
 MOST_GAP_ERROR = 0.15
 
@@ -86,7 +87,8 @@ def approximate_nested(target: Target, optimizer: Optimizer, spreads: list[int])
             for image in _mirrored(mode, even)
             if not any(known.is_at(image.gaussian.mean) for known in search.multistart.modes)
         ]
-        functions = functions_for(nested, mode, None if doubt or not measured else measured.rule, even, target.seed)
+        rule = None if doubt or not measured else measured.rule
+        functions = functions_for(nested, mode, Frame(target, mode, spreads, even), rule, target.seed)
         of_nested = _of_nested(search, replace(target, function=functions.nested), functions.nested_error)
     except NoMode as failure:
         return failure.search
@@ -140,7 +142,7 @@ def _gap(
         return None, ""
     # With few data θ ranges widely, and the rule must hold over that range.
     axes = np.eye(size := len(q.mean))
-    z = 2 * np.vstack([axes, -axes]) if nested.operations <= SLOW else np.ones((1, size))
+    z = 2 * np.vstack([axes, -axes]) if nested.operations <= FEW_DATA else np.ones((1, size))
     tried = [at_mode, nested.conditional(q.to_u(z))]
     measured = choose_rule(joint, tried, conditionals.gaps, lambda: nested.skew(q.mean, at_mode), seed)
     if conditionals.is_endless.any():

@@ -20,7 +20,7 @@ def verdicts(fit: LatentFit, joint: Joint) -> list[str]:
     if (peaks := fit.conditionals.has_second_peak).any():
         sentences.append(f"f has a second peak in {joint.listed(peaks)}, which the inner step misses.")
     own = fit.of_nested.laplace.check
-    if own.total_variation is not None:
+    if own.total_variation is not None and not joint.is_quadratic:  # else it is p, whose verdict follows
         distance = f"total variation {own.total_variation:.3f}"
         sentences.append(f"Against the nested posterior, the Gaussian on what is left is {own.grade} ({distance}).")
     return sentences

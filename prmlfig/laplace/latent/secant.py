@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from prmlfig.laplace.latent.nested import Nested
+from prmlfig.laplace.latent.scales import stretch_at, unbounded
 from prmlfig.laplace.point import Curvature, Point
 from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
-from prmlfig.transforms import Log, Logit, Scales, Transform
 
 SETTLED, NEAR = 2e-7, 0.03  # in standard deviations: nearer than the second, heights show less than slopes
 SLOPE_STEP, LONGEST_SLOPE_STEP = 1e-3, 0.01  # for differences: in standard deviations, and in a logarithm
@@ -19,7 +19,7 @@ LEAST_CURVATURE = 0.1  # of what the matrix predicts along a step (Powell's damp
 
 
 class Place(NamedTuple):
-    """A point, in coordinates v that have no bounds. There a spread can grow or shrink by any factor."""
+    """A point, in the coordinates v that have no bounds."""
 
     point: Point
     v: Array
@@ -30,11 +30,10 @@ class Place(NamedTuple):
 class Secant:
     def __init__(self, target: Target, nested: Nested, spreads: list[int]) -> None:
         self.target, self.nested, self.age = target, nested, 0
-        low, high = target.support.copy()
-        low[[i for i in spreads if (target.variables[i].start or 1) > 0]] = 0
-        self.scales = Scales(tuple(map(_unbounding, low, high)))
-        self.is_logarithm = np.isfinite(low) | np.isin(np.arange(len(low)), target.logarithms)
-        self.axes = np.eye(len(low)) / 100  # of the Hessian in v, each a standard deviation long
+        self.scales = unbounded(target, [i for i in spreads if (target.variables[i].start or 1) > 0])
+        self.is_logarithm = np.array([bool(scale.symbol) for scale in self.scales.transforms])
+        self.is_logarithm[target.logarithms] = True
+        self.axes = np.eye(target.dimensions) / 100  # of the Hessian in v, each a standard deviation long
         self.distance = np.inf  # of the last point from the mode, in those
 
     def __call__(self, point: Point, _: float) -> Point | None:
@@ -54,7 +53,7 @@ class Secant:
         return None
 
     def _place(self, point: Point) -> Place:
-        stretch = np.exp([self.scales.of(i).log_jacobian(u) for i, u in enumerate(point.u)])
+        stretch = stretch_at(self.scales, point.u)
         return Place(point, self.scales.to_u(point.u), point.gradient * stretch, stretch)
 
     def _at(self, v: Array, below: float) -> Place | None:
@@ -109,7 +108,3 @@ class Secant:
                 break
             there = further
         return there
-
-
-def _unbounding(low: float, high: float) -> Transform:
-    return Transform() if np.isinf(low) else Log(low) if np.isinf(high) else Logit(low, high)

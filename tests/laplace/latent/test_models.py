@@ -294,11 +294,24 @@ def test_latent_itself_can_vary():
     assert [joint["check"]["log_z"], nested["check"]["log_z"]] == pytest.approx([np.log(z)] * 2, abs=0.02)
 
 
-def test_levels_that_lack_a_number_for_one_reason_share_a_note():
+def test_under_q_the_levels_leave_out_its_mass_beyond_a_bound():
     model = "sum(normal_lpdf(y, u[row], 1)) + sum(normal_lpdf(u, 0, sqrt(v))) + gamma_lpdf(v, 2, 1)"
-    report = fit(model, {"y": [1, -1, 0]}, ["u"]).report()  # q spills below v = 0
-    assert report.count("is undefined") == 1
-    assert "n/a: each of u[1], u[2], u[3] is undefined on part of q's mass." in report
+    run = fit(model, {"y": [1, -1, 0]}, ["u"], define={"root": "sqrt(u[row])"})
+    q = stats.norm(run.mode[0], np.sqrt(run.covariance[0, 0]))
+    assert q.cdf(0) > 0.1
+    shrinkage = q.expect(lambda v: v / (1 + v), lb=0, conditional=True)
+    assert run.result["marginals"]["u[1]"]["q"]["mean"] == pytest.approx(shrinkage, abs=0.03)
+    assert "n/a: each of root[1], root[2], root[3] is undefined on part of q's mass." in run.report()
+
+
+def test_the_table_has_only_the_levels_asked_for_of_many_and_an_exact_step_has_one_distance():
+    model = "sum(normal_lpdf(y, m + u[row], 1)) + sum(normal_lpdf(u, 0, 1))"
+    run = fit(model, {"y": np.arange(13.0)}, ["u"], marginals=["m", "u[5]"])
+    report = run.report()
+    assert [line.split()[0] for line in report.splitlines() if "u[" in line] == ["u[5]"]
+    assert "Each level of u is in result.json" in report
+    assert "u[13]" in run.result["marginals"]
+    assert "Against the nested posterior" not in report
 
 
 def test_a_likeliest_sd_of_zero_is_a_boundary():

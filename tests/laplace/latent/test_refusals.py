@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 import prmlfig
-from prmlfig.laplace.latent import posterior
+from prmlfig.laplace.latent import approximate, posterior
 
 GROUPS = np.arange(36) % 6
 
@@ -60,6 +60,33 @@ def test_polynomials_that_stand_in_put_no_mass_where_f_has_none(monkeypatch):
     run = fit(text, data, variables={"s": {"transform": "log"}})
     assert run.fit.reference.target.function.shape is not None
     assert abs(run.check.log_z - truth) < run.check.log_z_error < 0.06
+
+
+@pytest.mark.parametrize(("effect", "prior", "peaks"), [("u[g]", "s", 1), ("s*u[g]", "1", 2)])
+def test_polynomials_follow_a_spread_that_has_no_transform_down_to_zero(monkeypatch, effect, prior, peaks):
+    rng = np.random.default_rng(3)
+    groups = np.arange(160) // 4
+    y = 0.33 * rng.normal(size=40)[groups] + rng.normal(size=160)
+    monkeypatch.setattr(posterior, "SLOW", 0)
+    text = f"sum(normal_lpdf(y, a + {effect}, sigma)) + sum(normal_lpdf(u, 0, {prior}))"
+    run = fit(text, {"g": groups, "y": y})
+    means = y.reshape(40, 4).mean(axis=1)
+    s, sigma = np.meshgrid(np.linspace(0, 1.2, 121), np.linspace(0.6, 1.5, 91))
+    between = 4 * s**2 + sigma**2
+    log_f = -(((y - means[groups]) ** 2).sum() / sigma**2 + 160 * means.var() / between) / 2
+    f = np.exp(log_f) / sigma**120 / between**19.5 / (2 * np.pi) ** 79.5 / np.sqrt(160)
+    assert f[:, 0].max() > 0.02 * f.max()
+    truth = np.log(peaks * np.trapezoid(np.trapezoid(f, s[0]), sigma[:, 0]))
+    assert run.fit.reference.target.function.shape is not None
+    assert abs(run.check.log_z - truth) < run.check.log_z_error < 0.06
+
+
+def test_what_is_too_costly_is_withheld(monkeypatch):
+    monkeypatch.setattr(approximate, "MOST_COST", 0)
+    run = fit("sum(normal_lpdf(y, m + u[row], 1)) + sum(normal_lpdf(u, 0, 1))", {"y": [0, 1]})
+    assert run.mode == approx([0.5])
+    assert run.check.total_variation is None
+    assert "too costly" in run.report()
 
 
 def test_a_level_is_drawn_from_both_of_its_peaks():
