@@ -63,9 +63,12 @@ def report(outcome: Fit | SearchResult, quantities: Sequence[Quantity], evidence
 def _without_many_levels(quantities: Sequence[Quantity], model: Model) -> tuple[list[Quantity], list[str]]:
     """Those to print, and the names whose levels are left out. Variables stay, and so does what `marginals` lists."""
     wanted = {*model.names, *(model.config.marginals or [])}
-    owners = {own.name: own.name.partition("[")[0] for own in quantities if own.name not in wanted}
-    many = [owner for owner, count in Counter(owners.values()).items() if count > MOST_LEVELS and owner not in wanted]
-    return [own for own in quantities if owners.get(own.name) not in many], many
+    owners = {own.name: own.name.partition("[")[0] for own in quantities}
+    counts = Counter(owners.values())
+    left_out = {
+        name: owner for name, owner in owners.items() if counts[owner] > MOST_LEVELS and not wanted & {name, owner}
+    }
+    return [own for own in quantities if own.name not in left_out], [*dict.fromkeys(left_out.values())]
 
 
 def _merged(quantities: Sequence[Quantity], fit: Fit) -> list[str]:

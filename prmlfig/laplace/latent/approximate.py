@@ -15,12 +15,13 @@ from prmlfig.laplace.latent.conditionals import Conditionals, conditionals_at
 from prmlfig.laplace.latent.gap import Measured, choose_rule
 from prmlfig.laplace.latent.nested import Conditional, Nested
 from prmlfig.laplace.latent.posterior import MOST_COST, Functions, functions_for
+from prmlfig.laplace.latent.reweighted import Reweighted, reweighted
 from prmlfig.laplace.latent.scales import Frame
 from prmlfig.laplace.latent.search import even_in, first_search
 from prmlfig.laplace.modes import HIGHER, LocalSearch, Mode, Multistart, SingleStart
 from prmlfig.laplace.reference.base import Reference
 from prmlfig.laplace.reference.quadrature import QuadratureReference
-from prmlfig.laplace.reference.sampling import Withheld
+from prmlfig.laplace.reference.sampling import SamplingReference, Withheld
 from prmlfig.laplace.scores import Check
 from prmlfig.laplace.search import ModeSearch, NoMode, SearchResult
 from prmlfig.laplace.target import Target
@@ -46,9 +47,12 @@ class Normalised:
 
     def log_pdf(self, points: Array) -> Array:
         if not (self._last and self._last[0] is points):
-            logs = self.reference.bounded.unchecked_log_f(points.reshape(-1, points.shape[-1])) - self.log_z
-            self._last[:] = points, np.where(np.isfinite(logs), logs, -np.inf).reshape(points.shape[:-1])
+            log_f = self.reference.bounded.unchecked_log_f(points.reshape(-1, points.shape[-1]))
+            self.remember(points, log_f.reshape(points.shape[:-1]))
         return self._last[1]
+
+    def remember(self, points: Array, log_f: Array) -> None:
+        self._last[:] = points, np.where(np.isfinite(log_f), log_f - self.log_z, -np.inf)
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         sample = self.reference.sampled.sample
@@ -164,6 +168,9 @@ def _truth(of_nested: Fit, functions: Functions, even: list[int], doubt: str) ->
     if doubt or like.log_z is None:
         return Withheld(like.target, like.modes, like.domain, doubt or of_nested.laplace.check.reasons["log_z"])
     target = replace(like.target, function=functions.true)
+    gap = functions.true.quick_gap
+    if gap and isinstance(like, SamplingReference) and (shared := reweighted(like, target, gap)):
+        return shared
     guides = [*_mirrored(Mode(functions.centre, like.modes[0].energy), even)] if functions.centre else None
     p = QuadratureReference(target, like.modes, like.domain, "", like.plateau, guides)
     # In two variables, scoring f̃ against p by quadrature would take both at hundreds of thousands of points.
@@ -192,6 +199,8 @@ def _normalised(of_nested: Fit, p: Reference) -> Approximation | None:
         unknown if check.covariance is None else check.covariance,
     )
     q = Normalised(like, like.log_z, mean, covariance)
+    if isinstance(p, Reweighted):
+        q.remember(like.sampled.sample.points, like.sampled.sample.log_f)
     if p is like:
         return Approximation("nested", q, replace(check, total_variation=0.0, kl=0.0), np.zeros(len(mean)))
     return Approximation.scored("nested", Built(q), p)

@@ -1,5 +1,6 @@
 """f̃ and the true ∫ f du as functions of θ. Where they are costly, polynomials stand in for them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -77,6 +78,12 @@ class Posterior:
                 values[block] += self.gap(conditional) if isinstance(self.gap, Rule) else 0
         return values + self.gap(z) if isinstance(self.gap, Correction) else values
 
+    @property
+    def quick_gap(self) -> Callable[[Array], Array] | None:
+        """As a function of θ, if a polynomial stands in for the gap but none does for f̃."""
+        gap = self.gap
+        return None if self.shape or not isinstance(gap, Correction) else lambda points: gap(self.frame.to_z(points))
+
     def rounding(self, points: Array) -> Array:
         return np.full(len(points), 1e-12 * abs(self.mode.energy)) if self.shape else self.nested.rounding(points)
 
@@ -99,7 +106,7 @@ class Functions(NamedTuple):
 
     nested: Function
     nested_error: float
-    true: Function
+    true: Posterior
     true_error: float
     centre: Gaussian | None  # roughly, p, if that may lie off q
 

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 from pytest import approx
+from scipy import stats
 
 import prmlfig
 from prmlfig.laplace.latent import approximate, posterior
+from prmlfig.laplace.latent.reweighted import Reweighted
 
 GROUPS = np.arange(36) % 6
 
@@ -79,6 +81,21 @@ def test_polynomials_follow_a_spread_that_has_no_transform_down_to_zero(monkeypa
     truth = np.log(peaks * np.trapezoid(np.trapezoid(f, s[0]), sigma[:, 0]))
     assert run.fit.reference.target.function.shape is not None
     assert abs(run.check.log_z - truth) < run.check.log_z_error < 0.06
+
+
+def test_p_shares_the_draws_of_a_costly_nested_posterior(monkeypatch):
+    """Gamma rates have a gap in closed form, which depends on the shape c alone."""
+    k = np.array([0, 3, 1, 9, 0, 2])
+    monkeypatch.setattr(posterior, "SLOW", 0)
+    monkeypatch.setattr(posterior, "HEAVY_TAIL", -np.inf)
+    monkeypatch.setattr(approximate, "MOST_DRAWS", 2000)
+    monkeypatch.setattr(approximate, "SEARCHABLE", 0)
+    text = "sum(poisson_lpmf(k, u[row])) + sum(gamma_lpdf(u, exp(c), 1)) - 2*c^2 - a^2/2 - b^2/2"
+    run = fit(text, {"k": k}, variables={"u": {"transform": "log"}})
+    c = np.linspace(-3, 3, 301)
+    f = stats.nbinom.pmf(k, np.exp(c)[:, None], 0.5).prod(axis=1) * np.exp(-2 * c * c) * 2 * np.pi
+    assert isinstance(run.fit.reference, Reweighted)
+    assert abs(run.check.log_z - np.log(np.trapezoid(f, c))) < 2 * run.check.log_z_error < 0.06
 
 
 def test_what_is_too_costly_is_withheld(monkeypatch):
