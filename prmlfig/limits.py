@@ -36,6 +36,7 @@ BASIS_FUNCTIONS = 5_000
 COLUMNS = 12
 XPRIMES = 12
 DRAWS = 200
+LAMBDAS = 6  # rows of `ensemble`, for each basis
 KERNEL_WORK = 50_000_000  # columns × grid × max(grid, n)
 KERNEL_ROWS = 6_000  # for a kernel given directly: the work grows with the cube
 STATE_WORK = 100_000_000  # rows × (numbers in the state)², for a sum of Matérn kernels

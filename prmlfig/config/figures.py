@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from prmlfig import limits
 from prmlfig.errors import InputError
@@ -19,6 +20,8 @@ class FigureSpec:
     overlays: bool = False  # in a series, its curves can share one panel
     needs_basis: bool = False
     needs_data: bool = False
+    varies_alpha: bool = False  # it fits a basis again at other values of α, which takes Gaussian noise
+    needs_truth: bool = False
 
 
 LAPLACE_FIGURES = {
@@ -40,6 +43,7 @@ LAPLACE_FIGURES = {
     "conditionals": FigureSpec("levels", ("conditionals",)),
     "predictive": FigureSpec("predictive", ("prediction",), is_default=True),
 }
+_ridge_figure = partial(FigureSpec, variables=(1, 1), needs_basis=True, needs_data=True, varies_alpha=True)
 KERNEL_FIGURES = {
     "basis": FigureSpec("curves", ("curves",), is_default=True, variables=(1, 1), needs_basis=True),
     "kernel": FigureSpec("curves", ("curves",), overlays=True, is_default=True, variables=(1, 2)),
@@ -48,6 +52,7 @@ KERNEL_FIGURES = {
     "spectrum": FigureSpec("spectrum", ("spectrum",), variables=(1, 1)),
     "equivalent": FigureSpec("matrix", ("equivalent",), variables=(1, 1), needs_basis=True),
     "samples": FigureSpec("curves", ("draws",), variables=(1, 2)),
+    "link": FigureSpec("link", ("linked_draws",), variables=(1, 1)),
     "sweep": FigureSpec("animations", ("curves", "sweep"), is_animation=True, variables=(1, 1)),
     "buildup": FigureSpec("animations", ("curves", "buildup"), is_animation=True, variables=(1, 1), needs_basis=True),
     "predictive": FigureSpec("predictive", ("prediction",), needs_data=True),
@@ -55,6 +60,10 @@ KERNEL_FIGURES = {
     "residuals": FigureSpec("residuals", ("residuals",), needs_data=True),
     "relevance": FigureSpec("relevance", ("relevance",), needs_data=True, variables=(2, limits.VARIABLES)),
     "evidence": FigureSpec("evidence", ("evidence",), needs_data=True),
+    "alpha": _ridge_figure("regularisation", ("regularisation",)),
+    "weights": _ridge_figure("regularisation", ("regularisation",)),
+    "ensemble": _ridge_figure("bias_variance", ("ensembles",), needs_truth=True),
+    "tradeoff": _ridge_figure("bias_variance", ("tradeoff",), needs_truth=True),
 }
 SERIES_FIGURES = {
     "series": FigureSpec("series", (), is_default=True),

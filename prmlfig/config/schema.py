@@ -352,6 +352,15 @@ class Samples(Section):
     seed: int = Field(default=0, ge=0)
 
 
+LogLambda = Annotated[float, Field(ge=-100, le=100), NUMERIC]
+
+
+class Ensemble(Section):
+    ln_lambda: Annotated[list[LogLambda], Field(min_length=1, max_length=most.LAMBDAS), listed(LogLambda)] | None = (
+        Field(default=None, description="A row of panels for each ln(α/β); by default the fit's own.")
+    )
+
+
 class Fitted(Section):
     start: Number | None = None
     support: Support = Field(default=(-np.inf, np.inf), description="The values that it may take.")
@@ -398,6 +407,7 @@ class KernelConfig(Config):
     basis: Annotated[list[Basis], BeforeValidator(to_list)] = []
     kernel: Annotated[list[DirectKernel], BeforeValidator(to_list)] = []
     equivalent: Equivalent = Field(default_factory=Equivalent)
+    ensemble: Ensemble = Field(default_factory=Ensemble)
     samples: Samples = Field(default_factory=Samples)
     figures: Annotated[list[KernelFigure], listed(KernelFigure)] | None = None
     labels: dict[KernelLabel, Text] = {}

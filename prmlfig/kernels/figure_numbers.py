@@ -7,12 +7,14 @@ import numpy as np
 
 from prmlfig import limits
 from prmlfig.config.schema import Basis
-from prmlfig.kernels import fit_curves
+from prmlfig.kernels import bias_variance, fit_curves
 from prmlfig.kernels.fit import Fit
 from prmlfig.kernels.kernels import MOST_CURVE_POINTS, BasisKernel, Kernel, PlaneKernel
+from prmlfig.kernels.likelihoods import LIKELIHOODS
 from prmlfig.kernels.relevance import inverse_lengths
 from prmlfig.kernels.residuals import Residuals, residuals
 from prmlfig.kernels.resolution import ROUNDING, lattice
+from prmlfig.kernels.ridge import Regularisation, Ridge, regularisation
 from prmlfig.kernels.traces import Traced, trace
 from prmlfig.numerics import Array
 
@@ -112,6 +114,17 @@ class FigureNumbers(Fit):
         return kernel.fine_x, kernel.draws(count, seed) / np.sqrt(alpha)
 
     @cached_property
+    def linked_draws(self) -> tuple[Array, Array, Array] | None:
+        """x; the draws about the prior mean; and those as probabilities, or for counts as rates."""
+        if not self.draws:
+            return None
+        (x, latent), likelihood = self.draws, LIKELIHOODS["bernoulli"]
+        if self.posterior and (dataset := self.model.dataset):
+            latent = latent + self.posterior.prior_mean(dataset.columns_at(x), len(x)).mean
+            likelihood = dataset.observations.likelihood
+        return x, latent, likelihood.response(latent)
+
+    @cached_property
     def prediction(self) -> list[fit_curves.Curve] | fit_curves.Maps:
         return fit_curves.maps(self) if self.model.inputs == 2 else fit_curves.curves(self)
 
@@ -146,6 +159,18 @@ class FigureNumbers(Fit):
         )
 
     @cached_property
+    def regularisation(self) -> Regularisation | None:
+        return regularisation(self._ridge, self.posterior) if self.has_basis and self.posterior else None
+
+    @cached_property
+    def ensembles(self) -> list[bias_variance.Ensemble]:
+        return bias_variance.ensembles(self, self._experiment) if self.has_basis else []
+
+    @cached_property
+    def tradeoff(self) -> bias_variance.Errors | None:
+        return bias_variance.tradeoff(self._experiment) if self.has_basis else None
+
+    @cached_property
     def sweep(self) -> Sweep:
         xprimes = lattice(self.model.box, self.config.animation.frames)
         return Sweep(xprimes, self._smooth.at(xprimes), _features(self._smooth, xprimes))
@@ -154,6 +179,15 @@ class FigureNumbers(Fit):
     def buildup(self) -> Array:
         """φᵢ(x′), a row for each x′."""
         return _features(self._smooth, self.kernel.xprimes)
+
+    @cached_property
+    def _ridge(self) -> Ridge:
+        assert self.posterior
+        return Ridge.of(self.posterior)
+
+    @cached_property
+    def _experiment(self) -> bias_variance.Experiment:
+        return bias_variance.Experiment.of(self, self._ridge, self._smooth.x)
 
     @cached_property
     def _smooth(self) -> Kernel:

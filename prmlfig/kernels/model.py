@@ -125,7 +125,15 @@ class Model(Checked[KernelConfig]):
                 return "needs two rows or more"
             if name == "components" and self.dataset and not self.dataset.has_varying_mean:
                 return "" if any(entry.terms for entry in self.entries) else "needs a kernel that is a sum"
-            return "needs a basis" if spec.needs_basis and not self.config.basis else ""
+            if spec.needs_basis and not self.config.basis:
+                return "needs a basis"
+            if name == "link" and self.dataset and not self.dataset.observations.is_discrete:
+                return "needs two classes, counts, or no data"
+            if spec.varies_alpha and self.dataset and not self.dataset.has_noisy_rows:
+                return "needs rows with Gaussian noise above 0"
+            if spec.needs_truth and self.dataset and not self.dataset.truth:
+                return "needs `predict.truth`, the curve that the data sets are drawn from"
+            return ""
 
         return {name: obstacle(name, spec) for name, spec in KERNEL_FIGURES.items()}
 

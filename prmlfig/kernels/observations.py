@@ -82,6 +82,13 @@ class Dataset:
         """Along the inputs."""
         return len(self.sources_of(self.mean)) > len(self.held)
 
+    @property
+    def has_noisy_rows(self) -> bool:
+        """Whether it is a regression with rows, none of which is exact."""
+        data, noise = self.observations, self.noise
+        is_noisy = not noise or bool(noise(np.zeros(len(noise.names)), data.columns, len(data)).all())
+        return len(data) > 0 and not data.is_discrete and is_noisy
+
     def columns_at(self, x: Array) -> dict[str, Array]:
         """For a curve over the inputs."""
         columns = {

@@ -32,6 +32,10 @@ def q_line(page: Page) -> Style:
     return {"color": page.colours.q, "linestyle": DASHED, "linewidth": 2 * page.stroke}
 
 
+def truth_line(page: Page) -> Style:
+    return {"color": page.colours.truth, "linewidth": 2.4 * page.stroke, "zorder": 3}
+
+
 def path_line(page: Page) -> Style:
     return {"color": page.colours.ink, "linewidth": 1.3 * page.stroke, "marker": "o", "markersize": 3.2 * page.unit}
 

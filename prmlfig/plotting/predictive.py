@@ -12,7 +12,7 @@ from matplotlib.typing import ColorType
 from prmlfig.numerics import Array
 from prmlfig.numerics.prediction import MOST_ROWS, Band, Map, Points, some_rows
 from prmlfig.plotting.layout import LegendKey
-from prmlfig.plotting.marks import Style, dot
+from prmlfig.plotting.marks import Style, dot, truth_line
 from prmlfig.plotting.page import Page, handle
 from prmlfig.plotting.views.contour import contour_lines
 
@@ -48,7 +48,7 @@ def draw_band(
             page.plot(ax, f"{name} draw {index + 1}", x, values, **thin)
         legend.append((handle(thin), translate("draws")))
     if band.truth is not None:
-        true = {"color": page.colours.truth, "linewidth": 2.4 * page.stroke, "zorder": 3}
+        true = truth_line(page)
         page.plot(ax, f"{name} truth", x, band.truth, **true)
         legend.append((handle(true), translate("true curve")))
     return legend

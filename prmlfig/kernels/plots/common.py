@@ -45,8 +45,8 @@ def bases(result: KernelResult) -> list[FigureNumbers]:
     return [entry for entry in result.numbers if entry.has_basis]
 
 
-def heading(page: Page, entry: FigureNumbers) -> str:
-    """Its name or formula, and then its numbers, given or fitted."""
+def heading(page: Page, entry: FigureNumbers, varied: str = "") -> str:
+    """Its name or formula, and then its numbers, given or fitted, but for one that the figure has `varied`."""
     settings = entry.settings
     if settings.label is not None:
         return settings.label
@@ -60,6 +60,7 @@ def heading(page: Page, entry: FigureNumbers) -> str:
     parts = [
         f"{symbol_of(page, entry, key)} {_fitted_text(value) if key in entry.fitted else f'= {short(value)}'}"
         for key, value in numbers.items()
+        if key != varied
     ]
     if len(parts) > MOST_NUMBERS:
         parts[MOST_NUMBERS - 3 : -2] = ["…"]  # the last are the noise and the mean
