@@ -317,8 +317,8 @@ JAPANESE = {
     "Variance on the left, bias on the right": "左はバリアンス、右はバイアス",
     "fits to {count} data sets": "{count} 組のデータへの当てはめ",
     "the average over all": "全データ集合での平均",
-    "Each data set is the truth plus fresh noise at the same inputs, $N$ = {rows:,}.": (
-        "各データ集合は、同じ入力（$N$ = {rows:,}）での真の値に新たなノイズを加えたもの。"
+    "Each data set is the truth plus fresh noise at the same inputs, $N={rows}$.": (
+        "各データ集合は、同じ入力（$N={rows}$）での真の値に新たなノイズを加えたもの。"
     ),
     r"$\lambda$ trades variance for bias": r"$\lambda$ によるバイアスとバリアンスのトレードオフ",
     "bias²": "バイアス²",

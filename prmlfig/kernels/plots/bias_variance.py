@@ -94,4 +94,4 @@ def tradeoff(result: KernelResult, page: Page) -> None:
 def _experiment_note(result: KernelResult, page: Page) -> str:
     assert result.model.dataset
     rows = len(result.model.dataset.observations)
-    return page.translate("Each data set is the truth plus fresh noise at the same inputs, $N$ = {rows:,}.", rows=rows)
+    return page.translate("Each data set is the truth plus fresh noise at the same inputs, $N={rows}$.", rows=rows)
