@@ -66,9 +66,9 @@ def tables(estimates: Estimates, key: str, labels: Sequence[str]) -> list[str]:
 
 
 def _column(estimates: Sequence[Estimate | None]) -> list[str | None]:
-    """To the second digit of the narrowest interval's width, but never past the third of a value's own."""
+    """To the second digit of the least sd, about a quarter of its interval; never past the third of a value's own."""
     places = {
-        own: math.floor(math.log10(own.high - own.low)) - 1
+        own: math.floor(math.log10((own.high - own.low) / 4)) - 1
         for own in estimates
         if own and 0 < own.high - own.low < math.inf
     }

@@ -23,7 +23,7 @@ def test_a_changing_prior_shows_each_estimate_and_its_interval_and_no_score():
     assert points(lines(figure, "m estimate")[0]) == pytest.approx(np.column_stack([widths, expected[:, 0]]), abs=2e-3)
     assert lines(figure, "m 95%")[0].get_ydata().reshape(3, 3)[:, :2] == pytest.approx(expected[:, 1:], abs=2e-3)
     printed = [numbers_in(*row[1:]) for row in table_rows(run.report())[1:4]]
-    assert printed == pytest.approx(expected, abs=0.051)
+    assert printed == pytest.approx(expected, abs=0.006)
 
 
 def test_evidence_is_not_drawn_against_rows():
