@@ -16,6 +16,7 @@ from pydantic import (
     PlainSerializer,
     TypeAdapter,
     ValidationError,
+    WithJsonSchema,
     model_validator,
 )
 from pydantic_core import PydanticCustomError
@@ -177,6 +178,6 @@ Support = Annotated[tuple[Bound, Bound], BeforeValidator(_to_support), AfterVali
 Inches = Annotated[float, Field(ge=2, le=100), BeforeValidator(to_number)]
 Size = Annotated[tuple[Inches, Inches], _PAIR]
 Text = Annotated[str, Field(max_length=limits.TEXT_LENGTH), AfterValidator(_printable)]
-FormulaText = Annotated[str, Field(coerce_numbers_to_str=True)]
+FormulaText = Annotated[str, Field(coerce_numbers_to_str=True), WithJsonSchema({"type": ["string", "number"]})]
 Name = Annotated[str, AfterValidator(normalize_text)]
 NUMERIC = BeforeValidator(to_number)
