@@ -4,8 +4,7 @@ kind: kernel
 data: sine.csv
 range: [0, 1]
 kernel: rbf(x - x', l)
-predict: {mean: 0, noise: 0.2}
-samples: {count: 3}
+predict: {mean: 0, noise: 0.2, truth: sin(2*pi*x)}
 limits: {predictive: [-2.5, 2.5]}
 vary: {key: kernel.constants.l, from: 0.02, to: 1, steps: 11, scale: log}
 figures: [series, morph]

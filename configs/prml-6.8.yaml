@@ -5,5 +5,5 @@ data: sine.csv
 where: x < 0.7
 range: [0, 1]
 kernel: a^2*rbf(x - x', l)
-predict: {mean: 0}
+predict: {mean: 0, truth: sin(2*pi*x)}
 figures: [predictive, evidence]

@@ -8,6 +8,8 @@ class Preset:
     family: str = "DejaVu Sans"
     math: str = "dejavusans"
     font: float = 11.5  # points, at a figure's own size
+    largest_font: float = 72
+    title: float = 1.25  # of the font
     dpi: int = 100
     width: float | None = None  # inches; the height follows
     size: tuple[float, float] | None = None
@@ -30,7 +32,8 @@ class Preset:
 PRESETS = {
     "screen": Preset(),
     "paper": Preset(
-        "STIXGeneral", "cm", font=13, dpi=300, width=3.5, ink="#000000", faint="#444444", p="#123f73", q="#e8821e",
+        "STIXGeneral", "cm", font=13, largest_font=7.5, title=1.12, dpi=300, width=3.5,
+        ink="#000000", faint="#444444", p="#123f73", q="#e8821e",
         truth="#4fb84f", cmap="cividis", curves=(0.0, 0.8),
     ),
     "slides": Preset(font=17, dpi=150, size=(12.8, 7.2)),

@@ -23,6 +23,15 @@ class Band(NamedTuple):
     draws: Array | None = None  # a row each
     truth: Array | None = None  # a curve to compare it with
 
+    @property
+    def centre(self) -> Array:
+        return self.quantiles[2] if self.mean is None else self.mean
+
+    @property
+    def outline(self) -> Array:
+        """A row for the centre, and for each edge that a figure can draw."""
+        return np.vstack([self.centre, self.quantiles[[0, -1]], *([] if self.noisy is None else [self.noisy])])
+
 
 class Map(NamedTuple):
     """The prediction for a function of two inputs. Arrays are indexed [x₁, x₂]."""

@@ -40,7 +40,7 @@ class Layout:
         middle, room, bottom = right / 2, right - 1.4 * em, 0.4 * em
         top -= 0.6 * em
         if title:
-            heading = figure.suptitle(title, y=top / height, fontsize=1.25 * self.font)
+            heading = figure.suptitle(title, y=top / height, fontsize=self.colours.title * self.font)
             top -= self._fit(heading, room).get_window_extent().height + 0.4 * em
         if caption:
             note = figure.text(0.5, bottom / height, caption, ha="center", va="bottom")

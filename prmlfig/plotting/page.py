@@ -79,7 +79,8 @@ class Page:
         limits.require(width * height * dpi**2, limits.IMAGE_PIXELS, "the number of pixels in a picture", "style")
         shrinkage = min(width / own_size[0], height / own_size[1])
         style = theme.config.style
-        self.font = style.font_size or min(theme.preset.font * shrinkage**0.5, 2.5 * min(width, 1.3 * height))
+        largest = min(theme.preset.largest_font * width / (theme.preset.width or width), 2.5 * min(width, 1.3 * height))
+        self.font = style.font_size or min(theme.preset.font * shrinkage**0.5, largest)
         self.unit = self.font / 11.5
         self.stroke = style.line_width / CURVE if style.line_width else self.unit
         rc = theme.rc(self.font)

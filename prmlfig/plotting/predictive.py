@@ -9,8 +9,10 @@ from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 from matplotlib.typing import ColorType
 
+from prmlfig.errors import abridged
 from prmlfig.numerics import Array
 from prmlfig.numerics.prediction import MOST_ROWS, Band, Map, Points, some_rows
+from prmlfig.numerics.regions import inside
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import Style, dot, truth_line
 from prmlfig.plotting.page import Page, handle
@@ -18,6 +20,14 @@ from prmlfig.plotting.views.contour import contour_lines
 
 USUAL_PARTS = ("band", "new")
 BAND_OPACITY = 0.22
+VISIBLE = 0.025  # of a panel's height: curves that are nearer than this look the same
+FEW_POINTS = 40  # these have their full size; more are smaller, and go under the curve that they would bury
+FULL_PANEL = 42  # ems on a side: a smaller panel is crowded by fewer points
+
+
+def prediction_title(page: Page, output: str, inputs: Sequence[str], words: str = "Predicting {y} from {x}") -> str:
+    names = page.translate("{a} and {b}", a=inputs[0], b=inputs[1]) if len(inputs) == 2 else abridged(inputs, 4)
+    return page.translate(words if output else "The prediction from {x}", y=output, x=names)
 
 
 def parts_shown(show: Collection[str] | None) -> Collection[str]:
@@ -29,18 +39,17 @@ def draw_band(
 ) -> LegendKey:
     """The mean as a line in `style`, or the median if it has no mean; any true curve; and the parts in `show`."""
     colour, translate, show = style["color"], page.translate, parts_shown(show)
-    low, lower, median, upper, high = band.quantiles
-    page.plot(ax, f"{name} mean", x, median if band.mean is None else band.mean, **style, zorder=4)
+    record_band(page, name, x, band, show)
+    ax.plot(x, band.centre, **style, zorder=4, gid=f"{name} mean")
     legend: list[tuple[Artist, str]] = [(handle(style), translate("median" if band.mean is None else "mean"))]
     if "band" in show:
+        low, high = band.quantiles[[0, -1]]
         ax.fill_between(x, low, high, color=(colour, BAND_OPACITY), linewidth=0, zorder=1.5, gid=f"{name} 95%")
-        for part, values in {"50% low": lower, "50% high": upper, "95% low": low, "95% high": high}.items():
-            page.record(f"{name} {part}", x, values)
         legend.append((Patch(facecolor=(colour, BAND_OPACITY)), translate("{share}% band", share=95)))
     if "new" in show and band.noisy is not None:
         edge = {"color": (colour, 0.75), "linewidth": 0.9 * page.stroke, "linestyle": (0, (5, 2.5))}
         for side, values in zip(("low", "high"), band.noisy):
-            page.plot(ax, f"{name} new point {side}", x, values, **edge)
+            ax.plot(x, values, **edge, gid=f"{name} new point {side}")
         legend.append((handle(edge), translate("95% for a new point")))
     if "draws" in show and band.draws is not None and len(band.draws):
         thin = {"color": (colour, 0.6), "linewidth": 0.8 * page.stroke}
@@ -54,6 +63,21 @@ def draw_band(
     return legend
 
 
+def record_band(page: Page, name: str, x: Array, band: Band, show: Collection[str]) -> None:
+    page.record(f"{name} mean", x, band.centre)
+    if "band" in show:
+        for part, row in {"50% low": 1, "50% high": 3, "95% low": 0, "95% high": 4}.items():
+            page.record(f"{name} {part}", x, band.quantiles[row])
+    if "new" in show and band.noisy is not None:
+        for side, values in zip(("low", "high"), band.noisy):
+            page.record(f"{name} new point {side}", x, values)
+
+
+def look_alike(a: Array, b: Array, span: tuple[float, float]) -> bool:
+    """On a scale of heights or colours that shows `span`."""
+    return bool(np.allclose(a.clip(*span), b.clip(*span), rtol=0, atol=VISIBLE * (span[1] - span[0]), equal_nan=True))
+
+
 def draw_points(
     page: Page,
     ax: Axes,
@@ -63,23 +87,41 @@ def draw_points(
     marker: str = "o",
     among: int = 0,
     name: str = "data",
+    is_open: bool = False,
 ) -> Artist:
     """Smaller and fainter the more there are, counting all that they are `among`."""
     total = max(1, among, len(x))
     some = some_rows(len(x), -(-MOST_ROWS * len(x) // total))
-    crowding = float(np.clip((40 / total) ** 0.3, 0.28, 1))
+    side = np.prod(page.room_of(ax)) ** 0.5 / (page.font * page.figure.dpi / 72)
+    size = float(np.clip((FEW_POINTS / total) ** 0.3 * min(1, side / FULL_PANEL), 0.28, 1))
     style = {
         "marker": marker,
         "linestyle": "none",
-        "markersize": (6 if marker in "os" else 7.5) * crowding * page.unit,
+        "markersize": (6 if marker in "os" else 7.5) * size * page.unit,
         "color": colour or page.colours.ink,
         "markeredgecolor": page.colours.background,
-        "markeredgewidth": 0.6 * page.unit if crowding > 0.6 else 0,
-        "alpha": min(1.0, 1.5 * crowding),
-        "zorder": 5 if crowding > 0.6 else 2.5,
+        "markeredgewidth": 0.6 * size * page.unit if size > 0.6 else 0,
+        "alpha": min(1.0, 1.8 * size),
+        "zorder": 5 if size > 0.9 else 2.5,
     }
+    if is_open:
+        rim = {"markeredgecolor": style["color"], "markeredgewidth": 1.1 * size * page.unit}
+        style |= rim | {"markerfacecolor": page.colours.background, "markersize": 5.2 * size * page.unit}
     page.plot(ax, name, x[some], y[some], **style)
     return handle(style | {"markersize": 6.5 * page.unit, "alpha": 1})
+
+
+def keep_points_whole(ax: Axes) -> None:
+    """Once the limits are set: a point on the panel's edge is not cut, and one beyond it is not drawn."""
+    box = np.array([ax.get_xlim(), ax.get_ylim()]).T
+    for line in ax.lines:
+        if line.get_gid() in ("data", "held out") and len(xy := np.asarray(line.get_xydata())):
+            line.set(markevery=inside(xy, box), clip_on=False, in_layout=False)
+
+
+def heights_over(x: Array, y: Array, axis: Array) -> Array:
+    """Of the points that a curve along `axis` passes."""
+    return y[(axis[0] <= x) & (x <= axis[-1])]
 
 
 def vertical_span(bands: Sequence[Band], y: Array | None) -> tuple[float, float]:
@@ -143,7 +185,8 @@ def draw_map(
         return [*legend, (draw_points(page, ax, x1, x2), translate("data"))]
     if classes and np.isin(y, (0, 1)).all():
         for value, (colour, marker, label) in enumerate(zip(colours.classes, "o^", classes)):
-            legend.append((draw_points(page, ax, x1[y == value], x2[y == value], colour, marker, len(y)), label))
+            own = y == value
+            legend.append((draw_points(page, ax, x1[own], x2[own], colour, marker, len(y), is_open=not value), label))
         return legend
     some = some_rows(len(y))
     area = (6.5 * page.unit) ** 2 * min(1, (60 / max(1, len(y[some]))) ** 0.5)

@@ -9,7 +9,7 @@ from matplotlib.axis import Axis, XAxis
 from matplotlib.ticker import FixedFormatter, FixedLocator, NullLocator
 
 from prmlfig.numerics import Array
-from prmlfig.plotting.ticks import DIGIT, locator, ticks
+from prmlfig.plotting.ticks import DIGIT, locator, outermost, ticks
 from prmlfig.transforms import Log, Transform
 
 NEARLY_LINEAR = 1.4  # in u; over less, evenly spaced numbers make better ticks
@@ -56,10 +56,13 @@ def fit_scale_ticks(ax: Axes, room: tuple[float, float]) -> bool:
 def scale_ticks(scale: Transform, low: float, high: float, room: float, is_horizontal: bool) -> tuple[Array, list[str]]:
     """As many round numbers as fit in `room`, which is measured in the font's size."""
     width = float(np.ptp(scale.to_u([low, high])))
-    if not scale.symbol or width < NEARLY_LINEAR:
-        crowding = 1 + width / 2 if scale.symbol else 1  # at the end where even steps look shortest
-        return ticks(locator(low, high, room / crowding, is_horizontal), low, high)
-    best = ticks(locator(low, high, 0, is_horizontal), low, high)
+    if not scale.symbol:
+        return ticks(locator(low, high, room, is_horizontal), low, high)
+    best = ticks(outermost(), low, high)  # however little room there is: one tick would not show the scale
+    if width < NEARLY_LINEAR:
+        crowding = 1 + width / 2  # at the end where even steps look shortest
+        even = ticks(locator(low, high, room / crowding, is_horizontal), low, high)
+        return even if len(even[0]) > 1 else best
     for every in _round_numbers(scale, low, high):
         values = every[(every >= low) & (every <= high)]
         if len(values) < 2:

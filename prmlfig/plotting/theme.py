@@ -65,7 +65,7 @@ class Theme:
     def size(self, own: Size) -> Size:
         """The size in inches of a figure that would be `own` on a screen."""
         width = self.preset.width
-        fitted = (width, round(width * min(max(1.12 * own[1] / own[0], 0.7), 2.4), 2)) if width else own
+        fitted = (width, round(width * min(max(1.12 * own[1] / own[0], 0.85), 2.4), 2)) if width else own
         return self.config.style.size or self.preset.size or fitted
 
     @property

@@ -99,6 +99,10 @@ class _Furthest(MaxNLocator):
         return values[np.argsort(np.abs(values))[-1:]]
 
 
+def outermost() -> MaxNLocator:
+    return _Outermost(6, steps=[1, 2, 5, 10])
+
+
 def locator(low: float, high: float, room: float, is_horizontal: bool, is_count: bool = False) -> MaxNLocator:
     """As many round ticks as fit in `room`, which is measured in the font's size."""
     for kind, bins in [*((MaxNLocator, bins) for bins in range(8, 0, -1)), (_Outermost, 3), (_Outermost, 6)]:

@@ -10,21 +10,30 @@ from matplotlib.ticker import MaxNLocator
 from prmlfig.formula.latex import as_text
 from prmlfig.kernels.figure_numbers import FigureNumbers
 from prmlfig.kernels.fit_curves import Curve, Maps
-from prmlfig.kernels.plots.common import heading, label_input, output_label, thinning
+from prmlfig.kernels.plots.common import heading, input_labels, label_input, output_label, thinning
 from prmlfig.kernels.result import KernelResult
 from prmlfig.numerics import Array
 from prmlfig.numerics.prediction import Points
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import dot, p_line
 from prmlfig.plotting.page import Page, handle
-from prmlfig.plotting.predictive import colour_span, draw_band, draw_map, draw_points, vertical_span
+from prmlfig.plotting.predictive import (
+    colour_span,
+    draw_band,
+    draw_map,
+    draw_points,
+    heights_over,
+    keep_points_whole,
+    prediction_title,
+    vertical_span,
+)
 from prmlfig.plotting.ticks import to_place
 from prmlfig.plotting.views.contour import contour_lines
 
 TITLES = {
-    "gaussian": "The prediction",
-    "bernoulli": "Two classes, by Laplace's approximation",
-    "poisson": "The rate of counts, by Laplace's approximation",
+    "gaussian": "Predicting {y} from {x}",
+    "bernoulli": "Predicting the class {y} from {x}",
+    "poisson": "Predicting the rate of {y} from {x}",
 }
 MOST_MARKED = 24  # inputs of `at`; more would hide the curve that they lie on
 MOST_SLICES = 24  # panels
@@ -37,9 +46,13 @@ def predictive(result: KernelResult, page: Page) -> None:
     legend, notes = (_maps if inputs == 2 else _curves)(result, page)
     if dataset.held:
         notes.append(page.translate("Held at their means: {names}.", names=as_text(", ".join(dataset.held))))
+    if dataset.observations.is_discrete:
+        notes.append(page.translate("By Laplace's approximation."))
     scores = "; ".join(_evidence_text(page, entry) for entry in result.numbers)
     notes += [*thinning(page, len(dataset.observations)), f"{page.translate('ln evidence')} = {scores}"]
-    page.finish(page.translate(TITLES[dataset.observations.likelihood.name]), legend, " ".join(notes))
+    words = TITLES[dataset.observations.likelihood.name]
+    title = prediction_title(page, output_label(result.model), input_labels(result.model), words)
+    page.finish(title, legend, " ".join(notes))
 
 
 def _evidence_text(page: Page, entry: FigureNumbers) -> str:
@@ -81,11 +94,12 @@ def _curves(result: KernelResult, page: Page) -> tuple[LegendKey, list[str]]:
     shown = every[:MOST_SLICES]
     is_detailed = any(len(curve.x) > DETAILED for *_, curve in shown)
     panels = page.flowing(len(shown), (3.9, 2.9) if inputs > 1 else (6.6 if is_detailed else 5.2, 3.7))
-    span = _span(result, [curve for *_, curve in shown])
+    span = _span(result, [(axis, curve) for _, axis, curve in shown])
     legend: list[tuple[Artist, str]] = []
     for ax, (entry, axis, curve) in zip(panels, shown):
         legend = max(legend, _draw_curve(page, ax, entry, axis, curve), key=len)
         ax.set(xlim=curve.x[[0, -1]], ylim=_limits(entry) or span)
+        keep_points_whole(ax)
         label_input(page, result.model, ax.xaxis, axis)
         if inputs == 1 or ((spec := ax.get_subplotspec()) and spec.is_first_col()):
             ax.set_ylabel(_label(result, page))
@@ -99,15 +113,21 @@ def _curves(result: KernelResult, page: Page) -> tuple[LegendKey, list[str]]:
     return legend, notes
 
 
-def _span(result: KernelResult, curves: list[Curve]) -> tuple[float, float]:
-    """It holds the rows, and the whole of a forecast's curve."""
+def _span(result: KernelResult, curves: list[tuple[int, Curve]]) -> tuple[float, float]:
+    """It holds the rows that are on the page, and the whole of a forecast's curve."""
     assert result.model.dataset
     data = result.model.dataset.observations
     if data.classes:
         return -0.05, 1.05
-    heights = [values for curve in curves for values in (curve.y, curve.held_out) if values is not None]
-    heights += [curve.band.quantiles[2] for curve in curves if result.model.at]
-    low, high = vertical_span([curve.band for curve in curves], np.concatenate([np.empty(0), *heights]))
+    heights, at = [np.empty(0)], result.model.at
+    for axis, curve in curves:
+        if curve.y is not None:
+            heights.append(heights_over(data.x[curve.rows, axis], curve.y, curve.x))
+        if at:
+            heights.append(curve.band.quantiles[2])
+        if at and curve.held_out is not None:
+            heights.append(heights_over(at.x[:, axis], curve.held_out, curve.x))
+    low, high = vertical_span([curve.band for _, curve in curves], np.concatenate(heights))
     return max(low, -0.03 * high) if data.is_discrete else low, high
 
 
@@ -162,6 +182,7 @@ def _maps(result: KernelResult, page: Page) -> tuple[LegendKey, list[str]]:
         if not classes:
             legend = [*legend, _draw_contours(page, own[0], entry.name, found), _draw_sd(page, own[1], entry, found)]
         for ax in own:
+            keep_points_whole(ax)
             label_input(page, model, ax.xaxis, 0)
             label_input(page, model, ax.yaxis, 1)
         if model.at:

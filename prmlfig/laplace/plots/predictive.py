@@ -26,7 +26,13 @@ from prmlfig.plotting.predictive import (
     draw_boundary,
     draw_map,
     draw_points,
+    heights_over,
     is_probability,
+    keep_points_whole,
+    look_alike,
+    parts_shown,
+    prediction_title,
+    record_band,
     vertical_span,
 )
 from prmlfig.plotting.scales import log_axis
@@ -34,6 +40,9 @@ from prmlfig.plotting.scales import log_axis
 MOST_BANDS, MOST_NAMED = 5, 12  # levels
 SLOTS = 0.8  # of the distance between two levels, which the curves share
 BESIDE = (0.15, 0.35)  # of a slot: how far the data stand from their interval
+HIDDEN = 0.01  # of a map: with less than this between two boundaries, one hides the other
+
+type Show = list[str] | None
 
 
 def predictive(result: LaplaceResult, page: Page) -> None:
@@ -43,24 +52,33 @@ def predictive(result: LaplaceResult, page: Page) -> None:
     inputs = [column_label(predictor.headings[name]) for name in predictor.inputs]
     output = result.config.labels.get("predictive") or _output_label(settings.y or settings.formula, predictor)
     legend: LegendKey = []
-    for ax, name in zip(page.flowing(len(names), (4.4, 4) if prediction.bands else (4.9, 4.3)), names):
+    span = result.config.limits.get("predictive") or _span(predictor, prediction)
+    # The figures of a series must all have the same panels.
+    is_merged = page.has_margins and len(names) > 1 and _agree(prediction, span)
+    shown = names[:1] if is_merged else names
+    for ax, name in zip(page.flowing(len(shown), (4.4, 4) if prediction.bands else (4.9, 4.3)), shown):
         if predictor.ticks:
-            key = _intervals(result, page, ax, name, predictor, prediction)
+            key = _intervals(page, ax, name, predictor, prediction)
             page.name_ticks(ax.xaxis, range(len(predictor.ticks)), [as_text(level) for level in predictor.ticks])
-            ax.set(xlim=(-0.5, len(predictor.ticks) - 0.5), xlabel=inputs[0], ylabel=output)
+            ax.set(xlim=(-0.5, len(predictor.ticks) - 0.5), ylim=span, xlabel=inputs[0], ylabel=output)
         elif prediction.bands:
-            key = _curves(result, page, ax, name, predictor, prediction)
-            ax.set(xlim=predictor.axes[0][[0, -1]], xlabel=inputs[0], ylabel=output)
+            key = _curves(page, ax, name, predictor, prediction, span, settings.show)
+            ax.set(xlim=predictor.axes[0][[0, -1]], ylim=span, xlabel=inputs[0], ylabel=output)
             if predictor.is_logarithmic:
                 log_axis(ax.xaxis, *predictor.axes[0][[0, -1]])
         else:
-            key = _map(result, page, ax, name, predictor, prediction, output)
+            key = _map(page, ax, name, predictor, prediction, span, output, settings.show)
             ax.set(xlabel=inputs[0], ylabel=inputs[1])
         for axis in compress((ax.xaxis, ax.yaxis), predictor.dated):
             date_axis(page, axis)
         key = [*key, *_level_curves(result, page, ax, predictor, prediction)]
-        ax.set_title(page.translate("under {name}", name=symbol_of(result, page, name)))
-        legend = legend or key
+        keep_points_whole(ax)
+        symbols = ", ".join(symbol_of(result, page, other) for other in (names[1:] if is_merged else []))
+        words = "under {name}; it looks the same under {others}" if is_merged else "under {name}"
+        ax.set_title(page.translate(words, name=symbol_of(result, page, name), others=symbols))
+        legend += [entry for entry in key if entry[1] not in {label for _, label in legend}]
+    for name in names[len(shown) :]:
+        _record(page, name, predictor, prediction, settings.show)
     notes = _typical_notes(result, page, predictor)
     if len(predictor.curves) > MOST_NAMED:
         notes.append(page.translate("One curve for each of {count} levels.", count=len(predictor.curves)))
@@ -77,8 +95,43 @@ def predictive(result: LaplaceResult, page: Page) -> None:
         notes.append(page.translate("The true $p$ could not be measured."))
     elif "p" not in names:
         notes.append(page.translate("$p$ could not be sampled reliably, so it is not drawn."))
-    title = "The prediction for a typical level" if predictor.typical else "The prediction"
-    page.finish(page.translate(title), legend, " ".join(notes))
+    title = prediction_title(page, output, inputs)
+    title = page.translate("{title}, for a typical level", title=title) if predictor.typical else title
+    page.finish(title, legend, " ".join(notes))
+
+
+def _span(predictor: Predictor, prediction: Prediction) -> tuple[float, float]:
+    """Of the heights, or of a map's colours."""
+    points, bands = predictor.points, [*bands for bands in prediction.bands.values()]
+    y = np.empty(0) if points.y is None else points.y
+    if prediction.maps:
+        means = np.ravel([found.mean for found in prediction.maps.values()])
+        return (0, 1) if _has_classes(predictor, prediction) else colour_span(np.append(means, y))
+    if not predictor.ticks:
+        return vertical_span(bands, heights_over(points.x[: len(y), 0], y, predictor.axes[0]))
+    truths = [band.truth for band in bands if band.truth is not None]
+    low, high = colour_span(np.concatenate([*(band.outline.ravel() for band in bands), *truths, y]))
+    return low - MARGIN * (high - low), high + MARGIN * (high - low)
+
+
+def _has_classes(predictor: Predictor, prediction: Prediction) -> bool:
+    y = predictor.points.y
+    return is_probability([*(found.mean for found in prediction.maps.values()), *([] if y is None else [y])])
+
+
+def _agree(prediction: Prediction, span: tuple[float, float]) -> bool:
+    first, *others = [found.mean for found in prediction.maps.values()] or [
+        np.vstack([band.outline for band in bands]) for bands in prediction.bands.values()
+    ]
+    return all(look_alike(first, other, span) for other in others)
+
+
+def _record(page: Page, name: str, predictor: Predictor, prediction: Prediction, show: Show) -> None:
+    """For the CSV, what has no panel of its own."""
+    if prediction.maps:
+        page.record(f"{curve_name(name)} mean", *predictor.axes, prediction.maps[name].mean)
+    for curve, band in zip(predictor.curves, prediction.bands.get(name, [])):
+        record_band(page, f"{curve_name(name)} {curve.level}".strip(), predictor.axes[0], band, parts_shown(show))
 
 
 def _typical_notes(result: LaplaceResult, page: Page, predictor: Predictor) -> list[str]:
@@ -122,13 +175,14 @@ def _plug_in(page: Page) -> Style:
 
 
 def _curves(
-    result: LaplaceResult, page: Page, ax: Axes, name: str, predictor: Predictor, prediction: Prediction
+    page: Page, ax: Axes, name: str, predictor: Predictor, prediction: Prediction, span: tuple[float, float], show: Show
 ) -> LegendKey:
     (x,), points, count = predictor.axes, predictor.points, len(predictor.curves)
     plug_in = _plug_in(page) | {"zorder": 4.5}
     legend: list[tuple[Artist, str]] = []
-    assert result.config.predict
-    show = result.config.predict.show if count <= MOST_BANDS else ()
+    show = show if count <= MOST_BANDS else []
+    centres = np.array([band.centre for band in prediction.bands[name]])
+    has_plug_in = count <= MOST_BANDS and not look_alike(centres, np.array(prediction.at_mode), span)
     for index, (curve, band, colour) in enumerate(
         zip(predictor.curves, prediction.bands[name], page.theme.palette(count))
     ):
@@ -136,8 +190,9 @@ def _curves(
         if count > 1:
             style = {"color": tuple(colour[:3]), "linewidth": (1.8 if count <= MOST_NAMED else 0.8) * page.stroke}
         key = draw_band(page, ax, label, x, band, style, show)
-        if count <= MOST_BANDS:
-            page.plot(ax, f"at the mode {curve.level}".strip(), x, prediction.at_mode[index], **plug_in)
+        page.record(at_mode := f"at the mode {curve.level}".strip(), x, prediction.at_mode[index])
+        if has_plug_in:
+            ax.plot(x, prediction.at_mode[index], **plug_in, gid=at_mode)
         if points.y is not None:
             own = points.group == index
             marker = "os^Dv"[index % 5]
@@ -151,16 +206,12 @@ def _curves(
             legend.append((handle(style), _level_label(predictor, curve.level)))
     if 1 < count <= MOST_BANDS:
         legend += key[1:]
-    if count <= MOST_BANDS:
+    if has_plug_in:
         legend.append((handle(plug_in), page.translate("at the mode")))
-    every = [band for bands in prediction.bands.values() for band in bands]
-    ax.set_ylim(result.config.limits.get("predictive") or vertical_span(every, points.y))
     return legend
 
 
-def _intervals(
-    result: LaplaceResult, page: Page, ax: Axes, name: str, predictor: Predictor, prediction: Prediction
-) -> LegendKey:
+def _intervals(page: Page, ax: Axes, name: str, predictor: Predictor, prediction: Prediction) -> LegendKey:
     """Against a factor: a point and an interval for each level, with that level's data to their left."""
     points, count = predictor.points, len(predictor.curves)
     slot, shades = SLOTS / count, page.theme.palette(count)
@@ -176,16 +227,12 @@ def _intervals(
             key = [(dots, page.translate("data")), *key] if count == 1 else key
         if 1 < count <= MOST_NAMED:
             legend.append((handle(dot(page, "o", 6, colour)), _level_label(predictor, curve.level)))
-    every = [*bands for bands in prediction.bands.values()]
-    ends = [(band.quantiles if band.noisy is None else band.noisy).ravel() for band in every]
-    low, high = colour_span(np.concatenate([*ends, [] if points.y is None else points.y]))
-    ax.set_ylim(result.config.limits.get("predictive") or (low - MARGIN * (high - low), high + MARGIN * (high - low)))
     return key if count == 1 else [*legend, *key[1:]]
 
 
 def _draw_intervals(page: Page, ax: Axes, name: str, x: Array, band: Band, colour: ColorType) -> LegendKey:
     centre, translate = dot(page, "o", 6, colour) | {"zorder": 4}, page.translate
-    page.plot(ax, f"{name} mean", x, band.quantiles[2] if band.mean is None else band.mean, **centre)
+    page.plot(ax, f"{name} mean", x, band.centre, **centre)
     legend: list[tuple[Artist, str]] = [(handle(centre), translate("median" if band.mean is None else "mean"))]
     bars = [("95%", translate("{share}% interval", share=95), band.quantiles[[0, -1]], 2.6)]
     if band.noisy is not None:
@@ -196,6 +243,10 @@ def _draw_intervals(page: Page, ax: Axes, name: str, x: Array, band: Band, colou
         page.record(f"{name} {part} low", x, low)
         page.record(f"{name} {part} high", x, high)
         legend.append((handle(style), words))
+    if band.truth is not None:
+        true = dot(page, "D", 6, page.colours.truth)
+        page.plot(ax, f"{name} truth", x, band.truth, **true)
+        legend.append((handle(true), translate("true value")))
     return legend
 
 
@@ -207,19 +258,23 @@ def _level_label(predictor: Predictor, level: str) -> str:
 
 
 def _map(
-    result: LaplaceResult, page: Page, ax: Axes, name: str, predictor: Predictor, prediction: Prediction, output: str
+    page: Page,
+    ax: Axes,
+    name: str,
+    predictor: Predictor,
+    prediction: Prediction,
+    span: tuple[float, float],
+    output: str,
+    show: Show,
 ) -> LegendKey:
-    means, y = [one.mean for one in prediction.maps.values()], predictor.points.y
-    classes = (
-        [f"{output} = {value}" for value in (0, 1)] if is_probability([*means, *([] if y is None else [y])]) else []
-    )
-    values = np.concatenate([np.ravel(means), [] if y is None else y])
-    span = result.config.limits.get("predictive") or ((0, 1) if classes else colour_span(values))
+    classes = [f"{output} = {value}" for value in (0, 1)] if _has_classes(predictor, prediction) else []
     label = page.translate("probability of {name}", name=classes[1]) if classes else output
-    legend = draw_map(
-        page, ax, curve_name(name), predictor.axes, prediction.maps[name], predictor.points, span, label, classes
-    )
-    if not classes:
+    found = prediction.maps[name]
+    if show is not None and "draws" not in show:  # a map has no band, so by default the draws stand for it
+        found = found._replace(draws=found.draws[:0])
+    legend = draw_map(page, ax, curve_name(name), predictor.axes, found, predictor.points, span, label, classes)
+    disputed = np.mean((found.mean > 0.5) != (prediction.at_mode[0] > 0.5))
+    if not classes or disputed < HIDDEN:
         return legend
     plug_in = _plug_in(page) | {"zorder": 3}
     draw_boundary(ax, "at the mode", predictor.axes, prediction.at_mode[0], plug_in)
