@@ -88,12 +88,13 @@ def draw_points(
     among: int = 0,
     name: str = "data",
     is_open: bool = False,
+    scale: float = 1,
 ) -> Artist:
     """Smaller and fainter the more there are, counting all that they are `among`."""
     total = max(1, among, len(x))
     some = some_rows(len(x), -(-MOST_ROWS * len(x) // total))
     side = np.prod(page.room_of(ax)) ** 0.5 / (page.font * page.figure.dpi / 72)
-    size = float(np.clip((FEW_POINTS / total) ** 0.3 * min(1, side / FULL_PANEL), 0.28, 1))
+    size = float(np.clip(scale * (FEW_POINTS / total) ** 0.3 * min(1, side / FULL_PANEL) ** 0.8, 0.28, 1))
     style = {
         "marker": marker,
         "linestyle": "none",
@@ -186,7 +187,9 @@ def draw_map(
     if classes and np.isin(y, (0, 1)).all():
         for value, (colour, marker, label) in enumerate(zip(colours.classes, "o^", classes)):
             own = y == value
-            legend.append((draw_points(page, ax, x1[own], x2[own], colour, marker, len(y), is_open=not value), label))
+            # Without colour only their shape and filling tell the classes apart, so they are larger.
+            dots = draw_points(page, ax, x1[own], x2[own], colour, marker, len(y), is_open=not value, scale=1.4)
+            legend.append((dots, label))
         return legend
     some = some_rows(len(y))
     area = (6.5 * page.unit) ** 2 * min(1, (60 / max(1, len(y[some]))) ** 0.5)

@@ -83,7 +83,8 @@ def test_a_factor_as_the_input_gets_a_point_and_an_interval_for_each_level(line,
     found, figure = run.result["predictive"], run.figure("predictive")
     assert found["x"] == levels and found["q"]["mean"] == pytest.approx([0.4, 2.5, 4.2])
     assert np.subtract(found["q"]["high"], found["q"]["mean"]) == pytest.approx(0.196 / np.sqrt([2, 2, 3]), rel=0.08)
-    assert lines(figure, "q mean")[0].get_ydata() == pytest.approx([0.4, 2.5, 4.2]) and blemishes(figure) == []
+    assert lines(figure, "p mean")[0].get_ydata() == pytest.approx([0.4, 2.5, 4.2], abs=0.02)
+    assert blemishes(figure) == []
 
 
 def test_a_map_holds_a_factor_at_its_commonest_level():

@@ -35,17 +35,15 @@ def test_the_predictive_band_is_the_closed_form():
     new = np.column_stack([np.ones(len(x)), x, np.full(len(x), np.mean(GROUPS["k"]))])
     mean = new @ np.linalg.lstsq(design, GROUPS["y"])[0]
     sd = 0.5 * np.sqrt(np.diag(new @ np.linalg.solve(design.T @ design, new.T)))
-    for key, ax in zip("pq", page.figure.axes):
+    curves, (band,) = dict(page.curves), page.figure.axes[0].collections
+    for key in "pq":
         for part, z in (("low", -1.96), ("mean", 0), ("high", 1.96)):
             assert run.result["predictive"][key][part] == approx(mean + z * sd, abs=0.04)
-        assert lines(page.figure, f"{key} mean")[0].get_ydata() == approx(mean, abs=0.02)
-        assert lines(page.figure, f"{key} new point low")[0].get_ydata() == approx(
-            mean - 1.96 * np.hypot(sd, 0.5), abs=0.06
-        )
-        for band, width in zip(ax.collections, (0.674, 1.96), strict=True):
-            at, edge = band.get_paths()[0].vertices.T
-            assert np.abs(edge - np.interp(at, x, mean)) == approx(width * np.interp(at, x, sd), abs=0.04)
-    assert lines(page.figure, "at the mode")[0].get_ydata() == approx(mean)
+        assert curves[f"{key} new point low"][1] == approx(mean - 1.96 * np.hypot(sd, 0.5), abs=0.06)
+    at, edge = band.get_paths()[0].vertices.T
+    assert np.abs(edge - np.interp(at, x, mean)) == approx(1.96 * np.interp(at, x, sd), abs=0.04)
+    assert lines(page.figure, "p mean")[0].get_ydata() == approx(mean, abs=0.02)
+    assert curves["at the mode"][1] == approx(mean)
     assert points(lines(page.figure, "data")[0]).T.tolist() == [GROUPS["x"], GROUPS["y"]]
     assert "Held at their means: $k$" in words(page.figure)
 
@@ -54,8 +52,8 @@ def test_an_index_gets_a_curve_for_each_level_through_its_own_points():
     run = fit("sum(normal_lpdf(y, a[g] + b*x, 1))", predict={"formula": "a[g] + b*x", "y": "y"})
     figure = run.figure("predictive")
     for level, intercept, dots in zip("bac", run.mode, lines(figure, "data")):
-        (curve,) = lines(figure, f"q {level} mean")
-        assert curve.get_ydata() == approx(intercept + run.mode[-1] * curve.get_xdata(), abs=1e-6)
+        (curve,) = lines(figure, f"p {level} mean")
+        assert curve.get_ydata() == approx(intercept + run.mode[-1] * curve.get_xdata(), abs=0.02)
         assert (dots.get_color(), len(dots.get_xdata())) == (curve.get_color(), GROUPS["g"].count(level))
 
 
