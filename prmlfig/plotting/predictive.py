@@ -115,7 +115,7 @@ def draw_points(
 def keep_points_whole(ax: Axes) -> None:
     """Once the limits are set: a point on the panel's edge is not cut, and one beyond it is not drawn."""
     box = np.array([ax.get_xlim(), ax.get_ylim()]).T
-    for line in ax.lines:
+    for line in filter(Artist.get_clip_on, ax.lines):  # not those of an earlier frame, which had other limits
         if line.get_gid() in ("data", "held out") and len(xy := np.asarray(line.get_xydata())):
             line.set(markevery=inside(xy, box), clip_on=False, in_layout=False)
 
@@ -129,11 +129,13 @@ def vertical_span(bands: Sequence[Band], y: Array | None) -> tuple[float, float]
     """The data and the curves; and their bands, but for where those flare far beyond."""
     centres = np.concatenate([band.quantiles[2] for band in bands])
     edges = np.concatenate([(band.quantiles if band.noisy is None else band.noisy)[[0, -1]].ravel() for band in bands])
+    truths = np.concatenate([np.empty(0), *(band.truth for band in bands if band.truth is not None)])
     finite: Array = centres[np.isfinite(centres)]
     core: Array = np.quantile(finite, [0.05, 0.95]) if finite.size else np.zeros(1)
     if y is not None:
         core = np.append(core, y[np.isfinite(y)])
-    core = np.concatenate([core, *(band.truth[np.isfinite(band.truth)] for band in bands if band.truth is not None)])
+    if (truths := truths[np.isfinite(truths)]).size:  # like a band, it may flare
+        core, edges = np.append(core, np.quantile(truths, [0.05, 0.95])), np.append(edges, truths)
     edges = np.append(edges[np.isfinite(edges)], core)
     reach = max(0.8 * np.ptp(core), float(np.ptp(np.quantile(edges, [0.2, 0.8]))))
     low, high = max(edges.min(), core.min() - reach), min(edges.max(), core.max() + reach)

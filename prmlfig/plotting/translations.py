@@ -107,7 +107,6 @@ JAPANESE = {
     "{title}, for a typical level": "{title}（典型的な水準）",
     "under {name}; it looks the same under {others}": "{name} による予測（{others} でも見た目は同じ）",
     "By Laplace's approximation.": "ラプラス近似による。",
-    "true value": "真の値",
     "under {name}": "{name} による予測",
     "Held at their means: {names}.": "{names} は平均値に固定。",
     "Held at the commonest level: {names}.": "最も多い水準に固定: {names}。",

@@ -58,7 +58,7 @@ def predictive(result: LaplaceResult, page: Page) -> None:
     shown = names[:1] if is_merged else names
     for ax, name in zip(page.flowing(len(shown), (4.4, 4) if prediction.bands else (4.9, 4.3)), shown):
         if predictor.ticks:
-            key = _intervals(page, ax, name, predictor, prediction)
+            key = _intervals(page, ax, name, predictor, prediction, settings.show)
             page.name_ticks(ax.xaxis, range(len(predictor.ticks)), [as_text(level) for level in predictor.ticks])
             ax.set(xlim=(-0.5, len(predictor.ticks) - 0.5), ylim=span, xlabel=inputs[0], ylabel=output)
         elif prediction.bands:
@@ -211,7 +211,7 @@ def _curves(
     return legend
 
 
-def _intervals(page: Page, ax: Axes, name: str, predictor: Predictor, prediction: Prediction) -> LegendKey:
+def _intervals(page: Page, ax: Axes, name: str, predictor: Predictor, prediction: Prediction, show: Show) -> LegendKey:
     """Against a factor: a point and an interval for each level, with that level's data to their left."""
     points, count = predictor.points, len(predictor.curves)
     slot, shades = SLOTS / count, page.theme.palette(count)
@@ -219,7 +219,7 @@ def _intervals(page: Page, ax: Axes, name: str, predictor: Predictor, prediction
     for index, (curve, band) in enumerate(zip(predictor.curves, prediction.bands[name])):
         colour = line_of(page, name)["color"] if count == 1 else tuple(shades[index][:3])
         shift, label = slot * (index - (count - 1) / 2), f"{curve_name(name)} {curve.level}".strip()
-        key = _draw_intervals(page, ax, label, predictor.axes[0] + shift, band, colour)
+        key = _draw_intervals(page, ax, label, predictor.axes[0] + shift, band, colour, show)
         if points.y is not None:
             own = points.group == index
             x = points.x[own, 0] + shift - slot * np.random.default_rng(0).uniform(*BESIDE, np.count_nonzero(own))
@@ -230,12 +230,14 @@ def _intervals(page: Page, ax: Axes, name: str, predictor: Predictor, prediction
     return key if count == 1 else [*legend, *key[1:]]
 
 
-def _draw_intervals(page: Page, ax: Axes, name: str, x: Array, band: Band, colour: ColorType) -> LegendKey:
+def _draw_intervals(page: Page, ax: Axes, name: str, x: Array, band: Band, colour: ColorType, show: Show) -> LegendKey:
     centre, translate = dot(page, "o", 6, colour) | {"zorder": 4}, page.translate
     page.plot(ax, f"{name} mean", x, band.centre, **centre)
     legend: list[tuple[Artist, str]] = [(handle(centre), translate("median" if band.mean is None else "mean"))]
-    bars = [("95%", translate("{share}% interval", share=95), band.quantiles[[0, -1]], 2.6)]
-    if band.noisy is not None:
+    bars: list[tuple[str, str, Array, float]] = []
+    if "band" in parts_shown(show):
+        bars.append(("95%", translate("{share}% interval", share=95), band.quantiles[[0, -1]], 2.6))
+    if "new" in parts_shown(show) and band.noisy is not None:
         bars.append(("new point", translate("95% for a new point"), band.noisy, 0.8))
     for part, words, (low, high), width in bars:
         style: Style = {"color": colour, "linewidth": width * page.stroke}
