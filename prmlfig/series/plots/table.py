@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import Colormap
+from matplotlib.offsetbox import OffsetBox
 
 from prmlfig.laplace.result import LaplaceResult
 from prmlfig.numerics import Array
+from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.page import Page
 from prmlfig.plotting.tiles import SharedLimits, Tile
 from prmlfig.series.plots.common import draw_value, joint_legend, say_missing
@@ -21,7 +24,18 @@ HEADING_GAP = 4.6  # in ems, between a row's heading and its first panel: room f
 class _Cell(Tile):
     """Its map shows a shape, on a scale of its own, so a bar would only take room."""
 
-    has_map = False
+    has_map, title = False, ""
+
+    def finish(
+        self,
+        title: str,
+        legend: LegendKey = (),
+        caption: str = "",
+        readout: OffsetBox | None = None,
+        aside: bool = False,
+    ) -> None:
+        self.title = title
+        super().finish(title, legend)
 
     def scale_bar(self, ax: Axes, cmap: Colormap, span: tuple[float, float], values: Array, label: str = "") -> None:
         self.has_map = True
@@ -43,11 +57,15 @@ def table(result: SeriesResult, page: Page) -> None:
                 cell.axes[0].set_axis_off()
         for cell in drawn:
             limits.apply(cell.axes)
-        for cell in drawn[:-1]:
-            for ax in cell.axes:
-                ax.set_xlabel("")
-                ax.tick_params(labelbottom=False)
-        column[0].axes[0].set_title(page.translate(_column_heading(result, figure)))
+        for upper, lower in pairwise(column):
+            for ax, below in zip(upper.axes, lower.axes):
+                if len(upper.axes) == len(lower.axes) == 1 and _scale(ax.xaxis) == _scale(below.xaxis):
+                    ax.set_xlabel("")
+                    ax.tick_params(labelbottom=False)
+        if len(column[0].axes) == 1:  # several panels keep their own headings
+            titles = {cell.title for cell in drawn}
+            usual = titles.pop() if len(titles) == 1 else figure
+            column[0].axes[0].set_title(page.translate(_column_heading(result, figure)) or usual)
     for row in cells:
         _label_once([ax for cell in row for ax in cell.axes])
     for index, (first, *_) in zip(shown, cells):
@@ -62,9 +80,13 @@ def table(result: SeriesResult, page: Page) -> None:
     page.finish(series_title(result, page), joint_legend(every), " ".join(notes))
 
 
+def _scale(axis: Axis) -> tuple[object, ...]:
+    return axis.get_label_text(), axis.get_scale(), *axis.get_view_interval()
+
+
 def _label_once(row: Sequence[Axes]) -> None:
     """A vertical axis that repeats its left neighbour's needs no words."""
-    scales = [(ax.get_ylabel(), ax.get_ylim(), ax.get_yscale()) for ax in row]
+    scales = [_scale(ax.yaxis) for ax in row]
     for ax, (left, own) in zip(row[1:], pairwise(scales)):
         if left == own:
             ax.set_ylabel("")
@@ -72,9 +94,10 @@ def _label_once(row: Sequence[Axes]) -> None:
 
 
 def _column_heading(result: SeriesResult, figure: str) -> str:
+    """Empty where the figure's own title will do."""
     first = result.results[0]
     if figure == "likelihood" and result.model.key == ("rows",):
         return "last row's likelihood"
     if figure == "density" and isinstance(first, LaplaceResult) and first.model.prior_mass.has_priors:
         return "prior, then posterior" if result.model.key == ("rows",) and result.model.values[0] == 0 else "posterior"
-    return "data space" if figure == "predictive" else figure
+    return "data space" if figure == "predictive" else ""
