@@ -51,6 +51,7 @@ class Page:
     stroke: float  # so do lines, unless their width is given
     title = ""
     places: Sequence[Bbox] = ()  # of the panels, if they need no laying out
+    has_one_panel = False  # so a figure that has a panel for p and for each q shows only the first
     has_margins = True  # for a title, a readout, a legend and a caption of its own
 
     def __init__(self, theme: Theme) -> None:

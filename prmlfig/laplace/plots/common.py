@@ -84,7 +84,8 @@ def draw_truth(result: LaplaceResult, page: Page, on: Axes | ContourView, name: 
     point = [variable.truth for variable in result.target.variables if name in ("", variable.name)]
     if None in point:
         return []
-    style = dot(page, "P", 8.5, page.colours.background)
+    style = dot(page, "P", 6 if page.has_one_panel else 10, page.colours.background)
+    style["markeredgewidth"] = 0.6 * page.unit
     if isinstance(on, ContourView):
         on.trace([on.line("true value", style)], np.array([point]))
     elif on.get_xlim()[0] <= np.array(point).item() <= on.get_xlim()[1]:

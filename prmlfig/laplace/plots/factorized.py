@@ -20,6 +20,7 @@ def factorized(result: LaplaceResult, page: Page) -> None:
         for name, contours in (("p", regions[0]), ("laplace", fitted)):  # the second has the usual look of q
             if contours:
                 draw_shares(page, ax, name, mesh, *contours)
+        ax.set_box_aspect(1)
         ax.set_title(page.translate(heading) + ("" if fitted else f": {page.translate('no approximation')}"))
     legend = [(handle(p_line(page)), p_name(result, page)), (handle(q_line(page)), "$q$")]
     domain = domain_caption(result, page, grid.is_windowed, grid.share_outside, with_others=False)

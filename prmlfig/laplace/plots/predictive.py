@@ -55,7 +55,7 @@ def predictive(result: LaplaceResult, page: Page) -> None:
     span = result.config.limits.get("predictive") or _span(predictor, prediction)
     # The figures of a series must all have the same panels.
     is_merged = page.has_margins and len(names) > 1 and _agree(prediction, span)
-    shown = names[:1] if is_merged else names
+    shown = names[:1] if is_merged or page.has_one_panel else names
     for ax, name in zip(page.flowing(len(shown), (4.4, 4) if prediction.bands else (4.9, 4.3)), shown):
         if predictor.ticks:
             key = _intervals(page, ax, name, predictor, prediction, settings.show)

@@ -12,7 +12,7 @@ from prmlfig.plotting.tiles import SharedLimits, Tile
 from prmlfig.series.plots.common import Rehearsal, draw_value, joint_legend, rehearse, say_missing
 from prmlfig.series.plots.headings import series_title, value_heading
 from prmlfig.series.plots.summary import count_panels, draw_summary, drawn_estimates, numbered_heading, summary_caption
-from prmlfig.series.plots.table import table
+from prmlfig.series.plots.table import fits_table, table
 from prmlfig.series.result import SeriesResult
 
 MOST_STRETCH = 8  # on a scale of heights shared beyond this, some panels would look empty
@@ -25,7 +25,7 @@ def series(result: SeriesResult, page: Page) -> None:
     if result.is_summary_alone:
         _summary_alone(result, page)
         return
-    if len(result.model.repeated) > 2:
+    if fits_table(result, page):
         table(result, page)
         return
     is_crowded = len(result.shown) * len(result.model.repeated) + count_panels(result) > MOST_BESIDE_SURFACE
