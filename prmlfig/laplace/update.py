@@ -76,7 +76,9 @@ class Factors:
         points = [posterior, *([self.prior_window()] if with_prior else [])]
         if with_likelihood:
             axes, values = self.likelihood(widest, size=PROBES)
-            points.append(_points(axes)[values.ravel() > np.exp(-HIGH)])
+            high = _points(axes)[values.ravel() > np.exp(-HIGH)]
+            is_ridge = (high == widest[0]).any(axis=0) & (high == widest[1]).any(axis=0)  # more of it shows nothing new
+            points.append(np.where(is_ridge, np.nan, high))
         every = np.concatenate(points)
         return self._allowed(self.scales.to_u(np.clip(hull(np.where(np.isnan(every), every[0], every)), *widest)))
 

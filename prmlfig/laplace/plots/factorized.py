@@ -14,7 +14,8 @@ HEADINGS = [r"least KL($q\,\Vert\,p$)", r"least KL($p\,\Vert\,q$)"]
 
 def factorized(result: LaplaceResult, page: Page) -> None:
     grid, regions = result.numbers.grid, result.numbers.regions_of_factorized
-    mesh, panels = np.meshgrid(*grid.axes, indexing="ij"), page.panels((10, 5.9), 1, 2)
+    mesh = np.meshgrid(*grid.axes, indexing="ij")
+    panels = page.panels((5.5, 10), 2, 1) if page.theme.is_narrow else page.panels((10, 5.9), 1, 2)
     for ax, heading, fitted in zip(panels, HEADINGS, regions[1:]):
         ContourView(page, ax, Box(grid.axes, labels(result), grid.scales))
         for name, contours in (("p", regions[0]), ("laplace", fitted)):  # the second has the usual look of q

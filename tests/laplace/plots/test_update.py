@@ -43,6 +43,14 @@ def test_the_window_takes_in_a_prior_and_a_likelihood_that_disagree():
     assert low < -2 and high > 8
 
 
+def test_a_ridge_in_the_likelihood_does_not_widen_the_window():
+    density = "normal_lpdf(1, b, 1) + normal_lpdf(b, 0, 1) + normal_lpdf(a, 0, 1)"
+    a, _, _ = surface(
+        prmlfig.laplace(log_density=density, view="contour", grid=11, **SMALL), "likelihood", "likelihood"
+    )
+    assert 3 < a.max() < 4
+
+
 def test_a_prior_that_has_parents_is_averaged_over_them_and_a_missing_one_is_named():
     density = "sum(normal_lpdf(y, u[g] + c, 1) + normal_lpdf(u[g], m, 1)) + normal_lpdf(m, 1, 2)"
     figure = prmlfig.laplace(data={"y": Y, "g": [*"ABC"]}, log_density=density, **SMALL).figure("update")
