@@ -29,6 +29,8 @@ def _run() -> int:
         app(prog_name="prmlfig", windows_expand_args=False)  # a * is a product, not a pattern of file names
     except SystemExit as stop:
         return int(stop.code or 0)
+    except KeyboardInterrupt:  # before Typer is there to catch it
+        return 130
     except (PrmlfigError, MemoryError, OSError) as error:
         with suppress(OSError):
             print(f"error: {_cause(error)}", file=sys.stderr)

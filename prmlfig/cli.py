@@ -2,14 +2,13 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
-from prmlfig import parallel
+from prmlfig import parallel, progress
 from prmlfig.config import examples as bundled
 from prmlfig.config.figures import KERNEL_FIGURES, LAPLACE_FIGURES
 from prmlfig.config.formats import ANIMATION_FORMATS, STILL_FORMATS
@@ -172,11 +171,12 @@ def kernel(
 
 
 def _run(kind: str, flags: dict[str, Any]) -> None:
-    settings = settings_from(kind, flags, [assignment(text) for text in flags["set_"] or []])
     jobs = flags["jobs"] or parallel.cores()
-    run = compute(settings, flags.get("start"), jobs)
-    with settings.locating():
-        files = run.files(jobs, parallel.silently if flags["quiet"] else _with_bar)
+    with progress.shown(not flags["quiet"]):
+        settings = settings_from(kind, flags, [assignment(text) for text in flags["set_"] or []])
+        run = compute(settings, flags.get("start"), jobs)
+        with settings.locating():
+            files = run.files(jobs)
     folder = Path(flags["out"] or Path("figures", _folder_name(run.config, flags)))
     note = write_run(folder, files, run.computed.model.files_read)
     if not flags["quiet"]:
@@ -198,13 +198,6 @@ def _folder_name(config: LaplaceConfig | KernelConfig, flags: dict[str, Any]) ->
         return f"laplace-{config.optimizer.method}"
     chosen = flags["basis"] or flags["phi"] or flags["kernel"]
     return f"kernel-{config.basis[0].type if config.basis else 'direct'}" if chosen else "kernel"
-
-
-def _with_bar(items: Iterable[Any], count: int) -> Iterator[Any]:
-    with typer.progressbar(
-        items, count, file=sys.stderr, hidden=count < 3 or not sys.stderr.isatty(), show_pos=True
-    ) as bar:
-        yield from bar
 
 
 @app.command()
@@ -236,7 +229,8 @@ def build(
         print(f"error: {text}", file=sys.stderr, flush=True)
 
     def rebuild(stale: list[Path]) -> int:
-        outcomes = list((parallel.silently if quiet else _with_bar)(builder.build(stale), len(stale)))
+        with progress.shown(not quiet):
+            outcomes = list(progress.counted(builder.build(stale), len(stale), "configs"))
         for config, error, note in sorted(outcomes):
             if error:
                 complain(error)

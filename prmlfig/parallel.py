@@ -6,24 +6,19 @@ import pickle
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
 from typing import Any
 lazy import multiprocessing
 lazy from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, as_completed
 
+from prmlfig import progress
 from prmlfig.errors import PrmlfigError
 
 MOST_CORES = 8  # more workers than this spend longer on starting than they save
 
-Progress = Callable[[Iterable[Any], int], Iterable[Any]]  # passes items through, knowing how many to expect
-
 _work: Callable[[Any], Any]
-
-
-def silently(items: Iterable[Any], _: int) -> Iterable[Any]:
-    return items
 
 
 def cores() -> int:
@@ -34,8 +29,9 @@ def forks() -> bool:
     """Whether a worker starts with everything that this process has loaded, or must start afresh.
 
     Forking is safe only on Linux, and only while no other thread, such as Jupyter's, could be holding a lock.
+    The progress line's thread is paused for it.
     """
-    return sys.platform == "linux" and len(sys._current_frames()) == 1
+    return sys.platform == "linux" and len(sys._current_frames()) == 1 + bool(progress.line.thread)
 
 
 def each[Task, Result](
@@ -46,7 +42,7 @@ def each[Task, Result](
         yield from ((task, work(task)) for task in tasks)
         return
     with _pool(work, min(jobs, len(tasks))) as pool:
-        with _main_hidden():  # the workers start as the tasks are submitted
+        with _main_hidden(), progress.paused():  # the workers start as the tasks are submitted
             waiting = {pool.submit(_do, task): task for task in tasks}
         for future in as_completed(waiting):
             yield waiting.pop(future), future.result()
@@ -75,10 +71,12 @@ def forked[Task, Result](
         return file.getvalue()
 
     with _pool(packed, min(jobs, len(tasks))) as pool:
-        futures = [pool.submit(_do, task) for task in tasks]
+        with progress.paused():
+            futures = [pool.submit(_do, task) for task in tasks]
         if chore:
             chore()
-        return [Receiver(BytesIO(future.result())).load() for future in futures]
+        results = (Receiver(BytesIO(future.result())).load() for future in futures)
+        return list(progress.counted(results, len(tasks), "fits"))
 
 
 @contextmanager
@@ -113,6 +111,7 @@ def _adopt(work: Callable[[Any], Any]) -> None:
 
     global _work
     _work = work
+    progress.leave_to_parent()
     gc.freeze()  # collecting among the parent's objects would copy all their pages
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from prmlfig import parallel
+from prmlfig import parallel, progress
 from prmlfig.api.drawing import require_drawable, require_encoder, warm_up
 from prmlfig.config.fields import to_numbers
 from prmlfig.config.figures import ANIMATED
@@ -23,8 +23,10 @@ lazy from prmlfig.series.model import SeriesModel
 lazy from prmlfig.series.result import SeriesResult
 
 
+@progress.shown()
 @np.errstate(all="ignore")
 def compute(settings: Settings, start: object = None, jobs: int = 1) -> LaplaceRun | KernelRun | SeriesRun:
+    progress.stage("reading the model and its data")
     with settings.locating():
         model = _model(settings, None if start is None else to_numbers(start, "--start"))
         if will_draw := bool(model.figures):
@@ -52,7 +54,7 @@ def _solutions(kind: Any, models: Sequence[Checked[Any]], jobs: int, will_draw: 
     """In forks where that pays, while this process loads what figures need."""
     is_slow = models[0].config.kind == "laplace" or models[0].data is not None
     if not (is_slow and (will_draw or len(models) > 1) and jobs > 1 and parallel.forks()):
-        return [kind.solve(model) for model in models]
+        return list(progress.counted(map(kind.solve, models), len(models), "fits"))
     shared = [*model.shared for model in models]
     chore = warm_up if will_draw else None
     return parallel.forked(lambda index: kind.solve_ahead(models[index]), range(len(models)), jobs, shared, chore)

@@ -12,7 +12,7 @@ lazy from html import escape
 import numpy as np
 lazy from matplotlib.figure import Figure, FigureBase, SubFigure
 
-from prmlfig import parallel
+from prmlfig import progress
 from prmlfig.api.drawing import require_drawable
 from prmlfig.config.figures import ANIMATED, choose
 from prmlfig.config.load import RESULT_FORMAT
@@ -40,6 +40,7 @@ class Run[ResultT: Result[Any, Any]](ABC):
         self.config: LaplaceConfig | KernelConfig = computed.model.config
         self.status, self.figures = computed.status, computed.figures
 
+    @progress.shown()
     def figure(self, name: str, into: Figure | SubFigure | None = None) -> StyledFigure:
         """A new matplotlib Figure, to adjust or save; or `into`, drawn on. Of an animation, the last frame."""
         self._require(name)
@@ -52,6 +53,7 @@ class Run[ResultT: Result[Any, Any]](ABC):
         model = self.draw(name, Page(theme_for(Theme(self.config), into)))
         return self.draw(name, Inset(into, model)).figure
 
+    @progress.shown()
     def animation(self, name: str | None = None) -> Animation:
         name = name or self.usual_animation
         self._require(name)
@@ -87,14 +89,16 @@ class Run[ResultT: Result[Any, Any]](ABC):
         """Why there is no result, if there is none."""
         return self.report() if self.computed.has_failed else ""
 
-    def files(self, jobs: int = 1, progress: parallel.Progress = parallel.silently) -> dict[str, bytes]:
-        files = to_files(self._render(self.config, self.figures, jobs, progress)) if self.figures else {}
+    @progress.shown()
+    def files(self, jobs: int = 1) -> dict[str, bytes]:
+        files = to_files(self._render(self.config, self.figures, jobs)) if self.figures else {}
         with np.errstate(all="ignore"):
             files |= self.computed.tables()
         return files | {"result.json": to_json(self.result | {"files": list(files)})}
 
     @np.errstate(all="ignore")
     def draw(self, name: str, page: Page | None = None) -> Page:
+        progress.stage(f"drawing {name}")
         self.computed.prepare(name)
         with (page := page or Page(Theme(self.config))):
             self._plot(page, name)
@@ -122,13 +126,8 @@ class Run[ResultT: Result[Any, Any]](ABC):
         require_drawable(self.computed.model)
 
     @np.errstate(all="ignore")
-    def _render(
-        self,
-        config: LaplaceConfig | KernelConfig,
-        names: list[str],
-        jobs: int = 1,
-        progress: parallel.Progress = parallel.silently,
-    ) -> Rendered:
+    def _render(self, config: LaplaceConfig | KernelConfig, names: list[str], jobs: int = 1) -> Rendered:
         for name in names:
+            progress.stage(f"computing {name}")
             self.computed.prepare(name)
-        return render(config, self.draw, names, self.computed.most_frames, jobs, progress)
+        return render(config, self.draw, names, self.computed.most_frames, jobs)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from prmlfig import progress
 from prmlfig.kernels.evidence import Evidence
 from prmlfig.kernels.observations import Observations
 from prmlfig.kernels.periods import Aliases
@@ -54,6 +55,7 @@ class Optima:
 def find_optima(evidence: Evidence) -> Optima:
     if not evidence.hyperparameters:
         return Optima([Optimum(np.zeros(0), evidence.value(np.zeros(0)))], {}, np.zeros((2, 0)))
+    progress.stage("maximising the evidence")
     few = _on_subset(evidence, SUBSET)
     points, aliases = starts(evidence), Aliases(evidence)
     box = (hull(points) + np.array([[-REACH], [REACH]])).clip(*evidence.bounds)
@@ -120,6 +122,7 @@ def _searches(evidence: Evidence, points: Array, box: Array) -> list[Maximum]:
         return promise < LEVEL and any(abs(known - value) < LEVEL for known in polished)
 
     for point in points:
+        progress.stage(f"maximising the evidence, from start {len(found) + 1} of {len(points)}")
         found.append(maximize(evidence, point, box, is_done=is_known))
         polished += [] if is_known(found[-1].value, 0) else [found[-1].value]
     return found
@@ -130,6 +133,7 @@ def _on_all_rows(evidence: Evidence, near: Evidence, found: list[Maximum], rows:
 
     Among scattered rows a short length scale looks like noise, so a cluster of `near` rows is searched as well.
     """
+    progress.stage(f"maximising the evidence on all {len(evidence.data):,} rows")
     ranked = sorted((_valued(evidence, peak) for peak in found[:MOST_RANKED]), key=lambda pair: -pair[0])
     lowest = ranked[0][0] - DEPTH - GAIN_PER_ROW * len(evidence.data)
     rivals = [peak for value, peak in ranked[:MOST_RIVALS] if value > lowest]

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from prmlfig import progress
 from prmlfig.config.schema import Optimizer
 from prmlfig.laplace import window
 from prmlfig.laplace.approximations import Built
@@ -28,6 +29,7 @@ REMOTE = -15.0
 @np.errstate(all="ignore")
 def approximate(target: Target, optimizer: Optimizer) -> Fit | SearchResult:
     """A Fit, or where there is no approximation the search that says why."""
+    progress.stage("finding the mode")
     try:
         return fit_around_modes(ModeSearch.begin(target, optimizer))
     except NoMode as failure:
@@ -56,6 +58,7 @@ def _on_its_domain(search: ModeSearch) -> Reference:
 
 
 def _on_support(target: Target, mode: Mode, others: list[Mode]) -> Reference | None:
+    progress.stage("integrating the true density")
     heaviest = max(other.log_z for other in [mode, *others])
     modes = [mode, *(other for other in others if other.log_z > heaviest - 2 * MATTERS)]
     support, level = Domain(target.support), plateau(target, mode)

@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 
+from prmlfig import progress
 from prmlfig.config.schema import USUAL_ITERATIONS, Optimizer
 from prmlfig.laplace import budgets
 from prmlfig.laplace.diagnosis import Diagnosis, diagnose
@@ -147,6 +148,7 @@ class Multistart:
         """Go on until there have been `most` searches, or the budget's. True if anything that matters was found."""
         found = False
         while not self.is_complete and (len(self.searches) <= most if most else self._is_affordable):
+            progress.stage(f"looking for other peaks, from start {len(self.searches) + 1}")
             if self._reasoned:
                 start, symmetry = self._reasoned.popleft()
                 is_news = not self._is_known(start) and self.try_from(start)

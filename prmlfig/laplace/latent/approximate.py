@@ -6,6 +6,7 @@ from itertools import product
 
 import numpy as np
 
+from prmlfig import progress
 from prmlfig.config.schema import Optimizer
 from prmlfig.laplace import window
 from prmlfig.laplace.approximate import by_sampling, fit_around_modes, or_sampling
@@ -77,12 +78,14 @@ class LatentFit(Fit):
 def approximate_nested(target: Target, optimizer: Optimizer, spreads: list[int]) -> LatentFit | SearchResult:
     nested, target = target.function, replace(target, most_draws=MOST_DRAWS)
     assert isinstance(nested, Nested)
+    progress.stage("finding the mode, with the levels integrated out")
     first = first_search(target, nested, spreads)
     try:
         search = _searched(target, first, optimizer)
         mode = search.mode()
         nested.axes, at_mode = mode.gaussian.cholesky, nested.conditional(mode.gaussian.mean[None])
         nested.anchor = at_mode.mode[0]
+        progress.stage("checking the integral over the levels")
         conditionals = conditionals_at(nested.joint, at_mode)
         measured, doubt = _gap(nested, mode, at_mode, conditionals, target.seed)
         even = even_in(target, mode.gaussian.mean, spreads)

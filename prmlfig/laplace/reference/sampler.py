@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from prmlfig import progress
 from prmlfig.laplace import budgets
 from prmlfig.laplace.modes import Mode
 from prmlfig.laplace.reference.profile import Tube, profile_through
@@ -70,7 +71,7 @@ class Sampler:
         self.allowance = budgets.SAMPLING
         self.count = (budgets.DRAWS if size <= FEW else budgets.DRAWS_IN_MANY_VARIABLES).points(target.cost)
         self.count = min(self.count, target.most_draws)
-        self.doubt = ""
+        self.doubt, self.drawn = "", 0
         self.log_z_at_least = -np.inf
         self.highest_log_f, self.highest = -np.inf, modes[0].gaussian.mean
 
@@ -155,6 +156,8 @@ class Sampler:
     def _importance(self, proposal: Proposal, count: int) -> Sampled:
         """One round of weighted draws, with a note kept of what it shows about f."""
         self.allowance -= count * self.cost
+        self.drawn += count
+        progress.stage(f"sampling the true density, {self.drawn:,} draws")
         points, log_proposal = proposal.draw(count, self.rng)
         log_f, hidden = self.target.log_f_and_hidden(points)
         sample = Sample(points, np.where(np.isfinite(log_f), log_f, -np.inf), _log_ratio(log_f, log_proposal))
