@@ -1,33 +1,11 @@
 import numpy as np
 import pytest
+from processes import fit, log_evidence, raw_incomes, sine
 from pytest import approx
 from scipy import optimize
 
 import prmlfig
 from prmlfig.kernels.periods import likely_periods
-
-RBF = "a^2*rbf(x - x', l)"
-
-
-def sine(rows, seed=0, noise=0.2):
-    rng = np.random.default_rng(seed)
-    x = rng.uniform(0, 1, rows)
-    return {"x": x, "y": np.sin(2 * np.pi * x) + noise * rng.normal(size=rows)}
-
-
-def fit(data, kernel=RBF, **settings):
-    return prmlfig.kernel(
-        data=data, **{"figures": "none"} | ({} if "basis" in settings else {"kernel": kernel}) | settings
-    )
-
-
-def rbf(a, b, size, length):
-    return size**2 * np.exp(-(np.subtract.outer(a, b) ** 2) / (2 * length**2))
-
-
-def log_evidence(data, size, length, noise):
-    covariance = rbf(data["x"], data["x"], size, length) + noise**2 * np.eye(len(data["x"]))
-    return -(data["y"] @ np.linalg.solve(covariance, data["y"]) + np.linalg.slogdet(2 * np.pi * covariance)[1]) / 2
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -60,12 +38,6 @@ def test_a_value_that_runs_off_is_reported_as_that():
     assert (exact.result["predictive"][0]["fitted"]["noise"], "→ 0" in exact.report()) == (0, True)
     level = fit({"x": range(20), "y": 5 + 0.1 * (-1) ** np.arange(20)}, predict={"mean": 0})
     assert (level.result["predictive"][0]["limits"], "→ ∞" in level.report()) == ({"l": "inf"}, True)
-
-
-def raw_incomes():
-    rng = np.random.default_rng(0)
-    x = rng.lognormal(6.8, 0.45, 200)
-    return {"x": x, "y": 30 + 0.7 * x - 8e-5 * x**2 + rng.normal(0, 80, 200)}
 
 
 @pytest.mark.parametrize("degree", [1, 2, 3, 4])

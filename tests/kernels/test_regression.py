@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from helpers import lines
+from processes import RBF, fit, log_evidence, moments, raw_incomes, rbf, sine
 from pytest import approx
 from scipy import integrate, optimize, special, stats
 
@@ -9,35 +10,6 @@ from prmlfig.config.flags import settings_from
 from prmlfig.config.schema import KernelConfig, validate
 from prmlfig.errors import InputError
 from prmlfig.kernels.model import build_model
-
-RBF = "a^2*rbf(x - x', l)"
-
-
-def sine(rows, seed=0, noise=0.2):
-    rng = np.random.default_rng(seed)
-    x = rng.uniform(0, 1, rows)
-    return {"x": x, "y": np.sin(2 * np.pi * x) + noise * rng.normal(size=rows)}
-
-
-def fit(data, kernel=RBF, **settings):
-    return prmlfig.kernel(
-        data=data, **{"figures": "none"} | ({} if "basis" in settings else {"kernel": kernel}) | settings
-    )
-
-
-def rbf(a, b, size, length):
-    return size**2 * np.exp(-(np.subtract.outer(a, b) ** 2) / (2 * length**2))
-
-
-def log_evidence(data, size, length, noise):
-    covariance = rbf(data["x"], data["x"], size, length) + noise**2 * np.eye(len(data["x"]))
-    return -(data["y"] @ np.linalg.solve(covariance, data["y"]) + np.linalg.slogdet(2 * np.pi * covariance)[1]) / 2
-
-
-def moments(data, x, size, length, noise):
-    between = rbf(x, data["x"], size, length)
-    solved = np.linalg.solve(rbf(data["x"], data["x"], size, length) + noise**2 * np.eye(len(data["x"])), between.T).T
-    return solved @ data["y"], np.sqrt(size**2 - (solved * between).sum(axis=1))
 
 
 def matern(nu):
@@ -186,12 +158,6 @@ def test_a_file_and_a_formula_are_all_that_it_takes(cli, tmp_path):
         f"{fit(sine(30)).computed.numbers[0].log_evidence:.4f}"
         in cli("kernel", "--config", "o/result.json", "--figures", "none").stdout
     )
-
-
-def raw_incomes():
-    rng = np.random.default_rng(0)
-    x = rng.lognormal(6.8, 0.45, 200)
-    return {"x": x, "y": 30 + 0.7 * x - 8e-5 * x**2 + rng.normal(0, 80, 200)}
 
 
 @pytest.mark.parametrize("kernel", ["a^2*(1 + x*x')^3", "(1 + x*x')^3"])

@@ -3,19 +3,12 @@ from functools import cache
 import numpy as np
 import pytest
 from helpers import blemishes, lines, numbers_in, points, words
+from processes import RBF, log_evidence, moments, rbf, sine
 from pytest import approx
 from scipy import optimize
 
 import prmlfig
 from prmlfig.errors import InputError
-
-RBF = "a^2*rbf(x - x', l)"
-
-
-def sine(rows, seed=0, noise=0.2):
-    rng = np.random.default_rng(seed)
-    x = rng.uniform(0, 1, rows)
-    return {"x": x, "y": np.sin(2 * np.pi * x) + noise * rng.normal(size=rows)}
 
 
 def fit(data, kernel=RBF, **settings):
@@ -23,21 +16,6 @@ def fit(data, kernel=RBF, **settings):
     return prmlfig.kernel(
         data=data, **{"figures": "none"} | ({} if "basis" in settings else {"kernel": kernel}) | settings
     )
-
-
-def rbf(a, b, size, length):
-    return size**2 * np.exp(-(np.subtract.outer(a, b) ** 2) / (2 * length**2))
-
-
-def log_evidence(data, size, length, noise):
-    covariance = rbf(data["x"], data["x"], size, length) + noise**2 * np.eye(len(data["x"]))
-    return -(data["y"] @ np.linalg.solve(covariance, data["y"]) + np.linalg.slogdet(2 * np.pi * covariance)[1]) / 2
-
-
-def moments(data, x, size, length, noise):
-    between = rbf(x, data["x"], size, length)
-    solved = np.linalg.solve(rbf(data["x"], data["x"], size, length) + noise**2 * np.eye(len(data["x"])), between.T).T
-    return solved @ data["y"], np.sqrt(size**2 - (solved * between).sum(axis=1))
 
 
 @cache
