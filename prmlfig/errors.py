@@ -1,6 +1,6 @@
 """The errors that users see, each with its exit code."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any
@@ -62,12 +62,6 @@ def suggestion(given: object, allowed: Iterable[str]) -> str:
     near = get_close_matches(str(given).lower()[:100], names, n=1)
     meant = f"; did you mean '{names[near[0]]}'?" if near else "."
     return f"{meant} Allowed: {', '.join(names.values())}"
-
-
-def require_among(names: Iterable[str], known: Collection[str], what: str, *key: str | int) -> None:
-    for name in names:
-        if name not in known:
-            raise InputError(f"'{name}' is not {what}{suggestion(name, known)}", key)
 
 
 def quoted(value: object) -> str:

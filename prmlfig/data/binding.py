@@ -263,7 +263,7 @@ class Binder:
             formula.fail(f"an index must be a column, a number or \"text\"; '{key.name}' is none{known}", key)
         choices = self.levels_in(meaning)
         if (found := find_level(level, choices)) is None:
-            known = abridged([one for one in choices if one], 12) or "none"
+            known = abridged([choice for choice in choices if choice], 12) or "none"
             formula.fail(f"{owner.name} has no level {quoted(level)}; its levels are: {known}", old)
         return self.at_level(meaning, found)
 

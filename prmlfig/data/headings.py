@@ -89,5 +89,7 @@ def misread_heading(table: Table, name: str) -> str:
 
     used = {column.heading for column in table.columns.values()}
     odd = [heading for heading in table.headings if heading not in used and not re.fullmatch(r"[ ->@-~]*", heading)]
-    alike = [one for one in odd if skeleton(one) == skeleton(name) and (skeleton(name) or set(one) & set("?\ufffd"))]
+    alike = [
+        other for other in odd if skeleton(other) == skeleton(name) and (skeleton(name) or set(other) & set("?\ufffd"))
+    ]
     return next(iter(alike or (odd if table.encoding else [])), "")

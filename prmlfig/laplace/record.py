@@ -61,11 +61,11 @@ def _of_fit(numbers: FigureNumbers) -> dict[str, object]:
 
 def _approximations(fit: Fit) -> dict[str, object]:
     found: dict[str, object] = {}
-    for one in fit.approximations:
+    for scored in fit.approximations:
         scores = {
-            key: getattr(one.check, key) for key in ("total_variation", "total_variation_at_least", "kl", "grade")
+            key: getattr(scored.check, key) for key in ("total_variation", "total_variation_at_least", "kl", "grade")
         }
-        found[one.name] = {"mean": one.q.mean, "covariance": one.q.covariance, "elbo": one.elbo, **scores}
+        found[scored.name] = {"mean": scored.q.mean, "covariance": scored.q.covariance, "elbo": scored.elbo, **scores}
     unknown = dict.fromkeys(["mean", "covariance", "elbo", "total_variation", "kl", "grade"])
     return found | {name: unknown | {"reason": reason} for name, reason in fit.impossible.items()}
 

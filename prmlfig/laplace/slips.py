@@ -17,7 +17,7 @@ def catch_slips(formulas: Mapping[Key, Formula], free: set[str], config: Laplace
     """A misspelt name, or a heading that was decoded wrongly, is an error."""
     used = {name for formula in formulas.values() for name in formula.tree.names}
     headings = (
-        [one for one in data.table.headings if all(one != column.heading for column in data.table.columns.values())]
+        [text for text in data.table.headings if all(text != column.heading for column in data.table.columns.values())]
         if data
         else []
     )
