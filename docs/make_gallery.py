@@ -7,6 +7,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from PIL import Image
+
 from prmlfig.cli import app
 from prmlfig.errors import NoApproximation
 
@@ -25,5 +27,12 @@ def make_gallery(folder: Path) -> None:
                 shutil.copyfile(Path(out, name.rpartition("-")[2]), folder / name)
 
 
+def compress(folder: Path) -> None:
+    """A run compresses quickly. What the repository keeps is worth compressing well."""
+    for path in folder.glob("*.png"):
+        Image.open(path).copy().save(path, optimize=True)
+
+
 if __name__ == "__main__":
     make_gallery(DOCS / "gallery")
+    compress(DOCS / "gallery")
