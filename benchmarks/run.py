@@ -3,6 +3,7 @@
 python benchmarks/run.py [targets] [models] [mixed] [processes] [figures] [growth]
 
 Peers are run with the Rscript on the PATH, and with the Python that PEERS_PYTHON names, by default this one.
+REPEATS caps the number of runs of each command.
 """
 
 import compileall
@@ -26,6 +27,7 @@ from prmlfig.config.figures import FIGURES
 
 BASELINES = Path(__file__).resolve().parent / "baselines"
 PEERS_PYTHON = os.environ.get("PEERS_PYTHON", sys.executable)
+MOST_REPEATS = int(os.environ.get("REPEATS", 9))
 TRIVIAL_PNG = "from matplotlib.figure import Figure; f = Figure(); f.subplots().plot([0, 1]); f.savefig('trivial.png')"
 Command = list[str]
 Rows = Iterator[list[str]]
@@ -70,7 +72,7 @@ def run_once(command: Command) -> Cost:
 
 def measure(*commands: Command, repeats: int = 5) -> list[Cost]:
     """The median of each. They take turns, so that a machine whose speed drifts slows them all alike."""
-    rounds = [[run_once(command) for command in commands] for _ in range(repeats)]
+    rounds = [[run_once(command) for command in commands] for _ in range(min(repeats, MOST_REPEATS))]
     return [Cost(*map(statistics.median, zip(*costs))) for costs in zip(*rounds)]
 
 

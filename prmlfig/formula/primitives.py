@@ -26,7 +26,9 @@ class Primitive:
     partials: Callable[..., Partials] | None = None
 
 
-_strict_product = np.errstate(invalid="raise")(lambda a, b: np.multiply(a, b))  # quicker than a `with` for each call
+@np.errstate(invalid="raise")  # quicker than a `with` for each call
+def _strict_product(a: Any, b: Any) -> Any:
+    return np.multiply(a, b)
 
 
 def times(a: Any, b: Any) -> Any:
