@@ -1,6 +1,7 @@
 """Data with a fitted function over it: a curve with bands in one input, a map in two."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -47,7 +48,7 @@ def draw_band(
         ax.fill_between(x, low, high, color=(colour, BAND_OPACITY), linewidth=0, zorder=1.5, gid=f"{name} 95%")
         legend.append((Patch(facecolor=(colour, BAND_OPACITY)), translate("{share}% band", share=95)))
     if "new" in show and band.noisy is not None:
-        edge = {"color": (colour, 0.75), "linewidth": 0.9 * page.stroke, "linestyle": (0, (5, 2.5))}
+        edge: dict[str, Any] = {"color": (colour, 0.75), "linewidth": 0.9 * page.stroke, "linestyle": (0, (5, 2.5))}
         for side, values in zip(("low", "high"), band.noisy):
             ax.plot(x, values, **edge, gid=f"{name} new point {side}")
         legend.append((handle(edge), translate("95% for a new point")))
@@ -122,7 +123,8 @@ def keep_points_whole(ax: Axes) -> None:
 
 def heights_over(x: Array, y: Array, axis: Array) -> Array:
     """Of the points that a curve along `axis` passes."""
-    return y[(axis[0] <= x) & (x <= axis[-1])]
+    is_passed: Array = (axis[0] <= x) & (x <= axis[-1])
+    return np.asarray(y[is_passed])
 
 
 def vertical_span(bands: Sequence[Band], y: Array | None) -> tuple[float, float]:

@@ -76,7 +76,7 @@ def predictive(result: LaplaceResult, page: Page) -> None:
         symbols = ", ".join(symbol_of(result, page, other) for other in (names[1:] if is_merged else []))
         words = "under {name}; it looks the same under {others}" if is_merged else "under {name}"
         ax.set_title(page.translate(words, name=symbol_of(result, page, name), others=symbols))
-        legend += [entry for entry in key if entry[1] not in {label for _, label in legend}]
+        legend = [*legend, *(entry for entry in key if entry[1] not in {label for _, label in legend})]
     for name in names[len(shown) :]:
         _record(page, name, predictor, prediction, settings.show)
     notes = _typical_notes(result, page, predictor)
