@@ -16,6 +16,7 @@ from prmlfig.config.presets import PRESETS
 from prmlfig.errors import InputError, NoApproximation
 from prmlfig.version import __version__
 lazy from prmlfig.api.compute import compute
+lazy from prmlfig.api.drawing import warm_up
 lazy from prmlfig.build import Builder, find_configs
 lazy from prmlfig.config.flags import assignment, settings_from
 lazy from prmlfig.config.schema import KernelConfig, LaplaceConfig, json_schema
@@ -175,6 +176,8 @@ def _run(kind: str, flags: dict[str, Any]) -> None:
     with progress.shown(not flags["quiet"]):
         settings = settings_from(kind, flags, [assignment(text) for text in flags["set_"] or []])
         run = compute(settings, flags.get("start"), jobs)
+        if run.figures:
+            warm_up()
         with settings.locating():
             files = run.files(jobs)
     folder = Path(flags["out"] or Path("figures", _folder_name(run.config, flags)))

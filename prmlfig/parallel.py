@@ -35,15 +35,20 @@ def forks() -> bool:
 
 
 def each[Task, Result](
-    work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int
+    work: Callable[[Task], Result], tasks: Sequence[Task], jobs: int, chore: Callable[[], object] | None = None
 ) -> Iterator[tuple[Task, Result]]:
-    """Each task with its result, as they finish. Where workers are spawned, `work` must pickle."""
-    if min(jobs, len(tasks)) <= 1:
+    """Each task with its result, as they finish. Where workers are spawned, `work` must pickle.
+
+    If there are workers, this process does `chore()` meanwhile.
+    """
+    if min(jobs, len(tasks) + bool(chore)) <= 1:
         yield from ((task, work(task)) for task in tasks)
         return
     with _pool(work, min(jobs, len(tasks))) as pool:
         with _main_hidden(), progress.paused():  # the workers start as the tasks are submitted
             waiting = {pool.submit(_do, task): task for task in tasks}
+        if chore:
+            chore()
         for future in as_completed(waiting):
             yield waiting.pop(future), future.result()
 

@@ -88,6 +88,11 @@ class Result[ModelT: Checked[Any], Solution](ABC):
         return type(self), (self.model, self.solution)
 
     @property
+    def has_slow_record(self) -> bool:
+        """Whether `record()` is worth a core of its own while the figures are drawn."""
+        return False
+
+    @property
     def has_failed(self) -> bool:
         return False
 

@@ -71,3 +71,9 @@ def test_a_run_is_the_same_once_it_has_been_sent_to_a_worker(function, config):
 def test_a_killed_worker_is_a_short_error():
     with pytest.raises(prmlfig.PrmlfigError, match="was killed"):
         list(parallel.each(os._exit, [1, 1], 2))
+
+
+def test_a_lone_task_goes_to_a_worker_if_there_is_a_chore_to_do_meanwhile():
+    done = []
+    assert list(parallel.each(abs, [-3], 2, lambda: done.append("chore"))) == [(-3, 3)]
+    assert done == ["chore"]

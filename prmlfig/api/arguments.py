@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from prmlfig.data.frames import columns_of
+lazy from prmlfig.data.frames import columns_of
 
 
 def copied(value: Any) -> Any:

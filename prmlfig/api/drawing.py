@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+lazy import matplotlib.artist
 
 from prmlfig import limits
 from prmlfig.config.figures import ANIMATED
@@ -35,5 +36,16 @@ def require_drawable(model: Checked[Any]) -> None:
 
 def warm_up() -> None:
     """Load what every figure needs: half a second that can pass while numbers are computed, or before workers fork."""
+    _skip_docstrings()
     _ = render
     fonts.require_drawable(PRESETS["screen"], "$x$")  # builds mathtext's grammar
+
+
+def _skip_docstrings() -> None:
+    """matplotlib spends a third of its import listing each artist's properties for help(), which no command shows.
+
+    The Python API never comes here. Should matplotlib rename either function, this only stops saving time.
+    """
+    artists: Any = matplotlib.artist
+    artists.kwdoc = lambda _: ""
+    artists.Artist._update_set_signature_and_docstring = classmethod(lambda _: None)

@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from prmlfig.api.arguments import copied
 from prmlfig.api.run import Run
 from prmlfig.errors import InputError
 from prmlfig.kernels.kernels import Kernel, PlaneKernel
-from prmlfig.kernels.new_rows import read_new_rows
-from prmlfig.kernels.predictions import predictions
 from prmlfig.kernels.result import KernelResult
 from prmlfig.numerics import Array
+lazy from prmlfig.api.arguments import copied
+lazy from prmlfig.kernels.new_rows import read_new_rows
 lazy from prmlfig.kernels.plots import plot
+lazy from prmlfig.kernels.predictions import predictions
 lazy from prmlfig.plotting.page import Page
 
 

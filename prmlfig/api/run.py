@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -91,7 +91,8 @@ class Run[ResultT: Result[Any, Any]](ABC):
 
     @progress.shown()
     def files(self, jobs: int = 1) -> dict[str, bytes]:
-        files = to_files(self._render(self.config, self.figures, jobs)) if self.figures else {}
+        chore = (lambda: self.result) if self.computed.has_slow_record else None
+        files = to_files(self._render(self.config, self.figures, jobs, chore)) if self.figures else {}
         with np.errstate(all="ignore"):
             files |= self.computed.tables()
         return files | {"result.json": to_json(self.result | {"files": list(files)})}
@@ -126,8 +127,14 @@ class Run[ResultT: Result[Any, Any]](ABC):
         require_drawable(self.computed.model)
 
     @np.errstate(all="ignore")
-    def _render(self, config: LaplaceConfig | KernelConfig, names: list[str], jobs: int = 1) -> Rendered:
+    def _render(
+        self,
+        config: LaplaceConfig | KernelConfig,
+        names: list[str],
+        jobs: int = 1,
+        chore: Callable[[], object] | None = None,
+    ) -> Rendered:
         for name in names:
             progress.stage(f"computing {name}")
             self.computed.prepare(name)
-        return render(config, self.draw, names, self.computed.most_frames, jobs)
+        return render(config, self.draw, names, self.computed.most_frames, jobs, chore)

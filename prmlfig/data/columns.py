@@ -12,15 +12,15 @@ import numpy as np
 
 from prmlfig import limits
 from prmlfig.config.schema import Config
-from prmlfig.data.binding import Binder
-from prmlfig.data.csv_file import read_table
-from prmlfig.data.dated import with_dates
-from prmlfig.data.headings import numbers_rows
-from prmlfig.data.inline import inline_table
-from prmlfig.data.table import Table, first_true
 from prmlfig.errors import InputError, blaming, counted, quoted
 from prmlfig.formula.parse import parse
 from prmlfig.numerics import Array
+lazy from prmlfig.data.binding import Binder
+lazy from prmlfig.data.csv_file import read_table
+lazy from prmlfig.data.dated import with_dates
+lazy from prmlfig.data.headings import numbers_rows
+lazy from prmlfig.data.inline import inline_table
+lazy from prmlfig.data.table import Table, first_true
 
 DROP_ADVICE = "to leave such rows out, set `missing: drop`"
 
@@ -30,9 +30,7 @@ class Data(NamedTuple):
     notes: list[str]  # what the user should be told
 
 
-_read_table: ContextVar[Callable[[Path, frozenset[str], str | None, int], Table]] = ContextVar(
-    "read_table", default=read_table
-)
+_read_table: ContextVar[Callable[[Path, frozenset[str], str | None, int], Table]] = ContextVar("read_table")
 
 
 @contextmanager
@@ -63,7 +61,8 @@ def load_data(
     tested = condition.tree.names - constants.keys() if condition else frozenset()
     with blaming("data"):
         if isinstance(config.data, str):
-            whole = _read_table.get()(Path(config.data), frozenset({*names, *tested}), config.encoding, leading)
+            read = _read_table.get(read_table)
+            whole = read(Path(config.data), frozenset({*names, *tested}), config.encoding, leading)
         else:
             whole = inline_table(config.data, {*names, *tested}, leading)
     limits.require(len(whole), limits.DATA_ROWS, "the number of rows", "data")

@@ -7,16 +7,16 @@ import numpy as np
 
 from prmlfig import limits
 from prmlfig.config.schema import Basis
-from prmlfig.kernels import bias_variance, fit_curves
 from prmlfig.kernels.fit import Fit
 from prmlfig.kernels.kernels import MOST_CURVE_POINTS, BasisKernel, Kernel, PlaneKernel
 from prmlfig.kernels.likelihoods import LIKELIHOODS
-from prmlfig.kernels.relevance import inverse_lengths
-from prmlfig.kernels.residuals import Residuals, residuals
 from prmlfig.kernels.resolution import ROUNDING, lattice
-from prmlfig.kernels.ridge import Regularisation, Ridge, regularisation
-from prmlfig.kernels.traces import Traced, trace
 from prmlfig.numerics import Array
+lazy from prmlfig.kernels import bias_variance, fit_curves
+lazy from prmlfig.kernels.relevance import inverse_lengths
+lazy from prmlfig.kernels.residuals import Residuals, residuals
+lazy from prmlfig.kernels.ridge import Regularisation, Ridge, regularisation
+lazy from prmlfig.kernels.traces import Traced, trace
 
 USUAL_ALPHA, USUAL_BETA = 0.01, 25.0  # for the equivalent kernel, without data
 MAP_POINTS = 1000  # on each side of a heat map: no picture has room for more

@@ -6,8 +6,8 @@ import numpy as np
 
 from prmlfig.kernels.figure_numbers import FigureNumbers
 from prmlfig.kernels.intervals import fitted_values
-from prmlfig.kernels.predictions import predictions
 from prmlfig.kernels.report import faults, label_of
+lazy from prmlfig.kernels.predictions import predictions
 
 
 def record(numbers: Sequence[FigureNumbers], status: str) -> dict[str, object]:

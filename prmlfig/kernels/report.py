@@ -9,9 +9,9 @@ from prmlfig.config.schema import Basis
 from prmlfig.errors import counted
 from prmlfig.kernels.figure_numbers import FigureNumbers
 from prmlfig.kernels.likelihoods import Latent
-from prmlfig.kernels.predictions import predictions
 from prmlfig.kernels.scores import miscalibration
 from prmlfig.table import table
+lazy from prmlfig.kernels.predictions import predictions
 
 USUAL_DIGITS, MOST_DIGITS = 4, 12
 PRINTED_ROWS = 12

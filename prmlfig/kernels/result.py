@@ -7,10 +7,10 @@ from prmlfig.config.figures import KERNEL_FIGURES
 from prmlfig.kernels.figure_numbers import FigureNumbers
 from prmlfig.kernels.hyperparameters import Optima, find_optima
 from prmlfig.kernels.model import Model
-from prmlfig.kernels.predictions import predictions_csv
 from prmlfig.kernels.record import record
 from prmlfig.kernels.report import report
 from prmlfig.subject import Result
+lazy from prmlfig.kernels.predictions import predictions_csv
 
 
 class KernelResult(Result[Model, list[Optima | None]]):

@@ -9,7 +9,6 @@ from prmlfig.laplace.domain import Domain
 from prmlfig.laplace.fit import Approximation, Fit
 from prmlfig.laplace.latent.approximate import LatentFit
 from prmlfig.laplace.latent.nested import Nested
-from prmlfig.laplace.latent.posterior import SLOW
 from prmlfig.laplace.reference.base import Reference
 from prmlfig.laplace.reference.quadrature import QuadratureReference
 from prmlfig.laplace.search import SearchResult
@@ -19,6 +18,7 @@ from prmlfig.numerics.chebyshev import DEGREES, Interpolant, interpolant
 from prmlfig.numerics.gaussian import Gaussian
 from prmlfig.numerics.regions import inside
 from prmlfig.transforms import Scales
+lazy from prmlfig.laplace.latent.posterior import SLOW
 
 NEARLY_ALL = 0.92  # of p: a picture that shows this much need not say what it leaves out
 ROUGHER = 30  # times the usual tolerance, where each value takes a costly inner search; it is still below a pixel

@@ -7,9 +7,9 @@ import numpy as np
 from prmlfig.formula.program import Program
 from prmlfig.laplace.fit import Fit
 from prmlfig.laplace.latent.approximate import LatentFit
-from prmlfig.laplace.latent.draws import draw_levels
 from prmlfig.laplace.model import Model
 from prmlfig.numerics import Array
+lazy from prmlfig.laplace.latent.draws import draw_levels
 
 MOST_DRAWS, FEWEST_DRAWS, OPERATIONS = 10_000, 300, 3e7  # of the levels; the last sets the number between the others
 

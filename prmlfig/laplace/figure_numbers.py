@@ -11,20 +11,20 @@ from prmlfig.laplace.derived import Draws
 from prmlfig.laplace.fit import Fit
 from prmlfig.laplace.iterates import Iterate, MethodTrace, iterate, method_traces, thinned
 from prmlfig.laplace.latent.approximate import LatentFit
-from prmlfig.laplace.levels import ConditionalCurves, Levels, ordered_levels, worst_conditionals
 from prmlfig.laplace.marginals import Curves, Marginals, Pairs
 from prmlfig.laplace.model import Model
-from prmlfig.laplace.predictive import Prediction, predict
 from prmlfig.laplace.scores import Check
 from prmlfig.laplace.search import SearchResult
 from prmlfig.laplace.summaries import Quantity, reasons, summarise
-from prmlfig.laplace.update import Factors, Field, PriorAndMarginal, Update
 from prmlfig.laplace.window import around_path
 from prmlfig.numerics import Array
 from prmlfig.numerics.distribution import Distribution
 from prmlfig.numerics.gaussian import Gaussian
 from prmlfig.numerics.regions import Polyline
 from prmlfig.transforms import LINEAR, Scales
+lazy from prmlfig.laplace.levels import ConditionalCurves, Levels, ordered_levels, worst_conditionals
+lazy from prmlfig.laplace.predictive import Prediction, predict
+lazy from prmlfig.laplace.update import Factors, Field, PriorAndMarginal, Update
 
 SHARES = (0.5, 0.8, 0.95)  # of the regions in `comparison`
 WIDEST = 3  # how many times an animation's window may grow to take in the path

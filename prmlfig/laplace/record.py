@@ -6,11 +6,11 @@ from prmlfig.laplace.evidence import Evidence
 from prmlfig.laplace.figure_numbers import FigureNumbers
 from prmlfig.laplace.fit import Fit
 from prmlfig.laplace.latent.approximate import LatentFit
-from prmlfig.laplace.latent.report import levels_record, nested_record
-from prmlfig.laplace.predictive import Prediction
 from prmlfig.laplace.predictor import Predictor
 from prmlfig.laplace.report import summary
 from prmlfig.laplace.summaries import Quantity
+lazy from prmlfig.laplace.latent.report import levels_record, nested_record
+lazy from prmlfig.laplace.predictive import Prediction
 
 
 def record(numbers: FigureNumbers, evidence: Evidence) -> dict[str, object]:

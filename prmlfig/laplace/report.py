@@ -12,13 +12,13 @@ from prmlfig.laplace.evidence import Evidence
 from prmlfig.laplace.fit import Fit
 from prmlfig.laplace.latent.approximate import LatentFit
 from prmlfig.laplace.latent.joint import Joint
-from prmlfig.laplace.latent.report import integrated_out, verdicts
 from prmlfig.laplace.model import Model
 from prmlfig.laplace.reference.summary import Summary
 from prmlfig.laplace.scores import grade_of
 from prmlfig.laplace.search import SearchResult
 from prmlfig.laplace.summaries import Quantity, reasons
 from prmlfig.table import table, to_place
+lazy from prmlfig.laplace.latent.report import integrated_out, verdicts
 
 MOST_PEAKS = 3
 MOST_LEVELS = 12  # of one name, in the table of a run with latent variables

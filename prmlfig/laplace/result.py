@@ -37,11 +37,15 @@ class LaplaceResult(Result[Model, FigureNumbers]):
     def solve_ahead(cls, model: Model) -> FigureNumbers:
         """In another process, which goes on to whatever else is worth sending back."""
         result = cls(model, cls.solve(model))
-        if result.figures and (len(model.names) <= 2 or model.latent):  # otherwise sending takes longer than this saves
+        if result.figures and not result.has_slow_record:  # otherwise sending takes longer than this saves
             for figure in result.figures:
                 result.prepare(figure)
             result.record()
         return result.numbers
+
+    @property
+    def has_slow_record(self) -> bool:
+        return len(self.model.names) > 2 and not self.model.latent  # it summarises a large sample
 
     @property
     def has_failed(self) -> bool:

@@ -27,9 +27,9 @@ from prmlfig.numerics import Array
 from prmlfig.output import gif
 from prmlfig.output.animation import size_of
 from prmlfig.output.frames import to_png
-from prmlfig.output.plain_text import plain_text
 from prmlfig.plotting.page import Page
 from prmlfig.plotting.theme import Theme
+lazy from prmlfig.output.plain_text import plain_text
 
 # Embedding Computer Modern in a PDF would otherwise print warnings about the dates in its header.
 logging.getLogger("fontTools.ttLib.tables._h_e_a_d").setLevel(logging.ERROR)

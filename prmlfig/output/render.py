@@ -63,7 +63,14 @@ class Renderer:
             return renderer, gif.Encoder(renderer) if ANIMATIONS[format].is_paletted else None
 
 
-def render(config: Config, draw: Callable[[str], Page], names: Sequence[str], frames: int, jobs: int) -> Rendered:
+def render(
+    config: Config,
+    draw: Callable[[str], Page],
+    names: Sequence[str],
+    frames: int,
+    jobs: int,
+    chore: Callable[[], object] | None = None,
+) -> Rendered:
     """`frames` is the most that an animation will have. The bytes do not depend on `jobs`."""
     moving = [name for name in names if name in ANIMATED]
     if not parallel.forks() and frames * len(moving) < WORTH_SPAWNING:
@@ -72,7 +79,7 @@ def render(config: Config, draw: Callable[[str], Page], names: Sequence[str], fr
     parts = shares * -(-frames // (shares * MOST))
     tasks = [Task(name, part, parts) for name in moving for part in range(parts)]
     tasks += [Task(name) for name in reversed(names) if name not in moving]  # the later tend to take longer
-    done = dict(progress.counted(parallel.each(Renderer(config, draw), tasks, jobs), len(tasks), "parts"))
+    done = dict(progress.counted(parallel.each(Renderer(config, draw), tasks, jobs, chore), len(tasks), "parts"))
     rendered: Rendered = {}
     for name in names:
         drawn = [done[task] for task in tasks if task.name == name]

@@ -31,8 +31,8 @@ from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import Style
 from prmlfig.plotting.page import Page, handle
 from prmlfig.plotting.ticks import short
-from prmlfig.plotting.views.choice import make_view
-from prmlfig.plotting.views.contour import Box
+lazy from prmlfig.plotting.views.choice import make_view
+lazy from prmlfig.plotting.views.contour import Box
 
 MOST_SURFACES = 4
 

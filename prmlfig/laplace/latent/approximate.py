@@ -15,10 +15,6 @@ from prmlfig.laplace.fit import Approximation, Fit
 from prmlfig.laplace.latent.conditionals import Conditionals, conditionals_at
 from prmlfig.laplace.latent.gap import Measured, choose_rule
 from prmlfig.laplace.latent.nested import Conditional, Nested
-from prmlfig.laplace.latent.posterior import MOST_COST, Functions, functions_for
-from prmlfig.laplace.latent.reweighted import Reweighted, reweighted
-from prmlfig.laplace.latent.scales import Frame
-from prmlfig.laplace.latent.search import even_in, first_search
 from prmlfig.laplace.modes import HIGHER, LocalSearch, Mode, Multistart, SingleStart
 from prmlfig.laplace.reference.base import Reference
 from prmlfig.laplace.reference.quadrature import QuadratureReference
@@ -29,6 +25,10 @@ from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
 from prmlfig.numerics.gaussian import Gaussian
 from prmlfig.numerics.importance import resample
+lazy from prmlfig.laplace.latent.posterior import MOST_COST, Functions, functions_for
+lazy from prmlfig.laplace.latent.reweighted import Reweighted, reweighted
+lazy from prmlfig.laplace.latent.scales import Frame
+lazy from prmlfig.laplace.latent.search import even_in, first_search
 
 SEARCHABLE = 4_000  # operations at one θ, up to which other peaks are looked for
 FEW_DATA = 100_000  # the same, up to which the gap's rule is tried along every axis

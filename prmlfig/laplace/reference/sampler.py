@@ -14,8 +14,6 @@ import numpy as np
 from prmlfig import progress
 from prmlfig.laplace import budgets
 from prmlfig.laplace.modes import Mode
-from prmlfig.laplace.reference.profile import Tube, profile_through
-from prmlfig.laplace.reference.proposal import Proposal
 from prmlfig.laplace.reference.tails import walls
 from prmlfig.laplace.target import LARGEST_LOG, Target
 from prmlfig.numerics import Array
@@ -28,6 +26,8 @@ from prmlfig.numerics.importance import (
     resample,
     trusted_k,
 )
+lazy from prmlfig.laplace.reference.profile import Tube, profile_through
+lazy from prmlfig.laplace.reference.proposal import Proposal
 
 TRUSTED_ERROR = 0.05  # in ln Z
 ERROR_MARGIN = 1.2  # a standard error that is estimated from uneven weights tends to be too small
