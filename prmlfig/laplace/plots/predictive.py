@@ -1,6 +1,7 @@
 """The fitted curve over the data: under p, and under each q."""
 
 from itertools import compress
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -178,7 +179,7 @@ def _curves(
     page: Page, ax: Axes, name: str, predictor: Predictor, prediction: Prediction, span: tuple[float, float], show: Show
 ) -> LegendKey:
     (x,), points, count = predictor.axes, predictor.points, len(predictor.curves)
-    plug_in = _plug_in(page) | {"zorder": 4.5}
+    plug_in: dict[str, Any] = _plug_in(page) | {"zorder": 4.5}
     legend: list[tuple[Artist, str]] = []
     show = show if count <= MOST_BANDS else []
     centres = np.array([band.centre for band in prediction.bands[name]])
@@ -278,6 +279,6 @@ def _map(
     disputed = np.mean((found.mean > 0.5) != (prediction.at_mode[0] > 0.5))
     if not classes or disputed < HIDDEN:
         return legend
-    plug_in = _plug_in(page) | {"zorder": 3}
+    plug_in: dict[str, Any] = _plug_in(page) | {"zorder": 3}
     draw_boundary(ax, "at the mode", predictor.axes, prediction.at_mode[0], plug_in)
     return [*legend, (handle(plug_in), page.translate("at the mode"))]
