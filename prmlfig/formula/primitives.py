@@ -89,8 +89,8 @@ def _log_sigmoid(x: Any) -> Any:
 
 
 def _log_sigmoid_derivatives(y: Array, x: Array) -> tuple[Any, Any]:
-    complement = sigmoid(-x)
-    return complement, -np.exp(y) * complement
+    less_one = np.expm1(y)  # σ(x) − 1, with all its digits
+    return -less_one, np.exp(y) * less_one
 
 
 def _normal_density(x: Array) -> Any:

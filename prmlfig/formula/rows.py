@@ -4,7 +4,7 @@ The node take(codes, u) is the level of the vector u that each row's code names.
 those levels, so every row's derivatives come at once, however long the vectors are.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,10 +33,17 @@ class Rows(Program):
         for here in self.steps:
             if here.op == "take" or (here in self.moving and PRIMITIVES[here.op].partials):
                 self.smooth |= {here} if here.op == "take" or not self.smooth.isdisjoint(here.args) else set()
+        self.degrees = self._degrees()
+        self.straight = [here for here in self.moving if self.degrees[here] <= 1]
+        self.curved = [here for here in self.moving if here not in self.straight]
 
     @property
     def is_quadratic(self) -> bool:
         """In the levels, whatever the other variables are."""
+        return self.degrees.get(self.root, 0) <= 2
+
+    def _degrees(self) -> dict[Node, float]:
+        """Of each node, as a polynomial in the levels."""
         degrees = dict.fromkeys(self.takes, 1.0)
         for here in self.moving:
             own = [degrees.get(arg, 0.0) for arg in here.args]
@@ -46,7 +53,7 @@ class Rows(Program):
                 degrees[here] = own[0] * here.args[1].number
             else:
                 degrees[here] = sum(own) if here.op == "mul" else np.inf
-        return degrees.get(self.root, 0) <= 2
+        return degrees
 
     def given(self, points: Array) -> NodeValues:
         """All that does not depend on the levels."""
@@ -57,10 +64,22 @@ class Rows(Program):
 
     def at(self, given: NodeValues, levels: Sequence[Array]) -> Array:
         """The term on each row. `levels` has an array for each of `takes`."""
-        values = given | dict(zip(self.takes, levels))
-        for here in self.moving:
-            values[here] = PRIMITIVES[here.op].value(*(values[arg] for arg in here.args))
+        values = _worked_out(self.moving, given | dict(zip(self.takes, levels)))
         return np.broadcast_to(values[self.root], levels[0].shape)
+
+    def along(self, given: NodeValues, levels: Sequence[Array], steps: Sequence[Array], ts: Array) -> Iterator[Array]:
+        """`at` levels + t·steps, for each t. What is linear in the levels is worked out only at t = 0 and t = 1."""
+        start, end = (
+            _worked_out(self.straight, given | dict(zip(self.takes, own)))
+            for own in (levels, [level + step for level, step in zip(levels, steps)])
+        )
+        needed = {self.root, *(arg for here in self.curved for arg in here.args)}
+        slopes = {take: step for take, step in zip(self.takes, steps) if take in needed}
+        for here in needed.intersection(self.straight):  # what is infinite stays so
+            slopes[here] = np.where(np.isfinite(start[here]), end[here] - start[here], 0)
+        for t in ts:
+            moved = {here: t * slope + start[here] for here, slope in slopes.items()}
+            yield np.broadcast_to(_worked_out(self.curved, start | moved)[self.root], levels[0].shape)
 
     def expanded(self, given: NodeValues, levels: Sequence[Array]) -> tuple[Array, Slopes, Bends]:
         """With its first and second derivatives by the levels."""
@@ -74,9 +93,7 @@ class Rows(Program):
 
     def gradients(self, given: NodeValues, levels: Sequence[Array], rounding: Array | None = None) -> list[Array]:
         """Of the sum over rows by the variables; then of each row by its levels. Its error is added to `rounding`."""
-        values = given | dict(zip(self.takes, levels))
-        for here in self.moving:
-            values[here] = PRIMITIVES[here.op].value(*(values[arg] for arg in here.args))
+        values = _worked_out(self.moving, given | dict(zip(self.takes, levels)))
         by_variable, by_level = np.zeros((len(levels[0]), len(self.index))), dict[Node, Any]()
         for here, adjoint, _ in self._backward(values):
             if here.op == "name":
@@ -86,6 +103,12 @@ class Rows(Program):
             if rounding is not None and here.op not in ("name", "gather"):
                 rounding += np.finfo(float).eps * self._point_total(here, np.abs(times(adjoint, values[here])))
         return [by_variable, *(np.broadcast_to(by_level.get(take, 0.0), levels[0].shape) for take in self.takes)]
+
+
+def _worked_out(steps: Sequence[Node], values: NodeValues) -> NodeValues:
+    for here in steps:
+        values[here] = PRIMITIVES[here.op].value(*(values[arg] for arg in here.args))
+    return values
 
 
 def _grouped(here: Node, vectors: set[str]) -> Node:

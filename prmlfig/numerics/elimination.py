@@ -16,6 +16,7 @@ from prmlfig.numerics import TINY, Array
 from prmlfig.numerics.scatter import scatter_sum
 
 SMALL_DENSE = 100  # up to this size numpy inverts a whole batch sooner than scipy loads
+UNSPLIT = 32  # up to this size a triangle is inverted sooner whole than by halves
 PAIR_COST = 100  # an update through index arrays takes about as long as so many in a dense factorisation
 MOST_STAGES = 200
 
@@ -133,10 +134,10 @@ class Factor:
         self.is_positive = np.ones(self.pivots.shape, bool)
         self.multipliers: list[Array] = []
         for stage in pattern.stages:
-            pivots, edges = values[:, stage.pivots], values[:, stage.entries]
+            pivots, edges = values.take(stage.pivots, axis=1), values.take(stage.entries, axis=1)
             self.is_positive[:, stage.pivots] = pivots > 0
             self.pivots[:, stage.pivots] = pivots = abs(pivots) + TINY
-            self.multipliers.append(multipliers := edges / pivots[:, stage.owners])
+            self.multipliers.append(multipliers := edges / pivots.take(stage.owners, axis=1))
             updates = multipliers.take(stage.firsts, axis=1) * edges.take(stage.seconds, axis=1)
             values[:, stage.targets] -= scatter_sum(stage.places, updates, len(stage.targets))
         dense = np.zeros((len(values), len(pattern.dense), len(pattern.dense)))
@@ -159,7 +160,8 @@ class Factor:
         pattern, b = self.pattern, vectors.copy()
         for stage, multipliers in zip(pattern.stages, self.multipliers):
             if len(stage.owners):
-                b -= scatter_sum(stage.neighbours, multipliers * b[:, stage.pivots[stage.owners]], pattern.size)
+                by_edge = b.take(stage.pivots, axis=1).take(stage.owners, axis=1)
+                b -= scatter_sum(stage.neighbours, multipliers * by_edge, pattern.size)
         z: Array = b / np.sqrt(self.pivots)
         z[:, pattern.dense] = np.matvec(self.whitener, b[:, pattern.dense])
         return z
@@ -190,7 +192,8 @@ class Factor:
         """L⁻ᵀx, in place."""
         for stage, multipliers in zip(self.pattern.stages[::-1], self.multipliers[::-1]):
             if len(stage.owners):
-                x[:, stage.pivots] -= scatter_sum(stage.owners, multipliers * x[:, stage.neighbours], len(stage.pivots))
+                by_edge = x.take(stage.neighbours, axis=1)
+                x[:, stage.pivots] -= scatter_sum(stage.owners, multipliers * by_edge, len(stage.pivots))
         return x
 
 
@@ -210,5 +213,15 @@ def _inverse_cholesky(lower: Array) -> tuple[Array, Array]:
         return np.eye(size) / np.sqrt(sizes)[:, None], np.zeros(1, bool)
     if size > SMALL_DENSE:
         return np.array([dtrtri(factor, lower=True)[0] for factor in factors]), is_definite
-    # Transposed, a factor needs no pivoting, so its inverse stays triangular.
-    return np.linalg.inv(factors.mT).mT, is_definite
+    return _inverse_lower(factors), is_definite
+
+
+def _inverse_lower(lower: Array) -> Array:
+    """[A 0; B C]⁻¹ = [A⁻¹ 0; −C⁻¹BA⁻¹ C⁻¹], which is mostly products and skips the zeros."""
+    if lower.shape[-1] <= UNSPLIT:
+        return np.linalg.inv(lower.mT).mT  # transposed, it needs no pivoting, so its inverse stays triangular
+    half, inverse = lower.shape[-1] // 2, np.zeros(lower.shape)
+    inverse[:, :half, :half] = first = _inverse_lower(lower[:, :half, :half])
+    inverse[:, half:, half:] = second = _inverse_lower(lower[:, half:, half:])
+    inverse[:, half:, :half] = -second @ (lower[:, half:, :half] @ first)
+    return inverse

@@ -56,10 +56,7 @@ def along_each(joint: Joint, conditional: Conditional, z: Array, sd: Array) -> A
             # Where two takes are the same level, they move together and count once.
             steps = [width * (other == places) for width, other in zip(widths, part.places)]
             is_counted = ~np.any([other == places for other in part.places[:take]], axis=0)
-            for row, t in zip(logs, z):
-                moved = [level + t * step if step.any() else level for level, step in zip(levels, steps)]
-                change = part.rows.at(given, moved) - centre
-                row += scatter_sum(places, change if is_counted.all() else np.where(is_counted, change, 0), joint.size)[
-                    0
-                ]
+            for row, values in zip(logs, part.rows.along(given, levels, steps, z)):
+                change = values - centre if is_counted.all() else np.where(is_counted, values - centre, 0)
+                row += scatter_sum(places, change, joint.size)[0]
     return np.fmax(logs, LOG_ZERO)

@@ -74,6 +74,18 @@ class Layout:
         totals = sum(scatter_sum(*pair, self.joint.size) for pair in zip(self.holders, values))
         return np.fmax(totals, LOG_ZERO)
 
+    def along(self, conditional: Conditional, u: Array, step: Array, ts: Array) -> Array:
+        """`by_level` at u + t·step, with a first axis for t."""
+        totals = np.zeros((len(ts), *u.shape))
+        for part, given, holders in zip(self.joint.sums, conditional.given, self.holders):
+            levels, steps = part.levels(u), part.levels(step)
+            if any(own.any() for own in steps):
+                for total, values in zip(totals, part.rows.along(given, levels, steps, ts)):
+                    total += scatter_sum(holders, values, self.joint.size)
+            else:
+                totals += scatter_sum(holders, part.rows.at(given, levels), self.joint.size)
+        return np.fmax(totals, LOG_ZERO)
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -127,7 +139,7 @@ class Rule:
         z[layout.others] = others
         centre = conditional.mode + (factor.coloured((z + ~layout.is_first * self.centre)[None]) if len(others) else 0)
         widths = layout.is_first / np.sqrt(factor.pivots)
-        logs = np.array([layout.by_level(conditional, centre + t * widths) for t in self.first.z])
+        logs = layout.along(conditional, centre, widths, self.first.z)
         weights = self.first.log_weights + self.first.z**2 / 2
         by_level = np.where(layout.is_first, log_sum_exp(logs + weights[:, None, None]), logs[0] + z * z / 2)
         return scatter_sum(joint.blocks, by_level, joint.block_count)
