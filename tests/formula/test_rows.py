@@ -91,3 +91,10 @@ def test_derivatives_agree_with_differences(text):
     for i, nudge in enumerate(STEP * np.eye(2)):
         ahead, behind = (rows.at(rows.given(POINTS + side * nudge), levels).sum(axis=1) for side in (1, -1))
         assert np.allclose(by_variable[:, i], (ahead - behind) / (2 * STEP), atol=1e-7)
+
+
+@pytest.mark.parametrize("text", QUADRATIC + OTHERS)
+def test_values_along_a_line_are_those_at_its_points(text):
+    rows, ts = rows_of(text), np.array([-0.2, 0, 3])
+    given, levels, steps = rows.given(POINTS), LEVELS[: len(rows.takes)], LEVELS[::-1][: len(rows.takes)]
+    assert np.allclose([*rows.along(given, levels, steps, ts)], [rows.at(given, levels + t * steps) for t in ts])

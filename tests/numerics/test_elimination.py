@@ -52,6 +52,7 @@ SHAPES = {
     "full": groups(1, 8),
     "nested": nested(4, 6),
     "crossed": crossed(30, 12, 200),
+    "inverted by halves": crossed(90, 71, 3000),
     "widely crossed": crossed(130, 110, 6000),
     "chain": chain(100),
     "lattice": lattice(12),
