@@ -26,6 +26,7 @@ MOST_MODES = 400  # a periodic f has no end of them
 MISSES = 5  # searches in a row that must find nothing new, before the search is over
 MISSES_PER_FIND = 3  # more for each mode that a scattered start has found, since others are then likely
 SHORT = 60  # steps, for a search that is only a look
+OWN_STEPS = 10  # before a search may join another's path: the first steps are long, and may still go anywhere
 CAUTIOUS_STEPS = 120  # twice as many, since each is short
 MATTERS = 12.0  # a mode with less than e⁻¹² of the heaviest's mass changes no number
 HIGHER = 1e-3  # in ln f: a smaller gain does not make a summit the higher one
@@ -37,6 +38,7 @@ FIRST_PEAKS = 3  # of a scan, that are searched from at once, however low they a
 WORTH_A_SEARCH = 20  # how far below the highest summit a scan's other peaks may be, in ln f
 OPPOSITE_DISTANCE = 100  # standard deviations, which is well outside the first mode's own slopes
 SAME_PLACE = 0.01  # standard deviations, within which two searches have ended on the same mode
+FURTHEST_PATH = 10.0  # standard deviations: far from a mode, one Newton step can span several peaks
 SAME_HEIGHT = 1e-8  # in ln f: the searches settle no more finely than this
 RELATIVE_ROUNDING = 1e-13  # of E, where its own rounding error is not at hand
 SAFETY = 10  # times its rounding error, by which a height may have been overstated
@@ -73,8 +75,12 @@ class LocalSearch:
 
     @cached_property
     def log_f_at_least(self) -> float:
-        """ln f where the search ended, less all that rounding may have added."""
-        return -self.trace.end.energy - SAFETY * self.trace.end.rounding
+        return _log_f_at_least(self.trace.end)
+
+
+def _log_f_at_least(here: Point) -> float:
+    """ln f, less all that rounding may have added."""
+    return -here.energy - SAFETY * here.rounding
 
 
 def local_search(target: Target, start: Array, max_iter: int = USUAL_ITERATIONS) -> LocalSearch:
@@ -103,11 +109,12 @@ class Multistart:
         self.target = target
         self.searches: list[LocalSearch] = []
         self.modes: list[Mode] = []
+        self._paths: list[LocalSearch] = []  # those of the searches that were followed to their own end
         self._reasoned: deque[tuple[Array, Symmetry | None]] = deque()
         self._fruitful: list[Symmetry] = []
         self._scans: list[Scan] = []
         self._scanned_height = -np.inf
-        self._misses = self._lucky_finds = 0
+        self._misses = self._lucky_finds = self._steps = 0
         end = first.trace.end
         is_mode = first.diagnosis.status == "ok"
         centre = end.u if is_mode else np.nan_to_num(first.trace.points[0], posinf=0, neginf=0)
@@ -141,8 +148,7 @@ class Multistart:
 
     @property
     def _is_affordable(self) -> bool:
-        steps = sum(1 + search.trace.steps for search in self.searches[FIRST_LOOK:])
-        return steps < budgets.SEARCH_STEPS.points(self.target.cost) and len(self.modes) < MOST_MODES
+        return self._steps < budgets.SEARCH_STEPS.points(self.target.cost) and len(self.modes) < MOST_MODES
 
     def explore(self, most: int | None = None) -> bool:
         """Go on until there have been `most` searches, or the budget's. True if anything that matters was found."""
@@ -192,11 +198,32 @@ class Multistart:
         return next((diagnosis for diagnosis in higher if diagnosis.status != "ok"), None)
 
     def try_from(self, start: Array) -> bool:
-        """True if anything that matters was found."""
-        found = local_search(self.target, start, SHORT)
-        if found.trace.exhausted and found.log_f_at_least > self._record - MATTERS:
-            found = local_search(self.target, start)
-        return self._add(found)
+        """True if anything that matters was found. A search that meets an earlier one's path ends as that did."""
+        joined: LocalSearch | None = None
+
+        def is_over(here: Point, steps: int) -> bool:
+            nonlocal joined
+            joined = self._path_through(here) if steps >= OWN_STEPS else None
+            return joined is not None or (steps == SHORT and _log_f_at_least(here) <= self._record - MATTERS)
+
+        trace = minimize(self.target, start, Optimizer(max_iter=USUAL_ITERATIONS), until=is_over)
+        if len(self.searches) >= FIRST_LOOK:
+            self._steps += 1 + trace.steps
+        return self._add(joined or LocalSearch(trace, diagnose(trace)))
+
+    def _path_through(self, here: Point) -> LocalSearch | None:
+        """A finished search that passed within one Newton step of here, at a point to which f rises all the way."""
+        if not (self._paths and here.is_known and here.decrement < np.inf):
+            return None
+        points = np.concatenate([path.trace.points for path in self._paths])
+        is_lower = np.concatenate([path.trace.energies for path in self._paths]) < here.energy
+        lengths = here.curvature.lengths(points - here.u)
+        is_near = is_lower & (lengths < min(here.decrement, FURTHEST_PATH))
+        nearest = np.where(is_near, lengths, np.inf).argmin()
+        if not (is_near[nearest] and _on_slopes_of(self.target, points[nearest], here.u[None])[0]):
+            return None
+        ends = np.cumsum([len(path.trace.points) for path in self._paths])
+        return self._paths[int(np.searchsorted(ends, nearest, side="right"))]
 
     def _is_known(self, start: Array) -> bool:
         return any(mode.gaussian.radius_squared(start) < 1 for mode in self.modes)
@@ -231,6 +258,10 @@ class Multistart:
         """True if it ended higher than any before it, or on a new mode that matters."""
         end, is_record = found.trace.end, found.log_f_at_least > self._record + HIGHER
         self.searches.append(found)
+        if any(found is path for path in self._paths):
+            return False
+        if not found.trace.exhausted:
+            self._paths.append(found)
         if any(mode.is_at(end.u) for mode in self.modes):
             return False
         if len(self.searches) <= 2 * FIRST_LOOK:

@@ -1,5 +1,6 @@
 """One loop for every method."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,9 +28,17 @@ class Trace:
 
 
 def minimize(
-    target: Target, start: Array, optimizer: Optimizer, patience: float = np.inf, step: Step | None = None
+    target: Target,
+    start: Array,
+    optimizer: Optimizer,
+    patience: float = np.inf,
+    step: Step | None = None,
+    until: Callable[[Point, int], bool] | None = None,
 ) -> Trace:
-    """With `patience`, give up when E is well above a low that it reached more than so many steps ago."""
+    """With `patience`, give up when E is well above a low that it reached more than so many steps ago.
+
+    `until` sees each iterate and its number, and may cut the search short.
+    """
     step = step or METHODS[optimizer.method].step
     here = Point.at(target, start)
     points, energies, lowest = [here.u], [here.energy], 0
@@ -43,4 +52,6 @@ def minimize(
         lowest = len(points) - 1 if here.energy < energies[lowest] else lowest
         if len(points) - lowest > patience and here.energy > energies[lowest] + DIVERGED:
             break
+        if until and until(here, len(points) - 1):
+            return Trace(optimizer.method, np.array(points), np.array(energies), here, exhausted=True)
     return Trace(optimizer.method, np.array(points), np.array(energies), here, len(points) > optimizer.max_iter)

@@ -54,6 +54,11 @@ class Curvature:
             self.values, self.axes = values, self.axes @ np.linalg.inv(factor).T
             self.floor, self.definite = SINGULAR_IF_REFINED, True
 
+    def lengths(self, moves: Array) -> Array:
+        """√(δᵀ|H|δ) for each row δ: its length in standard deviations."""
+        along_axes: Array = (moves * self.scale) @ self.vectors
+        return np.asarray(np.sqrt(along_axes**2 @ np.abs(self.values)))
+
     def descent(self, gradient: Array) -> Array:
         """−|H|⁻¹g, which is Newton's step where H is positive definite."""
         return np.asarray(-self.axes @ (self.axes.T @ gradient))
