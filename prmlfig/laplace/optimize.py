@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from prmlfig.config.schema import Optimizer
+from prmlfig.laplace.funnels import leap
 from prmlfig.laplace.point import Point
-from prmlfig.laplace.steps import METHODS, Step
+from prmlfig.laplace.steps import METHODS, Step, newton
 from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
 
@@ -43,7 +44,7 @@ def minimize(
     here = Point.at(target, start)
     points, energies, lowest = [here.u], [here.energy], 0
     while len(points) <= optimizer.max_iter and here.is_known and not here.runaway:
-        there = step(here, optimizer.learning_rate)
+        there = (leap(here, points, energies) if step is newton else None) or step(here, optimizer.learning_rate)
         if there is None:
             break
         here = there
