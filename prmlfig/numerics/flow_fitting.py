@@ -125,7 +125,7 @@ def _fit_bend(x: Array, pivot: int, effective: float) -> Bend:
     for _ in range(3):
         sizes = np.log(np.abs(residuals) + TINY)
         sizes = np.maximum(sizes, np.median(sizes[::4], axis=0) - DEEPEST_RESIDUAL)
-        log_scale = _sparse_regression(powers[:, :3], sizes, np.ones(x.shape), effective)
+        log_scale = _sparse_regression(powers[:, :3], sizes, np.ones((len(x), 1)), effective)
         logs = powers[:, :3] @ log_scale
         shift = _sparse_regression(powers, x, np.exp(-2 * (logs - logs.min(axis=0))), effective)
         residuals = x - powers @ shift
@@ -135,16 +135,20 @@ def _fit_bend(x: Array, pivot: int, effective: float) -> Bend:
 
 
 def _sparse_regression(powers: Array, y: Array, weights: Array, effective: float) -> Array:
-    """Regress each column of y on `powers`, up to the highest power that is significant for it."""
+    """Regress each column of y on `powers`, up to the highest power that is significant for it.
+
+    `weights` has a column for each of y's, or one for all.
+    """
     count = powers.shape[1]
     grams = (weights.T @ (powers[:, :, None] * powers[:, None, :]).reshape(len(y), -1)).reshape(-1, count, count)
     inverses = np.linalg.inv(np.linalg.cholesky(grams + RIDGE * grams * np.eye(count)))
-    effects = np.einsum("jab,jb->ja", inverses, (weights * y).T @ powers)
-    unexplained = np.maximum((weights * y * y).sum(axis=0) - (effects**2).sum(axis=1), 0)
+    weighted = weights * y
+    effects = np.matvec(inverses, weighted.T @ powers)
+    unexplained = np.maximum(np.einsum("ij,ij->j", weighted, y) - (effects**2).sum(axis=1), 0)
     is_clear = effects**2 > SIGNIFICANT**2 * unexplained[:, None] / effective
     is_clear[:, 0] = True
     is_kept = np.logical_or.accumulate(is_clear[:, ::-1], axis=1)[:, ::-1]
-    return np.asarray(np.einsum("jab,ja->bj", inverses, effects * is_kept))
+    return np.asarray(np.vecmat(effects * is_kept, inverses).T)
 
 
 def _independent_directions(z: Array) -> Array:

@@ -13,6 +13,7 @@ QUARTILES = 1.349  # the interquartile range of a standard normal
 CHANCE_MARGIN = 1.1  # on Marchenko and Pastur's bounds for the eigenvalues that chance alone gives
 FEW = 10  # with no more variables than this, chance correlations cost too little to be worth dropping
 NEARLY_SINGULAR = 1e-8  # below this eigenvalue, rebuilding the correlations would lose a thin direction's digits
+THIN = 1e-4  # above this eigenvalue of the correlations, their Cholesky factor keeps twelve digits
 SUMMARY = 400  # so many quantiles stand for the radii of a larger sample
 
 
@@ -33,7 +34,7 @@ def fit_student(x: Array, effective: float) -> Student:
     for df in (2.0, 5.0):
         weights = (df + size) / (df + radii)
         mean = weights @ x / weights.sum()
-        shape = Gaussian.from_factor(mean, (x - mean).T * np.sqrt(weights / weights.sum()))
+        shape = _with_spread(mean, (x - mean).T * np.sqrt(weights / weights.sum()))
         radii = shape.radius_squared(x)
     values, vectors = np.linalg.eigh(shape.covariance / np.outer(shape.sd, shape.sd))
     is_chance = np.abs(np.sqrt(np.abs(values)) - 1) < CHANCE_MARGIN * math.sqrt(size / effective)
@@ -49,6 +50,16 @@ def fit_student(x: Array, effective: float) -> Student:
     df_index, scale_index = np.unravel_index(fits.argmax(), fits.shape)
     shape = Gaussian(shape.mean, shape.cholesky * np.sqrt(scales[scale_index]))
     return Student(shape, DFS[df_index], float(fits.max()))
+
+
+def _with_spread(mean: Array, factor: Array) -> Gaussian:
+    """Σ = factor·factorᵀ. Forming Σ is several times quicker than QR, but loses the digits of a thin direction."""
+    covariance = factor @ factor.T
+    sd: Array = np.sqrt(np.diag(covariance))
+    correlations = covariance / sd / sd[:, None]
+    if np.isfinite(correlations).all() and np.linalg.eigvalsh(correlations)[0] > THIN:
+        return Gaussian(mean, sd[:, None] * np.linalg.cholesky(correlations))
+    return Gaussian.from_factor(mean, factor)
 
 
 def centre_and_width(x: Array) -> tuple[Array, Array]:
