@@ -346,7 +346,7 @@ class Binder:
             bound = number(np.nextafter(end, start) if is_inclusive else start)
             return node(op, *(bound if arg is text else arg for arg in args))
         sides = np.where((start <= column.values) & (column.values < end), 0, np.sign(column.values - start))
-        holds = COMPARISONS[op](sides if is_after else -sides, 0)
+        holds = COMPARISONS[op](sides if is_after else -sides, np.zeros(()))
         if op == "==" and not holds.any():  # which is reported as for any other level
             return None
         self._derived[derived := f"{name}={op}{is_after}{text.name}"] = holds.astype(float)

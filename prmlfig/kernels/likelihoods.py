@@ -230,4 +230,6 @@ class Poisson(Discrete):
         return np.array(ends)
 
 
-LIKELIHOODS = {likelihood.name: likelihood for likelihood in (Gaussian(), Bernoulli(), Poisson())}
+LIKELIHOODS: dict[str, Likelihood] = {
+    likelihood.name: likelihood for likelihood in (Gaussian(), Bernoulli(), Poisson())
+}

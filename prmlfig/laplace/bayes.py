@@ -72,7 +72,7 @@ class Bayes:
             subject = term.args[0].args[0]
             codes = self.columns[subject.args[0].name] if subject.op == "gather" else np.zeros(self.rows)
             for code in np.unique(codes):
-                calls = (self._on_row(term.args[0], row) for row in np.flatnonzero(codes == code)[:2])
+                calls = (self._on_row(term.args[0], int(row)) for row in np.flatnonzero(codes == code)[:2])
                 yield from (call for call in calls if call.args[0].op == "name")
 
     @cached_property

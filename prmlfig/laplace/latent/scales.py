@@ -28,7 +28,8 @@ def _unbounding(low: float, high: float) -> Transform:
 
 def stretch_at(scales: Scales, u: Array) -> Array:
     """du/dv, for each variable."""
-    return np.exp(np.stack([scales.of(i).log_jacobian(u[..., i]) for i in range(u.shape[-1])], axis=-1))
+    logs: Array = np.stack([scales.of(i).log_jacobian(u[..., i]) for i in range(u.shape[-1])], axis=-1)
+    return np.asarray(np.exp(logs))
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,13 @@ class LogVariance(Transform):
     noise: float = 0.0
 
     def to_u(self, x: ArrayLike) -> Array:
-        return np.asarray(np.log(np.square(x) + self.noise))
+        variance: Array = np.asarray(x) ** 2
+        return np.asarray(np.log(variance + self.noise))
 
     def to_x(self, u: ArrayLike) -> Array:
-        return np.asarray(np.sqrt(np.maximum(np.exp(u) - self.noise, self.low**2)))
+        total: Array = np.exp(np.asarray(u))
+        variance: Array = np.maximum(total - self.noise, self.low**2)
+        return np.asarray(np.sqrt(variance))
 
     def log_jacobian(self, x: ArrayLike) -> Array:
         return np.asarray(self.to_u(x) - np.log(2 * np.asarray(x)))
