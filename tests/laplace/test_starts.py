@@ -25,7 +25,7 @@ def test_flat_priors_on_logarithms_do_not_cost_a_curve_its_peak():
     found = dict(zip(run.variables, run.computed.target.to_x(run.mode)))
     assert [found[name] for name in ("middle", "h", "top")] == approx([3e-8, 1.2, 100], rel=0.1)
     assert run.check.domain == "window" and "no finite integral" in run.report()
-    (ax, _) = run.figure("predictive").axes
+    (ax,) = run.figure("predictive").axes
     assert ax.get_xscale() == "log"
     x, y = lines(ax.figure, "p mean")[0].get_data()
     assert np.interp(np.log(3e-8), np.log(x), y) == approx(52.5, abs=3)
