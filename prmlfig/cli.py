@@ -172,7 +172,7 @@ def kernel(
 
 
 def _run(kind: str, flags: dict[str, Any]) -> None:
-    jobs = flags["jobs"] or parallel.cores()
+    jobs = parallel.use_cores(flags["jobs"])
     with progress.shown(not flags["quiet"]):
         settings = settings_from(kind, flags, [assignment(text) for text in flags["set_"] or []])
         run = compute(settings, flags.get("start"), jobs)
@@ -222,7 +222,7 @@ def build(
         overrides.append((f"style.preset={style}", "--style"))
     if language is not None:
         overrides.append((f"style.language={language}", "--language"))
-    configs, builder = find_configs(paths), Builder(out, jobs or parallel.cores(), overrides)
+    configs, builder = find_configs(paths), Builder(out, parallel.use_cores(jobs), overrides)
 
     def say(text: str) -> None:
         if not quiet:

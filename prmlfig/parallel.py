@@ -13,7 +13,7 @@ from typing import Any
 lazy import multiprocessing
 lazy from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, as_completed
 
-from prmlfig import progress
+from prmlfig import progress, threads
 from prmlfig.errors import PrmlfigError
 
 MOST_CORES = 8  # more workers than this spend longer on starting than they save
@@ -21,8 +21,11 @@ MOST_CORES = 8  # more workers than this spend longer on starting than they save
 _work: Callable[[Any], Any]
 
 
-def cores() -> int:
-    return min(MOST_CORES, os.process_cpu_count() or 1)
+def use_cores(jobs: int | None) -> int:
+    """The number of processes for `--jobs`, to which threads are held as well."""
+    jobs = jobs or min(MOST_CORES, os.process_cpu_count() or 1)
+    threads.allowed.set(jobs)
+    return jobs
 
 
 def forks() -> bool:
@@ -87,7 +90,7 @@ def forked[Task, Result](
 @contextmanager
 def _pool(work: Callable[[Any], Any], jobs: int) -> Iterator[Executor]:
     context = multiprocessing.get_context("fork" if forks() else "spawn")
-    with ProcessPoolExecutor(jobs, context, _adopt, (work,)) as pool:
+    with ProcessPoolExecutor(jobs, context, _adopt, (work, threads.allowed.get() // jobs)) as pool:
         try:
             yield pool
         except BrokenExecutor:
@@ -108,7 +111,7 @@ def _main_hidden() -> Iterator[None]:
         sys.modules["__main__"] = main
 
 
-def _adopt(work: Callable[[Any], Any]) -> None:
+def _adopt(work: Callable[[Any], Any], own_cores: int) -> None:
     def follow_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
@@ -116,6 +119,7 @@ def _adopt(work: Callable[[Any], Any]) -> None:
 
     global _work
     _work = work
+    threads.allowed.set(own_cores)
     progress.leave_to_parent()
     gc.freeze()  # collecting among the parent's objects would copy all their pages
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -32,7 +32,7 @@ LAYERS = [
     ["subject"],
     ["config", "data"],
     ["dates", "formula", "numerics", "transforms"],
-    ["errors", "limits", "parallel", "progress", "table", "text", "version"],
+    ["errors", "limits", "parallel", "progress", "table", "text", "threads", "version"],
 ]
 TREES = {
     ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): ast.parse(path.read_bytes())

@@ -84,13 +84,19 @@ def sigmoid(x: Array) -> Any:
 
 
 def _log_sigmoid(x: Any) -> Any:
-    lesser_odds = np.exp(-abs(x))
-    return np.minimum(x, 0) - np.log1p(lesser_odds)
+    """min(x, 0) − ln(1 + e), with e = exp(−|x|). Adding back what 1 + e rounds off is quicker than log1p."""
+    odds = np.exp(-abs(x))
+    total = 1 + odds
+    odds -= total - 1
+    odds += np.log(total)
+    return np.minimum(x, 0) - odds
 
 
-def _log_sigmoid_derivatives(y: Array, x: Array) -> tuple[Any, Any]:
-    less_one = np.expm1(y)  # σ(x) − 1, with all its digits
-    return -less_one, np.exp(y) * less_one
+def _log_sigmoid_derivatives(_: Array, x: Array) -> tuple[Any, Any]:
+    """σ(−x) and −σ(x) σ(−x), with all their digits."""
+    odds = np.exp(x)
+    first = 1 / (1 + odds)
+    return first, first / (-1 - 1 / odds)
 
 
 def _normal_density(x: Array) -> Any:

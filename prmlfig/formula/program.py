@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from prmlfig import limits
+from prmlfig import limits, threads
 from prmlfig.formula.condense import condense, varying_by_row
 from prmlfig.formula.graph import Node, postorder
 from prmlfig.formula.lower import lower
@@ -86,21 +86,22 @@ class Program:
     @np.errstate(all="ignore")
     def value_and_grad(self, points: Array) -> tuple[Array, Array, Array]:
         """Values, gradients, and each value's rounding error ε Σ |node · ∂root/∂node|; ∞ if it is out of range."""
-        parts = []
-        for block in self._blocks(points):
-            values = self._forward(block)
-            gradient, size = np.zeros(block.shape), np.zeros(len(block))
-            for here, adjoint, _ in self._backward(values):
-                # The variables themselves are exact, so a formula in x − 10⁶ is not charged for the 10⁶.
-                if here.op == "name":
-                    gradient[:, self.index[here.name]] = _per_point(adjoint, block)
-                elif here.op != "gather":
-                    size += self._point_total(here, np.abs(adjoint * values[here]))
-            if not np.isfinite(size).all():
-                size = np.where(np.isfinite(size), size, self._size_at_extremes(values, block))
-            parts.append((_per_point(values[self.root], block), gradient, np.finfo(float).eps * size))
+        parts = threads.each(self._value_and_grad, self._blocks(points), len(points) * self.cost)
         value, gradient, rounding = map(np.concatenate, zip(*parts))
         return value, gradient, rounding
+
+    def _value_and_grad(self, points: Array) -> tuple[Array, Array, Array]:
+        values = self._forward(points)
+        gradient, size = np.zeros(points.shape), np.zeros(len(points))
+        for here, adjoint, _ in self._backward(values):
+            # The variables themselves are exact, so a formula in x − 10⁶ is not charged for the 10⁶.
+            if here.op == "name":
+                gradient[:, self.index[here.name]] = _per_point(adjoint, points)
+            elif here.op != "gather":
+                size += self._point_total(here, np.abs(adjoint * values[here]))
+        if not np.isfinite(size).all():
+            size = np.where(np.isfinite(size), size, self._size_at_extremes(values, points))
+        return _per_point(values[self.root], points), gradient, np.finfo(float).eps * size
 
     def rounding(self, points: Array) -> Array:
         return self.value_and_grad(points)[2]

@@ -35,6 +35,11 @@ def gathered(levels: Sequence[Tangent], codes: Array) -> Tangent:
 
 def add_outer(total: Array, a: Tangent, weight: Array, b: Tangent, rows: int) -> None:
     """Add Σ over rows of weight·a·bᵀ. A spread variable costs its rows, however many levels it has."""
+    if rows == len(a) == len(b) == 1 and weight[0]:  # as in each level's own prior; arrays would be far slower
+        ((i, slope_a),), ((j, slope_b),) = a.items(), b.items()
+        if isinstance(i, int) and isinstance(j, int):
+            total[i, j] += (times(slope_a, weight) * slope_b).item()
+            return
     left, right, size = times(_stacked(a, rows), weight), _stacked(b, rows), len(total)
     np.copyto(right, 0.0, where=weight == 0)
     plain_a, plain_b = ([(place, key) for place, key in enumerate(side) if isinstance(key, int)] for side in (a, b))

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from prmlfig import threads
 from prmlfig.formula.graph import Node, postorder
 from prmlfig.formula.primitives import PRIMITIVES
 from prmlfig.numerics import Array
 
-BLOCK = 16_000  # numbers in one temporary array: small enough to stay in the cache
+BLOCK = 32_000  # numbers in one temporary array: small enough to stay in the cache
 HELD = 10_000_000  # numbers in all the temporary arrays together
 FEWEST_PRODUCTS = 3  # in a sum, from which one matrix product is quicker than the terms
 
@@ -81,9 +82,12 @@ class Values:
         def function(_: Array, *given: Array) -> Array:
             table = np.hstack(np.broadcast_arrays(*given))  # a level that is fixed is a plain number
             result = np.empty((len(table), 1 if is_summed else self.rows))
-            for block in blocks(len(table), BLOCK // max(1, self.rows)):
+
+            def fill(block: slice) -> None:
                 values = plan(table[block])
                 result[block] = values.sum(axis=1, keepdims=True) if is_summed else values
+
+            threads.each(fill, blocks(len(table), BLOCK // max(1, self.rows)), len(table) * self.rows * len(plan.steps))
             return result
 
         return Step(function, list(inputs))

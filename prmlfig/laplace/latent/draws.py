@@ -20,14 +20,16 @@ OPERATIONS, FEWEST_POINTS = 5e7, 20  # for the inner searches: where they are co
 @np.errstate(all="ignore")
 def draw_levels(nested: Nested, fit: LatentFit, name: str, count: int, places: Array) -> tuple[Array, Array]:
     """θ, and the levels at `places` on their own scales. Under p their conditional is the true one."""
-    joint, rng = nested.joint, np.random.default_rng(fit.reference.target.seed)
+    joint, seed = nested.joint, fit.reference.target.seed
     distinct = min(count, max(FEWEST_POINTS + 2 * len(fit.mode.gaussian.mean), int(OPERATIONS / nested.operations)))
     points, repeats = fit.draws(name, distinct), -(-count // distinct)
     if distinct < count:
         points = _matched(points, fit.draws(name, MATCHED_DRAWS), fit.reference.target)
     layout = Layout(joint) if name == "p" and not joint.is_quadratic else None
     levels = np.empty((repeats, distinct, len(places)))
-    for block, conditional in nested.conditionals(points):
+
+    def fill(block: slice, conditional: Conditional) -> None:
+        rng = np.random.default_rng([seed, block.start])
         factor, z = conditional.peak.expansion.curvature.factor, np.empty(0)
         u = conditional.mode
         for repeat in range(repeats):
@@ -38,6 +40,8 @@ def draw_levels(nested: Nested, fit: LatentFit, name: str, count: int, places: A
             if layout and fit.conditionals.has_second_peak.any():
                 u, z = _from_any_peak(layout, conditional, u, z, rng)
             levels[repeat, block] = joint.to_x(u)[:, places]
+
+    nested.each(points, fill)
     return np.tile(points, (repeats, 1))[:count], levels.reshape(repeats * distinct, -1)[:count]
 
 
@@ -91,6 +95,6 @@ def level_quantiles(nested: Nested, fit: LatentFit) -> Array:
     axes = q.cholesky if check.covariance is None else np.linalg.cholesky(check.covariance)
     centre = nested.conditional(mean[None])
     variance = centre.peak.expansion.curvature.factor.inverse()[0, : nested.joint.size]
-    for _, conditional in nested.conditionals(mean + axes.T):
-        variance = variance + np.nansum((conditional.mode - centre.mode) ** 2, axis=0)
+    modes = np.concatenate(nested.each(mean + axes.T, lambda _, conditional: conditional.mode))
+    variance = variance + np.nansum((modes - centre.mode) ** 2, axis=0)
     return nested.joint.to_x(centre.mode + np.outer(NORMAL_QUANTILES, np.sqrt(variance)))

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from prmlfig import threads
 from prmlfig.laplace.latent.joint import Joint
 from prmlfig.laplace.latent.nested import Conditional
 from prmlfig.numerics import LOG_ZERO, Array
@@ -108,8 +109,9 @@ class Rule:
     @np.errstate(all="ignore")
     def with_error(self, conditional: Conditional) -> tuple[Array, Array]:
         """The error is that of the draws, if there are any."""
-        terms = np.array([log_weight + self._given(conditional, z) for z, log_weight in self._others()])
-        terms -= conditional.peak.expansion.heights
+        scores, log_weights = zip(*self._others())
+        integrals = threads.each(lambda z: self._given(conditional, z), scores, self.cost * len(conditional.log_f))
+        terms = np.array(integrals) + np.array(log_weights)[:, None, None] - conditional.peak.expansion.heights
         gaps = log_sum_exp(terms)
         if not self.draws:
             return gaps.sum(axis=1), np.zeros(len(gaps))

@@ -1,10 +1,11 @@
 """f̃, Laplace's approximation of ∫ f(θ, u) du:  ln f̃(θ) = ln f(θ, û) + (K/2) ln 2π − ½ ln|H|."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from prmlfig import threads
 from prmlfig.formula.program import NodeValues
 from prmlfig.formula.values import blocks
 from prmlfig.laplace.latent.joint import Curvature, Joint, Sum
@@ -16,7 +17,7 @@ from prmlfig.numerics.scatter import scatter_sum
 TOLERANCE = 1e-8  # in standard deviations: ln|H| is off by about as much as û is
 # Steps and cuts. Of many points, only those that need them get the later efforts; a single one gets the last.
 EFFORTS = ((5, 1), (4, 3), (25, 12), (100, 40))
-BLOCK = 150_000  # numbers in one array, unless a single point needs more
+BLOCK = 60_000  # numbers in one array, unless a single point needs more
 SLOWDOWN = 10  # an operation here takes so many of a formula's, which never index or scatter
 OFF_CENTRE = 0.1  # where a level starts: at 0 a symmetric f has no slope, even if that is no peak
 PASSES = 8  # f̃ takes about as long as so many values of f
@@ -50,10 +51,13 @@ class Nested:
         self.cost = SLOWDOWN * self.operations
 
     @np.errstate(all="ignore")
-    def conditionals(self, points: Array) -> Iterator[tuple[slice, Conditional]]:
-        """A few points at a time."""
-        for block in blocks(len(points), BLOCK // self.joint.width):
-            yield block, self.conditional(points[block])
+    def each[Result](self, points: Array, work: Callable[[slice, Conditional], Result]) -> list[Result]:
+        """`work` on the conditionals of a few points at a time."""
+        return threads.each(
+            lambda block: work(block, self.conditional(points[block])),
+            blocks(len(points), BLOCK // self.joint.width),
+            len(points) * self.operations,
+        )
 
     @np.errstate(all="ignore")
     def conditional(self, points: Array) -> Conditional:
@@ -79,18 +83,20 @@ class Nested:
         return climb(expand, start, TOLERANCE, steps, joint.blocks, heights, cuts)
 
     def __call__(self, points: Array) -> Array:
-        return np.concatenate([np.empty(0), *(conditional.log_f for _, conditional in self.conditionals(points))])
+        return np.concatenate([np.empty(0), *self.each(points, lambda _, conditional: conditional.log_f)])
 
-    @np.errstate(all="ignore")
     def rounding(self, points: Array) -> Array:
-        parts = [self._at_mode(points[block], conditional)[2] for block, conditional in self.conditionals(points)]
+        parts = self.each(points, lambda block, conditional: self._at_mode(points[block], conditional)[2])
         return np.concatenate([np.empty(0), *parts])
 
     def value_and_grad(self, points: Array) -> tuple[Array, Array, Array]:
         values, gradients, rounding = np.empty(len(points)), np.empty(points.shape), np.empty(len(points))
-        for block, conditional in self.conditionals(points):
+
+        def fill(block: slice, conditional: Conditional) -> None:
             values[block] = conditional.log_f
             gradients[block], rounding[block] = self.gradient(points[block], conditional)
+
+        self.each(points, fill)
         return values, gradients, rounding
 
     @np.errstate(all="ignore")

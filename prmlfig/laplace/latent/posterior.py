@@ -9,7 +9,7 @@ import numpy as np
 
 from prmlfig.laplace import budgets
 from prmlfig.laplace.latent.gap import Rule
-from prmlfig.laplace.latent.nested import SLOWDOWN, Nested, differenced_hessian
+from prmlfig.laplace.latent.nested import SLOWDOWN, Conditional, Nested, differenced_hessian
 from prmlfig.laplace.latent.scales import Frame
 from prmlfig.laplace.modes import Mode
 from prmlfig.laplace.target import Function
@@ -72,10 +72,13 @@ class Posterior:
     def __call__(self, points: Array) -> Array:
         z = self.frame.to_z(points)
         values = self.shape(z) - self.mode.energy - (z * z).sum(axis=1) / 2 if self.shape else np.zeros(len(z))
+
+        def add_exact_parts(block: slice, conditional: Conditional) -> None:
+            values[block] += 0 if self.shape else conditional.log_f
+            values[block] += self.gap(conditional) if isinstance(self.gap, Rule) else 0
+
         if isinstance(self.gap, Rule) or not self.shape:
-            for block, conditional in self.nested.conditionals(points):
-                values[block] += 0 if self.shape else conditional.log_f
-                values[block] += self.gap(conditional) if isinstance(self.gap, Rule) else 0
+            self.nested.each(points, add_exact_parts)
         return values + self.gap(z) if isinstance(self.gap, Correction) else values
 
     @property
@@ -199,10 +202,14 @@ class _Design:
     def _add(self, z: Array, rule: Rule | None) -> Array:
         """Without a `rule` to measure it, the gap is the polynomial's."""
         values, gradients = np.zeros((len(z), 2)), np.empty(z.shape)
-        for block, conditional in self.nested.conditionals(points := self.frame.to_u(z)):
+        points = self.frame.to_u(z)
+
+        def fill(block: slice, conditional: Conditional) -> None:
             values[block, 0] = conditional.log_f + self.mode.energy + (z[block] ** 2).sum(axis=1) / 2
             values[block, 1] = rule(conditional) if rule else self.gap(z[block]) if self.rule else 0
             gradients[block] = self.nested.gradient(points[block], conditional)[0]
+
+        self.nested.each(points, fill)
         gradients = self.frame.slopes(points, gradients) + z
         self.spent += len(z) * (2 * self.nested.operations + (rule.cost if rule else 0))
         is_kept = np.isfinite(values).all(axis=1) & np.isfinite(gradients).all(axis=1)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from prmlfig import threads
 from prmlfig.laplace.modes import Mode
 from prmlfig.laplace.reference.profile import Tube, pivot_of, profile
 from prmlfig.laplace.target import Target
@@ -18,7 +19,7 @@ from prmlfig.numerics.student import student_log_pdf
 KEPT = 0.25  # the components built from f itself keep this share, so that a bad fit cannot lose what they cover
 NEGLIGIBLE = 1e-4  # a mode with less of the mass than this gets no draws of its own
 FIRST_MODE_MASS = 0.2  # the first mode is sampled as if it had at least this much of the heaviest one's mass
-MOST_FLOWS, MOST_TUBES = 8, 4  # every draw is evaluated under each of them
+MOST_FLOWS, MOST_TUBES = 8, 8  # every draw is evaluated under each of them
 TUBE_ODDS = 6  # a tube knows more of f than a mode's Gaussians do, so it gets this many times the draws of each
 LEAST_FITTED_MASS = 0.01  # a lighter mode is not worth a flow
 FEWEST_EFFECTIVE, EFFECTIVE_SHARE = 300, 0.1  # weights are tempered until so many draws, and such a share, count
@@ -26,6 +27,7 @@ FEWEST_TO_FIT, FEWEST_PER_VARIABLE = 30, 3  # fewer effective draws than these a
 FIT_POINTS, FIT_POINTS_PER_VARIABLE = 2_000, 80  # more points would slow a fit and hardly improve it
 ROUND_TRIP = 1.0  # in standard deviations: a draw that its flow takes back to further off than this is lost to rounding
 BLOCK = 40_000  # so many numbers at a time stay in the processor's cache
+OPERATIONS = 20  # for one number to pass through a flow
 
 
 class Base(NamedTuple):
@@ -108,12 +110,11 @@ class Proposal:
         return [*self.built, *self.fitted]
 
     def log_pdf(self, points: Array) -> Array:
-        return np.concatenate(
-            [
-                log_sum_exp(np.concatenate([component.log_terms(block) for component in self.components]))
-                for block in np.array_split(points, 1 + points.size // BLOCK)
-            ]
-        )
+        def of_block(block: Array) -> Array:
+            return log_sum_exp(np.concatenate([component.log_terms(block) for component in self.components]))
+
+        blocks = np.array_split(points, 1 + points.size // BLOCK)
+        return np.concatenate(threads.each(of_block, blocks, points.size * OPERATIONS * len(self.components)))
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """Points, and the log density that they were drawn with.

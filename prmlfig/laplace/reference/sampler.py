@@ -32,6 +32,7 @@ lazy from prmlfig.laplace.reference.proposal import Proposal
 TRUSTED_ERROR = 0.05  # in ln Z
 ERROR_MARGIN = 1.2  # a standard error that is estimated from uneven weights tends to be too small
 AMPLE = 0.5  # once this share of the draws is effective, a better proposal would gain little
+FAIR = 0.1  # from this share on, in many variables, more draws cost less than fitting a better proposal
 ENOUGH = 4_000  # so many effective draws fix the ends of a 95% interval
 CLOSE = 0.1  # the total variation below which q's own sampling error is taken off p's
 PROGRESS = 0.08  # in nats: less of a gain from a round is put down to chance
@@ -71,7 +72,7 @@ class Sampler:
         self.allowance = budgets.SAMPLING
         self.count = (budgets.DRAWS if size <= FEW else budgets.DRAWS_IN_MANY_VARIABLES).points(target.cost)
         self.count = min(self.count, target.most_draws)
-        self.doubt, self.drawn = "", 0
+        self.doubt, self.drawn, self.is_worth_refitting = "", 0, True
         self.log_z_at_least = -np.inf
         self.highest_log_f, self.highest = -np.inf, modes[0].gaussian.mean
 
@@ -103,6 +104,9 @@ class Sampler:
         sample = self._importance(proposal, count).sample
         if _is_ample(sample) or sample.log_z == -np.inf:
             return proposal
+        if self.target.dimensions > FEW and sample.effective > FAIR * count and self._has_settled(sample):
+            self.count = max(self.count, int(2 * ENOUGH * count / sample.effective))
+            return proposal
         best, best_merit, idle = proposal, _merit(sample), 0
         for _ in range(MOST_ROUNDS):
             proposal = self._refitted(proposal, sample)
@@ -114,6 +118,7 @@ class Sampler:
                 return proposal
             if idle >= PATIENCE or self.allowance < budgets.SAMPLING / 2:
                 break
+        self.is_worth_refitting = bool(best.fitted) or _merit(sample) > best_merit - PROGRESS
         return best
 
     def _settled(self, proposal: Proposal) -> Sampled:
@@ -123,7 +128,7 @@ class Sampler:
             if self.allowance < 0:
                 break
             sample, better = result.sample, proposal
-            if not self._has_settled(sample):
+            if self.is_worth_refitting and not self._has_settled(sample):
                 better = self._refitted(proposal, sample)
             if tube := self._missing_branch(sample):
                 better = better.with_tube(tube)
