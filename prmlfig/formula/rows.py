@@ -12,7 +12,10 @@ import numpy as np
 from prmlfig.formula.graph import Node, add, node, postorder, rewrite
 from prmlfig.formula.primitives import PRIMITIVES, times
 from prmlfig.formula.program import NodeValues, Program
+from prmlfig.formula.values import blocks
 from prmlfig.numerics import Array
+
+BLOCK = 200_000  # numbers in one array: with many fewer, threads would mostly wait for each other
 
 type Slopes = dict[int, Any]  # by a take's place
 type Bends = dict[tuple[int, int], Any]  # by two places, the lesser first
@@ -77,9 +80,10 @@ class Rows(Program):
         slopes = {take: step for take, step in zip(self.takes, steps) if take in needed}
         for here in needed.intersection(self.straight):  # what is infinite stays so
             slopes[here] = np.where(np.isfinite(start[here]), end[here] - start[here], 0)
-        for t in ts:
+        for block in blocks(len(ts), BLOCK // max(1, levels[0].size)):
+            t = ts[block, None, None]
             moved = {here: t * slope + start[here] for here, slope in slopes.items()}
-            yield np.broadcast_to(_worked_out(self.curved, start | moved)[self.root], levels[0].shape)
+            yield from np.broadcast_to(_worked_out(self.curved, start | moved)[self.root], (len(t), *levels[0].shape))
 
     def expanded(self, given: NodeValues, levels: Sequence[Array]) -> tuple[Array, Slopes, Bends]:
         """With its first and second derivatives by the levels."""

@@ -161,10 +161,11 @@ def choose_rule(
     `own_gaps` has each level's gap there with the others held, from a wide rule, which shows tails that Hermite's miss.
     """
     layout = Layout(joint)
-    first, error = _first_nodes(layout, conditionals, float(own_gaps[layout.is_first].sum()))
+    tolerance = PRECISE_DRAWS if layout.most_others > max(GRID_NODES) else PRECISE
+    first, error = _first_nodes(layout, conditionals, float(own_gaps[layout.is_first].sum()), tolerance)
     if layout.most_others in GRID_NODES:
         rules = [Rule(layout, first, hermite(count)) for count in GRID_NODES[layout.most_others]]
-        rule, more = _converged(rules, conditionals)
+        rule, more = _converged(rules, conditionals, tolerance)
     elif layout.most_others:
         rule, more = _by_draws(Rule(layout, first, None, DRAWS[0], seed, skew()), conditionals)
     else:
@@ -186,19 +187,21 @@ def _by_draws(fewest: Rule, conditionals: Sequence[Conditional]) -> tuple[Rule, 
     return rule, float(error + np.sqrt(np.nanmean(drift**2)) / 2)
 
 
-def _first_nodes(layout: Layout, conditionals: Sequence[Conditional], wide_gap: float) -> tuple[Nodes, float]:
+def _first_nodes(
+    layout: Layout, conditionals: Sequence[Conditional], wide_gap: float, tolerance: float
+) -> tuple[Nodes, float]:
     rules = [Rule(layout, nodes) for nodes in [*map(hermite, HERMITE_NODES), *map(wide, WIDE_NODES)]]
-    agreeing = (index for index, rule in enumerate(rules) if abs(rule(conditionals[0])[0] - wide_gap) < 5 * PRECISE)
-    rule, error = _converged(rules[min(next(agreeing, len(rules)), len(rules) - 3) :], conditionals)
+    agreeing = (index for index, rule in enumerate(rules) if abs(rule(conditionals[0])[0] - wide_gap) < 5 * tolerance)
+    rule, error = _converged(rules[min(next(agreeing, len(rules)), len(rules) - 3) :], conditionals, tolerance)
     return rule.first, error
 
 
-def _converged(rules: Sequence[Rule], conditionals: Sequence[Conditional]) -> tuple[Rule, float]:
+def _converged(rules: Sequence[Rule], conditionals: Sequence[Conditional], tolerance: float) -> tuple[Rule, float]:
     """The first that the next agrees with, and twice their difference."""
     gaps = np.concatenate([rules[0](conditional) for conditional in conditionals])
     for rule, finer in pairwise(rules):
         before, gaps = gaps, np.concatenate([finer(conditional) for conditional in conditionals])
-        if (error := 2 * float(np.nanmax(abs(gaps - before)))) < PRECISE:
+        if (error := 2 * float(np.nanmax(abs(gaps - before)))) < tolerance:
             return rule, error
         if finer.cost > MOST_OPERATIONS:
             break

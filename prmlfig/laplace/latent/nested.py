@@ -17,7 +17,7 @@ from prmlfig.numerics.scatter import scatter_sum
 TOLERANCE = 1e-8  # in standard deviations: ln|H| is off by about as much as û is
 # Steps and cuts. Of many points, only those that need them get the later efforts; a single one gets the last.
 EFFORTS = ((5, 1), (4, 3), (25, 12), (100, 40))
-BLOCK = 60_000  # numbers in one array, unless a single point needs more
+BLOCK = 400_000  # numbers in one array, unless a single point needs more
 SLOWDOWN = 10  # an operation here takes so many of a formula's, which never index or scatter
 OFF_CENTRE = 0.1  # where a level starts: at 0 a symmetric f has no slope, even if that is no peak
 PASSES = 8  # f̃ takes about as long as so many values of f
@@ -53,10 +53,11 @@ class Nested:
     @np.errstate(all="ignore")
     def each[Result](self, points: Array, work: Callable[[slice, Conditional], Result]) -> list[Result]:
         """`work` on the conditionals of a few points at a time."""
+        operations = len(points) * self.operations
+        pairs = -(-len(points) // max(2, 2 * BLOCK // self.joint.width))  # of blocks, so that two cores end together
+        size = len(points) if operations < threads.WORTH_SHARING else -(-len(points) // (2 * pairs))
         return threads.each(
-            lambda block: work(block, self.conditional(points[block])),
-            blocks(len(points), BLOCK // self.joint.width),
-            len(points) * self.operations,
+            lambda block: work(block, self.conditional(points[block])), blocks(len(points), size), operations
         )
 
     @np.errstate(all="ignore")
