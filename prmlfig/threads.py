@@ -1,5 +1,6 @@
 """Share array work between cores. numpy lets go of Python's lock while it computes."""
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar, copy_context
@@ -11,7 +12,9 @@ WORTH_SHARING = 1e6  # operations: a millisecond or so, against a fifth of that 
 allowed = ContextVar("allowed", default=os.process_cpu_count() or 1)
 
 
-def each[Item, Result](work: Callable[[Item], Result], items: Sequence[Item], operations: float) -> list[Result]:
+def each[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], operations: float = math.inf
+) -> list[Result]:
     """`work` on every item, which takes so many `operations` in all. No thread outlives the call, so forks are safe."""
     count = min(allowed.get(), MOST_THREADS, len(items))
     if count <= 1 or operations < WORTH_SHARING:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from prmlfig import threads
 from prmlfig.formula.program import Program
 from prmlfig.laplace.derived import Draws
 from prmlfig.laplace.fit import Fit
@@ -40,7 +41,9 @@ class Marginals:
     def pairs(self, shown: list[int]) -> Pairs:
         window, known = self.fit.search.window, self.fit.known
         singles = {i: self.single(i, window[:, i]) for i in shown}
-        joints = {(i, j): {name: self.pair(name, i, j) for name in known} for i, j in combinations(shown, 2)}
+        pairs = list(combinations(shown, 2))
+        estimates = threads.each(lambda pair: {name: self.pair(name, *pair) for name in known}, pairs)
+        joints = dict(zip(pairs, estimates))
         outside = 0.0
         if "p" in known:
             sample = self.fit.sample("p")

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from prmlfig import threads
 from prmlfig.laplace import budgets
 from prmlfig.laplace.reference.base import REUSABLE, Reference, total_variation
 from prmlfig.laplace.reference.sampler import MOST_HIDDEN, standard_error
@@ -123,7 +124,8 @@ class SamplingReference(Reference):
 
     def marginal_distances(self, q: Distribution) -> Array:
         p, other = self.sampled.sample, self.sample_of(q)
-        return np.array([sample_distance(a, p.weights, b, other.weights) for a, b in zip(p.points.T, other.points.T)])
+        columns = list(zip(p.points.T, other.points.T))
+        return np.array(threads.each(lambda ab: sample_distance(ab[0], p.weights, ab[1], other.weights), columns))
 
     def _mass_outside(self, q: Distribution) -> float:
         """q's mass where f is zero or undefined."""
