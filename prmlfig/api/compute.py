@@ -1,6 +1,7 @@
 """Check the settings, solve the model, and wrap the result. Each subject's code loads only once it is needed."""
 
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,8 @@ def _solutions(kind: Any, models: Sequence[Checked[Any]], jobs: int, will_draw: 
     is_slow = models[0].config.kind == "laplace" or models[0].data is not None
     if not (is_slow and (will_draw or len(models) > 1) and jobs > 1 and parallel.forks()):
         return list(progress.counted(map(kind.solve, models), len(models), "fits"))
+    if models[0].config.kind == "kernel":
+        import_module("scipy.linalg")  # once, since this process needs it after the workers have
     shared = [*model.shared for model in models]
     chore = warm_up if will_draw else None
     return parallel.forked(lambda index: kind.solve_ahead(models[index]), range(len(models)), jobs, shared, chore)

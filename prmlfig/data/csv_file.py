@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Collection, Iterator, Sequence
+from io import StringIO
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -76,7 +77,7 @@ def read_table(path: Path, names: Collection[str], encoding: str | None = None, 
 
 
 def _rows(path: Path, text: str, delimiter: str) -> Iterator[_Row]:
-    lines = re.findall(r"[^\r\n]*(?:\r\n?|\n|$)", text.rstrip("\x1a"))
+    lines = list(StringIO(text.rstrip("\x1a"), newline=""))
     if delimiter == " ":
         lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)

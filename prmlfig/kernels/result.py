@@ -12,6 +12,8 @@ from prmlfig.kernels.report import report
 from prmlfig.subject import Result
 lazy from prmlfig.kernels.predictions import predictions_csv
 
+MANY_ROWS = 1_000  # from which the intervals and the scores take longer than starting a worker
+
 
 class KernelResult(Result[Model, list[Optima | None]]):
     """`numbers` and `kernels` have an item for each basis, and then for each kernel that is given directly."""
@@ -31,6 +33,10 @@ class KernelResult(Result[Model, list[Optima | None]]):
         return [find_optima(entry.evidence) if entry.evidence else None for entry in model.entries]
 
     solve_ahead = solve  # nothing else is worth sending back from another process
+
+    @property
+    def has_slow_record(self) -> bool:
+        return bool(self.model.data and len(self.model.data.table) >= MANY_ROWS)
 
     @property
     def figures(self) -> list[str]:
