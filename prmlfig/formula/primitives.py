@@ -13,6 +13,7 @@ from prmlfig.numerics import Array
 
 FAR_TAIL = -100  # below this, x + hazard cancels, and its asymptotic series is exact to rounding
 STIRLING_FROM = 25  # above this, four terms of Stirling's series are exact to rounding
+FEW_VALUES = 100_000  # so many calls of math.lgamma take a tenth as long as importing scipy.special
 WHOLE = 1e-9  # of its size: a count that was computed may be this far from a whole number
 
 type Partials = tuple[tuple[Any, ...], dict[tuple[int, int], Any]]
@@ -111,6 +112,14 @@ def _log_ndtr_derivatives(_: Array, x: Array) -> tuple[Any, Any]:
 
 def _lgamma(x: Array) -> Any:
     return np.where(x < 0, np.nan, special.gammaln(x))
+
+
+def lgamma_of_data(x: Array) -> Any:
+    """Counts have few distinct values, which take far less time than importing scipy.special."""
+    distinct, places = np.unique(x, return_inverse=True)
+    if len(distinct) > FEW_VALUES or not ((distinct > 0) & (distinct < 1 / np.finfo(float).eps)).all():
+        return _lgamma(x)
+    return np.array([math.lgamma(value) for value in distinct])[places]
 
 
 def _trigamma(x: Array) -> Any:

@@ -10,7 +10,7 @@ from prmlfig import limits, threads
 from prmlfig.formula.condense import condense, varying_by_row
 from prmlfig.formula.graph import Node, postorder
 from prmlfig.formula.lower import lower
-from prmlfig.formula.primitives import PRIMITIVES, Partials, times
+from prmlfig.formula.primitives import PRIMITIVES, Partials, lgamma_of_data, times
 from prmlfig.formula.ranges import is_ordinary, out_of_range
 from prmlfig.formula.tangents import Spread, Tangent, add_outer, gathered
 from prmlfig.formula.values import BLOCK, HELD, Values, blocks
@@ -67,7 +67,11 @@ class Program:
     @np.errstate(all="ignore")
     def _compute_constants(self, order: Sequence[Node]) -> None:
         for here in order:
-            if not here.names and here not in self.constants:
+            if here.names or here in self.constants:
+                continue
+            if here.op == "lgamma":
+                self.constants[here] = lgamma_of_data(self.constants[here.args[0]])
+            else:
                 self.constants[here] = self._value(here, self.constants, np.empty(0))
 
     def _constant(self, tree: Node) -> Any:
@@ -154,13 +158,15 @@ class Program:
         With `axes`, the derivatives are along its columns.
         """
         values = self._forward(point[None])
+        steps = list(self._backward(values))
         bends = [
             (here, here.args[i], here.args[j], times(adjoint, second) * (0.5 if i == j else 1.0))
-            for here, adjoint, (_, seconds) in self._backward(values)
+            for here, adjoint, (_, seconds) in steps
             for (i, j), second in seconds.items()
             if here.args[i] in self.smooth and here.args[j] in self.smooth
         ]
-        tangents = self._tangents(values, {arg for bend in bends for arg in bend[1:3]}, axes)
+        slopes = {here: firsts for here, _, (firsts, _) in steps}
+        tangents = self._tangents(values, slopes, {arg for bend in bends for arg in bend[1:3]}, axes)
         half = np.zeros((len(point), len(point)))
         for here, a, b, weight in bends:
             width = self.rows if here in self.by_row else 1
@@ -236,7 +242,9 @@ class Program:
                 share = adjoint if here.op == "add" else times(adjoint, first)
                 yield arg, self._row_total(share) if here in self.by_row and arg not in self.by_row else share
 
-    def _tangents(self, values: NodeValues, wanted: set[Node], axes: Array | None) -> dict[Node, Tangent]:
+    def _tangents(
+        self, values: NodeValues, slopes: NodeValues, wanted: set[Node], axes: Array | None
+    ) -> dict[Node, Tangent]:
         for here in reversed(self.steps):
             if here in wanted:
                 wanted.update(self.smooth.intersection(here.args))
@@ -248,7 +256,7 @@ class Program:
                 tangent = {i: 1.0} if axes is None else dict(enumerate(axes[i]))
             elif here.op == "gather":
                 tangent = gathered([tangents.get(level, {}) for level in here.args[1:]], values[here.args[0]])
-            for arg, first in zip(here.args, self._partials(here, values)[0]):
+            for arg, first in zip(here.args, slopes[here]):
                 shares = {
                     i: slope if here.op == "add" else times(first, slope) for i, slope in tangents.get(arg, {}).items()
                 }

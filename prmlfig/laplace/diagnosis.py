@@ -67,13 +67,13 @@ class _Ending:
     def axes(self) -> dict[int, _Line]:
         """E along each variable that is weak, or that still has a slope."""
         suspects = np.flatnonzero(self.is_weak | self.end.is_steep)
-        return {int(i): _Line(self.end, np.eye(len(self.travel))[i]) for i in suspects}
+        return dict(zip(suspects.tolist(), _lines(self.end, list(np.eye(len(self.travel))[suspects]))))
 
     @cached_property
     def lines(self) -> list[_Line]:
         """The axes, and E along the doubtful directions, the way that the search came and the way to the origin."""
         ways = [*doubtful_directions(self.end)[-MOST_WEAK_AXES:], self.travel, self.end.u]
-        return [*self.axes.values(), *(_Line(self.end, way) for way in ways if way.any())]
+        return [*self.axes.values(), *_lines(self.end, [way for way in ways if way.any()])]
 
 
 def _undefined_start(ending: _Ending) -> Diagnosis | None:
@@ -213,15 +213,30 @@ def method_failure(trace: Trace) -> Diagnosis:
     return Diagnosis("not_converged", message, _names(end, moving), is_summit=False)
 
 
+def _lines(here: Point, directions: list[Array]) -> list[_Line]:
+    """E is taken on all of them at once, which in many variables is several times quicker."""
+    directions = [direction / np.abs(direction).max() for direction in directions]
+    distances = [
+        DISTANCES[min(np.searchsorted(DISTANCES, _resolution(here, way)), len(DISTANCES) - 2) :] for way in directions
+    ]
+    offsets = [np.outer([*own, *-own], way) for own, way in zip(distances, directions)]
+    if not offsets:
+        return []
+    ends = np.cumsum([len(own) for own in offsets])[:-1]
+    energies, roundings = (np.split(part, ends) for part in here.target.energies(here.u + np.concatenate(offsets)))
+    return [_Line(here, *parts) for parts in zip(directions, distances, energies, roundings)]
+
+
+def _resolution(here: Point, direction: Array) -> float:
+    """The shortest distance that floats can tell from none."""
+    return float(np.spacing(np.abs(here.u) @ np.abs(direction)))
+
+
 class _Line:
     """E on both sides of a point, at every order of magnitude of distance."""
 
-    def __init__(self, here: Point, direction: Array) -> None:
-        self.direction = direction / np.abs(direction).max()
-        distances = DISTANCES[np.spacing(np.abs(here.u) @ np.abs(self.direction)) <= DISTANCES]
-        distances = distances if len(distances) > 1 else DISTANCES[-2:]
-        offsets = np.concatenate([distances, -distances])[:, None] * self.direction
-        energy, rounding = (part.reshape(2, -1) for part in here.target.energies(here.u + offsets))
+    def __init__(self, here: Point, direction: Array, distances: Array, energy: Array, rounding: Array) -> None:
+        self.direction, energy, rounding = direction, energy.reshape(2, -1), rounding.reshape(2, -1)
         rise, rounding = energy - here.energy, rounding + here.rounding
         blocked = ~(rise < LEVEL_RISE + LEVEL_ROUNDINGS * rounding)
         # Where f has stayed level until it is unknown, what lies beyond is no wall.
@@ -229,7 +244,7 @@ class _Line:
         blocked &= ~(is_lost & ~np.isfinite(energy + rounding))
         first = blocked.argmax(axis=1)
         self.reach = np.where(blocked.any(axis=1), distances[first], np.inf)  # how far f stays level, each way
-        beyond = here.target.unchecked_log_f(here.u + offsets[first + np.array([0, len(distances)])])
+        beyond = here.target.unchecked_log_f(here.u + np.outer(distances[first] * (1, -1), direction))
         walls = blocked.any(axis=1) & ~np.isfinite(beyond)
         self.hits_wall = bool(walls.sum() == 1 and blocked.any(axis=1).all())
         # At a pole inside the support, f rises until rounding makes it unknown.

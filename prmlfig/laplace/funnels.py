@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from prmlfig.laplace.point import Curvature, Point
+from prmlfig.laplace.target import LARGEST_LOG
 from prmlfig.numerics import Array
 
 WATCHED = 12  # steps, over which the descent must have been steady
@@ -26,9 +27,16 @@ def leap(here: Point, points: Sequence[Array], energies: Sequence[float]) -> Poi
     earlier, rate = -np.diff([energies[mark] for mark in marks]) / falls[:, pivot]
     if not abs(rate - earlier) < STEADY * rate:
         return None
-    there = _narrowed(here, pivot)
-    is_steady = there.is_known and here.energy - there.energy > (1 - STEADY) * rate * LONGEST
-    return there if is_steady and there.curvature.finite else None
+
+    def is_steady(there: Point) -> bool:
+        fall = here.u[pivot] - there.u[pivot]
+        expected = (1 - STEADY) * rate * fall
+        return bool(fall > 0 and there.is_known and here.energy - there.energy > expected and there.curvature.finite)
+
+    # Once rounding has made the other variables equal, they need no narrowing, and one leap does the rest.
+    if is_steady(there := Point.at(here.target, np.where(np.arange(len(here.u)) == pivot, -LARGEST_LOG, here.u))):
+        return there
+    return there if is_steady(there := _narrowed(here, pivot)) else None
 
 
 def _narrowed(here: Point, pivot: int) -> Point:

@@ -122,17 +122,25 @@ class Target:
     def log_f_and_hidden(self, points: Array) -> tuple[Array, Array]:
         """With ln f, the share of each point's mass that rounding may have changed, or may hide beyond it."""
         values = self.unchecked_log_f(points)
-        finite, hidden = np.flatnonzero(np.isfinite(values)), 1.0 * self._borders_on_overflow(points, values)
-        if len(finite) > 4 * self.dimensions:  # errors cost several times as much as values
-            culprits = finite[_outermost(points[finite], values[finite])]
-            errors = self.function.rounding(points[culprits])
-            if (errors < HARMLESS * _allowance(values[culprits])).all():
-                return values, hidden
-        if len(finite):
-            errors = self.function.rounding(points[finite])
-            hidden[finite] = np.fmin(1, hidden[finite] + errors + (errors / FRINGE) ** 2)
-            values[finite[~(errors < _allowance(values[finite]))]] = np.nan
+        hidden = 1.0 * self._borders_on_overflow(points, values)
+        is_finite = np.isfinite(values)
+        is_high = is_finite & (values >= values[is_finite].max(initial=-np.inf) - DEPTH)
+        doubted = np.flatnonzero(is_finite)
+        if not self._is_in_doubt(points[is_high], values[is_high]):
+            low = np.flatnonzero(is_finite & ~is_high)
+            doubted = low if self._is_in_doubt(points[low], values[low]) else low[:0]
+        if len(doubted):
+            errors = self.function.rounding(points[doubted])
+            hidden[doubted] = np.fmin(1, hidden[doubted] + errors + (errors / FRINGE) ** 2)
+            values[doubted[~(errors < _allowance(values[doubted]))]] = np.nan
         return values, hidden
+
+    def _is_in_doubt(self, points: Array, values: Array) -> bool:
+        """Errors cost several times as much as values. They are worst at the top, and at each variable's ends."""
+        if len(points) <= 4 * self.dimensions:
+            return True
+        culprits = np.unique([*points.argmin(axis=0), *points.argmax(axis=0), values.argmax()])
+        return not (self.function.rounding(points[culprits]) < HARMLESS * _allowance(values[culprits])).all()
 
     def _borders_on_overflow(self, points: Array, values: Array) -> Array:
         """Overflow, unlike rounding, gives no warning. So from a large logarithm, f is tried beyond where it would."""
@@ -193,10 +201,3 @@ class Target:
 
 def _allowance(values: Array) -> Array:
     return KNOWN + KNOWN_SHARE * abs(values)
-
-
-def _outermost(points: Array, values: Array) -> Array:
-    """Where rounding is worst: at the top, and at each variable's ends among all points and among the high ones."""
-    high = np.flatnonzero(values >= values.max() - DEPTH)
-    ends = [points.argmin(axis=0), points.argmax(axis=0), high[points[high].argmin(axis=0)]]
-    return np.unique([*np.ravel(ends), *high[points[high].argmax(axis=0)], values.argmax()])
