@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -5,6 +6,9 @@ import sys
 import pytest
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the tests already run one to a core
+# As the command does, and for the same reasons.
+gc.set_threshold(400_000)
+bytes(30_000_000)
 
 
 def pytest_collection_modifyitems(items):

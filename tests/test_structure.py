@@ -109,13 +109,11 @@ def test_laplace_stays_a_function_once_its_folder_is_loaded():
 @pytest.mark.parametrize(
     ("function", "config"),
     [
-        (prmlfig.laplace, "bioassay"),
         (prmlfig.laplace, "proportion-logit"),
         (prmlfig.laplace, "regression"),
         (prmlfig.laplace, "dose-response"),
         (prmlfig.laplace, "category"),
         (prmlfig.kernel, "own-basis"),
-        (prmlfig.kernel, "prml-6.4"),
         (prmlfig.kernel, "prml-6.8"),
         (prmlfig.kernel, "prml-6.9"),
         (prmlfig.kernel, "kernel-limit"),

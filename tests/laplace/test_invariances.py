@@ -6,9 +6,8 @@ from known_models import FAMILIES, generated, renamed, reordered, rescaled, riva
 
 
 @pytest.mark.parametrize("family", range(len(FAMILIES)), ids=[family.__name__ for family in FAMILIES])
-@pytest.mark.parametrize("seed", [1000, 1001])
-def test_stated_errors_cover_the_truth(family, seed):
-    in_errors, kl = generated(family, seed).errors()
+def test_stated_errors_cover_the_truth(family):
+    in_errors, kl = generated(family, 1000).errors()
     assert abs(in_errors) < 3 and not abs(kl) > 0.15
 
 

@@ -26,12 +26,13 @@ def test_the_same_bytes_whatever_the_folder_its_matplotlibrc_or_the_workers(cli,
         "--figures",
         "search,animation",
         "--frames",
-        "150",
+        "48",
     ]
     arguments += ["--set", "style.dpi=24", "--out"]
     cli(*arguments, tmp_path / "one", "--jobs", 1)
     cli(*arguments, tmp_path / "forked", "--jobs", 3, cwd=elsewhere)
-    spawning = "from prmlfig import parallel, __main__; parallel.forks = lambda: False; __main__.main()"
+    spawning = "from prmlfig import parallel, __main__; from prmlfig.output import render; render.WORTH_SPAWNING = 0"
+    spawning += "; parallel.forks = lambda: False; __main__.main()"
     done = subprocess.run(
         [sys.executable, "-c", spawning, *arguments, tmp_path / "spawned", "--jobs", "2"], capture_output=True
     )

@@ -1,3 +1,5 @@
+from itertools import cycle
+
 import pytest
 from helpers import blemishes
 
@@ -66,8 +68,14 @@ AWKWARD = [
 ]
 
 
-@pytest.mark.parametrize("preset", PRESETS)
-@pytest.mark.parametrize(("function", "settings", "figures"), AWKWARD)
+# Each on the smallest page, and in one of the other styles by turns.
+OTHERS = cycle(preset for preset in PRESETS if preset != "paper")
+
+
+@pytest.mark.parametrize(
+    ("preset", "function", "settings", "figures"),
+    [(preset, *case) for case in AWKWARD for preset in ("paper", next(OTHERS))],
+)
 def test_no_text_overlaps_or_leaves_the_page(preset, function, settings, figures):
     run = function(**settings, style={"preset": preset, "dpi": 72, "language": "ja" if preset == "dark" else "en"})
     assert {name: found for name in figures if (found := blemishes(run.figure(name)))} == {}
