@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from prmlfig import threads
+
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the tests already run one to a core
 # As the command does, and for the same reasons.
 gc.set_threshold(400_000)
@@ -14,6 +16,12 @@ bytes(30_000_000)
 def pytest_collection_modifyitems(items):
     """The manual's tests are by far the longest. Started last, they would leave the other cores idle."""
     items.sort(key=lambda item: item.path.name != "test_docs.py")
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    """The tests already run one to a core. Commands that they start still use them all."""
+    threads.allowed.set(1)
 
 
 @pytest.fixture

@@ -1,11 +1,9 @@
 import json
 import os
-import re
 import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 
@@ -111,12 +109,11 @@ def test_an_interrupted_build_leaves_no_worker_and_nothing_half_done(configs, ho
     assert Builder(out, 1).stale([configs / "long.yaml"])
 
 
-def test_every_example_builds(cli, tmp_path):
-    """But for those that the gallery's test runs."""
-    shown = re.findall(r"--config (\S+)", (Path(__file__).parents[1] / "docs" / "gallery.md").read_text("utf-8"))
-    others = {name: path for name, path in examples.examples().items() if name not in shown}
-    assert f"{len(others)} built" in cli("build", *others.values(), "--set", "animation.frames=4").stdout
-    for name in others:
+def test_examples_build_by_their_paths(cli, tmp_path):
+    """.ci/run builds them all."""
+    names = ["parameterisation", "prml-3.1", "prml-10.1"]
+    assert "3 built" in cli("build", *map(examples.examples().get, names), "--set", "animation.frames=4").stdout
+    for name in names:
         files = json.loads((tmp_path / "figures" / name / "result.json").read_text("utf-8"))["files"]
         assert files
         assert all((tmp_path / "figures" / name / file).stat().st_size > 5000 for file in files)

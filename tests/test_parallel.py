@@ -59,7 +59,7 @@ print(run.files(jobs=2) == alone)
 
 @pytest.mark.parametrize(
     ("function", "config"),
-    [(prmlfig.laplace, "dose-response"), (prmlfig.kernel, "prml-6.12"), (prmlfig.kernel, "prml-3.8")],
+    [(prmlfig.laplace, "dose-response"), (prmlfig.kernel, "prml-6.9"), (prmlfig.kernel, "prml-3.8")],
 )
 def test_a_run_is_the_same_once_it_has_been_sent_to_a_worker(function, config):
     run = function(config, **SMALL)

@@ -14,7 +14,6 @@ from matplotlib import font_manager
 import prmlfig
 from prmlfig.config.formats import ANIMATION_FORMATS, STILL_FORMATS
 from prmlfig.config.schema import METHOD_NAMES
-from prmlfig.formula.program import Program
 from prmlfig.laplace.steps import METHODS
 from prmlfig.output.formats import ANIMATIONS, STILLS
 from prmlfig.plotting.page import Page
@@ -104,29 +103,6 @@ def test_laplace_stays_a_function_once_its_folder_is_loaded():
     code = "import prmlfig.laplace.steps, prmlfig; from prmlfig import laplace; laplace(figures='none')"
     code += "; print(prmlfig.laplace('proportion', figures='none').status)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "ok\n"
-
-
-@pytest.mark.parametrize(
-    ("function", "config"),
-    [
-        (prmlfig.laplace, "proportion-logit"),
-        (prmlfig.laplace, "regression"),
-        (prmlfig.laplace, "dose-response"),
-        (prmlfig.laplace, "category"),
-        (prmlfig.kernel, "own-basis"),
-        (prmlfig.kernel, "prml-6.8"),
-        (prmlfig.kernel, "prml-6.9"),
-        (prmlfig.kernel, "kernel-limit"),
-    ],
-)
-def test_plots_evaluate_no_formula(function, config, monkeypatch):
-    run = function(config, figures="all", frames=3, style={"dpi": 20})
-    for name in run.figures:
-        with monkeypatch.context() as patch:
-            run.computed.prepare(name)
-            for method in ("__call__", "value_and_grad", "hessian", "on_rows"):
-                patch.setattr(Program, method, lambda *_, name=name: pytest.fail(f"{name} evaluated a formula"))
-            assert run.figure(name).axes
 
 
 def test_a_page_leaves_matplotlib_as_it_was_even_if_its_plot_fails():

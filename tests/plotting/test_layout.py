@@ -5,6 +5,7 @@ from helpers import blemishes
 
 import prmlfig
 from prmlfig.config.presets import PRESETS
+from prmlfig.formula.program import Program
 
 SMALL = {"size": [3, 3], "dpi": 60}
 
@@ -33,11 +34,21 @@ def test_nothing_is_clipped_or_overlaps_in_any_style(preset):
         ),
         (prmlfig.laplace, "regression", {"max_iter": 30}),
         (prmlfig.kernel, None, {"n": 11}),
+        (prmlfig.laplace, "dose-response", {}),
+        (prmlfig.laplace, "category", {}),
+        (prmlfig.kernel, "prml-6.8", {}),
+        (prmlfig.kernel, "prml-6.9", {}),
+        (prmlfig.kernel, "kernel-limit", {}),
     ],
 )
-def test_every_figure_fits_three_inches(function, config, settings):
-    run = function(config, figures="all", style=SMALL, **settings)
-    assert {name: faults for name in run.figures if (faults := blemishes(run.figure(name)))} == {}
+def test_every_figure_fits_three_inches_and_its_plot_evaluates_no_formula(function, config, settings, monkeypatch):
+    run = function(config, figures="all", style=SMALL, frames=3, **settings)
+    for name in run.figures:
+        run.computed.prepare(name)
+        with monkeypatch.context() as patch:
+            for method in ("__call__", "value_and_grad", "hessian", "on_rows"):
+                patch.setattr(Program, method, lambda *_, name=name: pytest.fail(f"{name} evaluated a formula"))
+            assert blemishes(run.figure(name)) == [], name
 
 
 @pytest.mark.parametrize("view", [{"azimuth": 30}, {"azimuth": 90}, {"elevation": -30}, {"elevation": 90}])
