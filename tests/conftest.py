@@ -16,6 +16,7 @@ bytes(30_000_000)
 def pytest_collection_modifyitems(items):
     """The manual's tests are by far the longest. Started last, they would leave the other cores idle."""
     items.sort(key=lambda item: item.path.name != "test_docs.py")
+    gc.freeze()  # what is loaded by now is never garbage
 
 
 @pytest.fixture(autouse=True)

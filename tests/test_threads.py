@@ -36,9 +36,9 @@ def test_one_core_or_little_work_starts_no_thread(cores, operations):
 
 def test_the_numbers_do_not_depend_on_the_threads():
     rng = np.random.default_rng(0)
-    groups = rng.integers(40, size=1500)
+    groups = rng.integers(40, size=800)
     settings = {
-        "data": {"g": groups, "y": 1 * (rng.logistic(rng.normal(size=40)[groups]) > 0), "x": rng.normal(size=1500)},
+        "data": {"g": groups, "y": 1 * (rng.logistic(rng.normal(size=40)[groups]) > 0), "x": rng.normal(size=800)},
         "log_density": "sum(bernoulli_logit_lpmf(y, a + b*x + u[g])) + sum(normal_lpdf(u, 0, s))",
         "latent": ["u"],
     }

@@ -13,7 +13,7 @@ from prmlfig.formula.lower import lower
 from prmlfig.formula.primitives import PRIMITIVES, Partials, lgamma_of_data, times
 from prmlfig.formula.ranges import is_ordinary, out_of_range
 from prmlfig.formula.tangents import Spread, Tangent, add_outer, gathered
-from prmlfig.formula.values import BLOCK, HELD, Values, blocks
+from prmlfig.formula.values import BLOCK, HELD, Values, blocks, row_sums
 from prmlfig.numerics import Array
 
 CALL = 3_000  # numbers that take as long to work on as a numpy function takes to call
@@ -191,7 +191,7 @@ class Program:
 
     def _row_total(self, value: Any) -> Any:
         if np.ndim(value) and np.shape(value)[-1] == self.rows:
-            return value.sum(axis=-1, keepdims=True)
+            return row_sums(value)
         return value * self.rows
 
     def _value(self, here: Node, values: NodeValues, points: Array) -> Any:

@@ -16,6 +16,7 @@ from prmlfig.numerics import Array
 
 BLOCK = 32_000  # numbers in one temporary array: small enough to stay in the cache
 HELD = 10_000_000  # numbers in all the temporary arrays together
+SHORT_ROW = 128  # numbers, up to which `sum` does not add in pairs either
 FEWEST_PRODUCTS = 3  # in a sum, from which one matrix product is quicker than the terms
 
 
@@ -85,7 +86,7 @@ class Values:
 
             def fill(block: slice) -> None:
                 values = plan(table[block])
-                result[block] = values.sum(axis=1, keepdims=True) if is_summed else values
+                result[block] = row_sums(values) if is_summed else values
 
             threads.each(fill, blocks(len(table), BLOCK // max(1, self.rows)), len(table) * self.rows * len(plan.steps))
             return result
@@ -117,6 +118,13 @@ class Values:
         column, factor = sorted(term.args, key=lambda arg: bool(arg.names))
         is_plain = column in self.by_row and not column.names and factor.names and factor not in self.by_row
         return (factor, column) if is_plain and np.isfinite(self.constants[column]).all() else None
+
+
+def row_sums(values: Array) -> Array:
+    """Along the last axis, which is kept. On short rows `sum` is several times slower; on long ones, more exact."""
+    is_short = values.shape[-1] <= SHORT_ROW
+    sums: Array = np.einsum("...i->...", values)[..., None] if is_short else values.sum(axis=-1, keepdims=True)
+    return sums
 
 
 def blocks(count: int, size: int) -> list[slice]:

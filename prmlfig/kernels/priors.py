@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
@@ -34,6 +35,17 @@ class Pairwise:
     terms: Sequence[tuple[str, Node]] = ()  # if it is a sum: each one's label and formula
 
     def against(self, others: Array) -> Program:
+        """The last is kept, since a search asks for the same at every step."""
+        if (key := others.tobytes()) not in self._last:
+            self._last.clear()
+            self._last[key] = self._built_against(others)
+        return self._last[key]
+
+    @cached_property
+    def _last(self) -> dict[bytes, Program]:
+        return {}
+
+    def _built_against(self, others: Array) -> Program:
         columns = dict(zip(self.others, np.ascontiguousarray(others.reshape(len(others), len(self.others)).T)))
         tree = substitute(self.tree, {name: node("column", name=name) for name in self.others})
         return Program(tree, [*self.inputs, *self.hyperparameters], columns, self.inputs)

@@ -144,7 +144,7 @@ class Target:
 
     def _borders_on_overflow(self, points: Array, values: Array) -> Array:
         """Overflow, unlike rounding, gives no warning. So from a large logarithm, f is tried beyond where it would."""
-        is_large = np.zeros(points.shape, bool)
+        is_large = np.zeros_like(points, bool)
         is_large[:, self.logarithms] = np.abs(points[:, self.logarithms]) > LARGEST_LOG
         borders: Array = is_large.any(axis=1) & (values >= np.fmax.reduce(values, initial=-np.inf) - DEPTH)
         if borders.any():

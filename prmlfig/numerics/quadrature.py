@@ -58,7 +58,7 @@ class Region:
 
     def _over_rest(self, integrand: Integrand, fixed: Array, radius: float) -> Integral:
         def evaluate(rows: Array, t: Array) -> Integral:
-            z = np.column_stack([fixed[rows], np.sinh(t)])
+            z = np.vstack([fixed.T.take(rows, axis=1), np.sinh(t)]).T  # so laid out, sums along a row are far quicker
             if z.shape[1] < len(self.frame.mean):
                 logs, values = self._over_rest(integrand, z, radius)
             else:
@@ -104,7 +104,7 @@ class _Panels(NamedTuple):
     ends: Array
 
     def take(self, index: Array) -> _Panels:
-        return _Panels(*(part[index] for part in self))
+        return _Panels(*(part.take(index, axis=0) for part in self))
 
 
 def _measure(evaluate: Callable[[Array, Array], Integral], row: Array, low: Array, high: Array) -> _Panels:
@@ -115,7 +115,7 @@ def _measure(evaluate: Callable[[Array, Array], Integral], row: Array, low: Arra
     logs = logs.reshape(len(row), -1)
     scale = np.maximum(logs.max(axis=1), LOG_ZERO)
     values = values.reshape(*logs.shape, -1) * np.exp(logs - scale[:, None])[..., None]
-    roughness = np.abs(_TO_LEGENDRE[-2:] @ values[..., :2]).sum(axis=1) * half
+    roughness = np.einsum("ijk->ik", np.abs(_TO_LEGENDRE[-2:] @ values[..., :2])) * half
     return _Panels(row, low, high, logs, scale, _WEIGHTS @ values * half, roughness, values[..., 0] @ _TO_ENDS.T)
 
 
@@ -142,10 +142,10 @@ def _refine(evaluate: Callable[[Array, Array], Integral], edges: Array, may_go_o
         split &= panels.high - panels.low > NARROWEST * np.abs(panels.high)
         if not (split.any() and rounds_left and may_go_on()):
             break
-        old = panels.take(split)
+        old = panels.take(np.flatnonzero(split))
         middle = (old.low + old.high) / 2
         halves = _measure(evaluate, np.tile(old.row, 2), np.append(old.low, middle), np.append(middle, old.high))
-        kept = panels.take(~split & np.logical_or.reduceat(split, firsts)[owner])
+        kept = panels.take(np.flatnonzero(~split & np.logical_or.reduceat(split, firsts)[owner]))
         panels = _Panels(*map(np.concatenate, zip(kept, halves)))
         panels = panels.take(np.lexsort((panels.high, panels.low, panels.row)))
     return result

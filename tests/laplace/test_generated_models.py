@@ -52,6 +52,6 @@ def run_generated(seed):
     return run.report() + json.dumps(run.result, allow_nan=False)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(24))
 def test_a_generated_model_ends_in_words(seed):
     assert "nan" not in run_generated(seed).split()

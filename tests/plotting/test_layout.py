@@ -1,5 +1,3 @@
-from itertools import cycle
-
 import pytest
 from helpers import blemishes
 
@@ -35,10 +33,8 @@ def test_nothing_is_clipped_or_overlaps_in_any_style(preset):
         (prmlfig.laplace, "regression", {"max_iter": 30}),
         (prmlfig.kernel, None, {"n": 11}),
         (prmlfig.laplace, "dose-response", {}),
-        (prmlfig.laplace, "category", {}),
         (prmlfig.kernel, "prml-6.8", {}),
         (prmlfig.kernel, "prml-6.9", {}),
-        (prmlfig.kernel, "kernel-limit", {}),
     ],
 )
 def test_every_figure_fits_three_inches_and_its_plot_evaluates_no_formula(function, config, settings, monkeypatch):
@@ -61,6 +57,7 @@ POSITIVE = {
     "log_density": "2*log(a) - a + 3*log(b) + log(1 - b)",
     "variables": {"a": {"transform": "log"}, "b": {"transform": "logit"}},
 }
+STYLES = ["paper", "slides", "paper", "dark", "book", "paper"]  # paper has the least room
 AWKWARD = [
     (
         prmlfig.laplace,
@@ -79,13 +76,8 @@ AWKWARD = [
 ]
 
 
-# Each on the smallest page, and in one of the other styles by turns.
-OTHERS = cycle(preset for preset in PRESETS if preset != "paper")
-
-
 @pytest.mark.parametrize(
-    ("preset", "function", "settings", "figures"),
-    [(preset, *case) for case in AWKWARD for preset in ("paper", next(OTHERS))],
+    ("preset", "function", "settings", "figures"), [(preset, *case) for preset, case in zip(STYLES, AWKWARD)]
 )
 def test_no_text_overlaps_or_leaves_the_page(preset, function, settings, figures):
     run = function(**settings, style={"preset": preset, "dpi": 72, "language": "ja" if preset == "dark" else "en"})

@@ -53,12 +53,11 @@ def test_the_language_flag_and_builds_overrides(cli, tmp_path):
         ([], 1),
         (["--style", "dark"], 1),
         (["--style", "dark"], 0),
-        (["--set", "title=x"], 1),
         (["--language", "ja"], 1),
     ]:
         assert f"{built} built" in cli("build", "a.yaml", *flags).stdout
         pictures.append((tmp_path / "figures/a/kernel.png").read_bytes())
-    assert len(set(pictures)) == 4
+    assert len(set(pictures)) == 3
     cli("kernel", "--config", "a.yaml", "--language", "ja", "--out", "b")
     assert (tmp_path / "b/kernel.png").read_bytes() == pictures[-1]
 

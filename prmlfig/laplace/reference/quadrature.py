@@ -263,12 +263,12 @@ class QuadratureReference(Reference):
     def _moments_over(self, region: Region) -> _Moments:
         def integrand(z: Array) -> tuple[Array, Array]:
             logs, hidden = (self._surrogate(z), np.zeros(len(z))) if self._surrogate else self._exact_and_hidden(z)
-            r = np.abs(z).max(axis=1, keepdims=True)
-            powers = np.hstack([np.ones_like(r), r, r * r])
+            r = np.abs(z).max(axis=1)
+            powers = np.array([np.ones_like(r), r, r * r])
             shells = [(r > SHELLS[-2]) * powers, ((r > SHELLS[-3]) & (r <= SHELLS[-2])) * powers]
-            outer = (z[:, :, None] * z[:, None, :]).reshape(len(z), -1)
-            watched = [powers[:, 0], 1 + (z * z).sum(axis=1)]  # accuracy is sought in these two
-            return logs, np.column_stack([*watched, *shells, logs - _log_normal(z), z, outer, hidden])
+            outer = (z.T[:, None] * z.T).reshape(-1, len(z))
+            watched = [powers[0], 1 + (z * z).sum(axis=1)]  # accuracy is sought in these two
+            return logs, np.vstack([*watched, *shells, logs - _log_normal(z), z.T, outer, hidden]).T
 
         (scale, values), size = region.integrate(integrand), self.target.dimensions
         _, last, before, log_ratio, mean, second, errors = np.split(
@@ -300,7 +300,7 @@ class QuadratureReference(Reference):
 
     def _exact_and_hidden(self, z: Array) -> tuple[Array, Array]:
         """ln(f/Z_Laplace) as a density in z, and the share of it that rounding may have changed."""
-        u = np.clip(self.frame.to_u(z), *self.box)
+        u = np.clip(np.asfortranarray(self.frame.to_u(z)), *self.box)  # laid out as z is
         logs, hidden = self.target.log_f_and_hidden(u)
         logs = logs - self.modes[0].log_z + self.frame.log_volume
         top = np.nan_to_num(logs, nan=-np.inf, posinf=-np.inf).argmax()

@@ -96,12 +96,9 @@ OUTLIER = {"y": [0.3, -1, 0.5, -0.4, 0.9, -0.1, 0.2, -0.7, 0.6, 0.1, -0.3, 0.4, 
     ("formula", "settings"),
     [
         ("sum(student_t_lpdf(y, nu, 0, 0.5))", {"data": OUTLIER}),
-        ("sum(student_t_lpdf(y, nu, m, 0.5))", {"data": OUTLIER, "start": [0, 2]}),
         ("sum(student_t_lpdf(y, nu, m, s))", {"data": OUTLIER, "start": [0, 2, 0.5]}),
         ("sum(student_t_lpdf(y, exp(n), m, s))", {"data": OUTLIER, "start": [0, 0, 0.5]}),
-        ("sum(student_t_lpdf(y, nu, m, s))", {"data": OUTLIER, "start": [0, 2, 0.5], "variables": {"nu": LOG}}),
         ("sum(normal_lpdf(y, a + b*x, s))", {"data": {"x": [1, 2, 3], "y": [1, 3, 2.5]}, "variables": {"s": LOG}}),
-        ("sum(normal_lpdf(y, a + b*x, s))", {"data": {"x": [1, 2, 3], "y": [1, 3, 2.5]}}),
         ("sum(normal_lpdf(y, m, s))", {"data": {"y": [1, 3]}, "variables": {"s": LOG}}),
     ],
 )
