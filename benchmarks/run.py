@@ -1,6 +1,6 @@
 """Time whole processes beside their baselines, and print the ratios as Markdown tables.
 
-python benchmarks/run.py [targets] [models] [mixed] [processes] [figures] [growth]
+python benchmarks/run.py [targets] [models] [hard] [mixed] [processes] [floors] [figures] [growth]
 
 Peers are run with the Rscript on the PATH, and with the Python that PEERS_PYTHON names, by default this one.
 REPEATS caps the number of runs of each command.
@@ -14,7 +14,7 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from subprocess import DEVNULL, Popen, call
 from typing import Any, NamedTuple
@@ -29,6 +29,7 @@ BASELINES = Path(__file__).resolve().parent / "baselines"
 PEERS_PYTHON = os.environ.get("PEERS_PYTHON", sys.executable)
 MOST_REPEATS = int(os.environ.get("REPEATS", 9))
 TRIVIAL_PNG = "from matplotlib.figure import Figure; f = Figure(); f.subplots().plot([0, 1]); f.savefig('trivial.png')"
+MIXED = "sum(bernoulli_logit_lpmf(y,a+b*x+c*w+u[g]))+sum(normal_lpdf(u,0,s))"
 Command = list[str]
 Rows = Iterator[list[str]]
 
@@ -61,18 +62,18 @@ def r_has(package: str) -> bool:
     return bool(shutil.which("Rscript")) and call(["Rscript", "-e", f"library({package})"], stderr=DEVNULL) == 0
 
 
-def run_once(command: Command) -> Cost:
+def run_once(command: Command, codes: Container[int] = (0,)) -> Cost:
     started = time.perf_counter()
     process = Popen(command, stdout=DEVNULL, stderr=DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if os.waitstatus_to_exitcode(status) not in codes:
         sys.exit(f"failed: {' '.join(command)}")
     return Cost(time.perf_counter() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
 
 
-def measure(*commands: Command, repeats: int = 5) -> list[Cost]:
+def measure(*commands: Command, repeats: int = 5, codes: Container[int] = (0,)) -> list[Cost]:
     """The median of each. They take turns, so that a machine whose speed drifts slows them all alike."""
-    rounds = [[run_once(command) for command in commands] for _ in range(min(repeats, MOST_REPEATS))]
+    rounds = [[run_once(command, codes) for command in commands] for _ in range(min(repeats, MOST_REPEATS))]
     return [Cost(*map(statistics.median, zip(*costs))) for costs in zip(*rounds)]
 
 
@@ -168,6 +169,39 @@ def models() -> Rows:
         yield row(f"{work}, default figures", ours, "the fit alone", alone)
 
 
+def hard() -> Rows:
+    """Posteriors that are far from Gaussian, or have no peak."""
+    yield ["Work", "prmlfig", "In trivial PNGs"]
+    rng, x = np.random.default_rng(0), np.arange(24) / 20
+    herds, groups = np.repeat(np.arange(15), 4), np.repeat(np.arange(85), 5)
+    cases = rng.binomial(15, 1 / (1 + np.exp(1.5 + 0.6 * rng.normal(size=15)[herds])))
+    prior = "normal_lpdf(a,0,5)+exponential_lpdf(s,1)"
+    for work, columns, model, code in (
+        (
+            "15 binomial groups, centred, until refused",
+            {"g": herds, "k": cases, "x": np.tile(np.arange(4), 15)},
+            f"sum(binomial_logit_lpmf(k,15,a+b*x+u[g]))+sum(normal_lpdf(u,0,s))+normal_lpdf(b,0,5)+{prior}",
+            3,
+        ),
+        (
+            "A sum of three exponentials, 24 rows",
+            {"x": x, "y": (np.exp(-np.outer(x, [1, 3, 5])) @ [0.0951, 0.8607, 1.5576]).round(4)},
+            "sum(normal_lpdf(y,a*exp(-b*x)+c*exp(-d*x)+f*exp(-h*x),s))",
+            0,
+        ),
+        (
+            "85 Poisson groups, non-centred",
+            {"g": groups, "k": rng.poisson(np.exp(1 + 0.5 * rng.normal(size=85)[groups]))},
+            f"sum(poisson_lpmf(k,exp(a+s*z[g])))+sum(normal_lpdf(z,0,1))+{prior}",
+            0,
+        ),
+    ):
+        write_csv(columns)
+        command = cli(f"laplace --data rows.csv --set variables.s.transform=log --log-density {model}")
+        ours, unit = measure(command, python("-c", TRIVIAL_PNG), repeats=3, codes=(0, code))
+        yield [work, str(ours), f"{ours.seconds / unit.seconds:.1f}"]
+
+
 def mixed() -> Rows:
     """Logistic mixed models. Beside PyMC they have its priors; beside the others, none."""
     yield ["Rows; levels", "prmlfig", "Baseline", "Its cost", "Speed-up"]
@@ -177,14 +211,13 @@ def mixed() -> Rows:
         "GPBoost": python_has("gpboost"),
         "PyMC": python_has("pymc", "nutpie", "corner"),
     }
-    likelihood = "sum(bernoulli_logit_lpmf(y,a+b*x+c*w+u[g]))+sum(normal_lpdf(u,0,s))"
-    crossed = f"{likelihood.replace('u[g]', 'u[g]+v[h]')}+sum(normal_lpdf(v,0,t))"
+    crossed = f"{MIXED.replace('u[g]', 'u[g]+v[h]')}+sum(normal_lpdf(v,0,t))"
     priors = "normal_lpdf(a,0,5)+normal_lpdf(b,0,5)+normal_lpdf(c,0,5)+exponential_lpdf(s,1)"
     for work, sizes, model, peers in (
         (
             "100,000; 10,000",
             (100_000, 10_000),
-            f"{likelihood} --latent u",
+            f"{MIXED} --latent u",
             {
                 "glmmTMB": peer("mixed.R", "glmmTMB", "rows.csv", "y ~ x + w + (1|g)", "binomial", "b.png"),
                 "GPBoost": peer("mixed_gpboost.py", "rows.csv", 1, "b.png"),
@@ -199,7 +232,7 @@ def mixed() -> Rows:
         (
             "10,000; 1,000",
             (10_000, 1000),
-            f"{likelihood}+{priors} --latent u --set variables.s.transform=log",
+            f"{MIXED}+{priors} --latent u --set variables.s.transform=log",
             {"PyMC": peer("mixed_pymc.py", "rows.csv", "b.png")},
         ),
     ):
@@ -232,6 +265,23 @@ def processes() -> Rows:
         }
         theirs, ours = measure(script, cli(f"kernel --config {write_config('one.yaml', settings)}"), repeats=3)
         yield row(f"`{name}`, {count:,}", ours, baseline, theirs)
+
+
+def floors() -> Rows:
+    """What a run costs before it draws anything, beside the least that any matplotlib figure costs."""
+    yield ["Work", "Cost"]
+    run_once(python(BASELINES / "mixed_data.py", "rows.csv", 100_000, 10_000))
+    works = {
+        "Python and numpy, doing nothing": python("-c", "import numpy"),
+        "A trivial PNG": python("-c", TRIVIAL_PNG),
+        "The default kernel, no figures": cli("kernel --basis gaussian --figures none"),
+        "The default density, no figures": cli("laplace --figures none"),
+        "Eight schools, no figures": cli("laplace --config schools --figures none"),
+        "100,000 rows in 10,000 levels, no figures": cli(
+            f"laplace --data rows.csv --log-density {MIXED} --latent u --figures none"
+        ),
+    }
+    yield from ([work, str(cost)] for work, cost in zip(works, measure(*works.values())))
 
 
 def figure_settings(kind: str, name: str, scale: int) -> dict[str, Any]:
@@ -319,7 +369,7 @@ def print_table(rows: Iterable[list[str]]) -> None:
 
 
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (targets, models, mixed, processes, figures, growth)}
+    tables = {table.__name__: table for table in (targets, models, hard, mixed, processes, floors, figures, growth)}
     if not set(sys.argv[1:]) <= tables.keys():
         sys.exit(__doc__)
     compileall.compile_dir(Path(prmlfig.__file__).parent, quiet=1)  # as installing a wheel does

@@ -47,7 +47,7 @@ Style = Annotated[Text, option("NAME", f"{', '.join(PRESETS)}.")]
 Language = Annotated[Text, option("NAME", "Of the figures: en or ja.")]
 Set = Annotated[list[str] | None, option("KEY.PATH=VALUE", "Any config key, such as view.azimuth=30.", "--set")]
 Vary = Annotated[Text, option("KEY.PATH=A,B", "Repeat the run for each value, as in constants.n=3,10,100.")]
-Jobs = Annotated[int | None, typer.Option(min=1, max=64, metavar="N", help="Processes; by default one a core.")]
+Jobs = Annotated[int | None, typer.Option(min=1, max=64, metavar="N", help="Cores to use; by default all.")]
 Quiet = Annotated[bool, typer.Option("--quiet", help="Print only errors.")]
 
 

@@ -131,7 +131,15 @@ def _bracketed(here: Node, small: bool, needed: bool) -> str:
     return f"({to_latex(here, small)})" if needed else to_latex(here, small)
 
 
+def _closed(factor: Node, following: Node) -> Node:
+    """sin(x)/x keeps its brackets, which sin x cos y can do without."""
+    if factor.op in _OPERATORS and factor.args[0].op == "name" and following.op not in _OPERATORS:
+        return node(factor.op, node("latex", name=to_latex(factor.args[0])))
+    return factor
+
+
 def _product(factors: tuple[Node, ...], small: bool) -> str:
+    factors = (*map(_closed, factors, factors[1:]), factors[-1])
     numerals = [factor.args[0] if factor.op == "inv" else factor for factor in factors[:2]]
     if not small and factors[1].op == "inv" and all(part.op == "number" and part.number > 0 for part in numerals):
         text, factors = rf"\frac{{{to_latex(numerals[0])}}}{{{to_latex(numerals[1])}}}", factors[2:]

@@ -1,5 +1,6 @@
 """Maximise the evidence."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -286,4 +287,14 @@ def _limits(evidence: Evidence, best: Optimum, box: Array) -> dict[str, str]:
 
     words = {(True, True): "any", (True, False): "0", (False, True): "inf"}
     found = {name: words.get((is_open(i, -1), is_open(i, 1))) for i, name in enumerate(evidence.hyperparameters)}
-    return {name: word for name, word in found.items() if word}
+    return {name: word for name, word in found.items() if word} | dict.fromkeys(_vanishing(evidence, best), "0")
+
+
+def _vanishing(evidence: Evidence, best: Optimum) -> Iterator[str]:
+    """Each scatter in the noise that the evidence can do without."""
+    if noise := evidence.noise:
+        values = noise.values(evidence.split(best.logs).noise)
+        for name in noise.even:
+            without = noise.coordinates(np.where(np.array(noise.names) == name, 0, values))
+            if evidence.value(np.append(best.logs[: -len(values)], without)) > best.log_evidence - LEVEL:
+                yield name

@@ -18,6 +18,7 @@ from prmlfig.formula.graph import Node, node, number, postorder, substitute, sym
 from prmlfig.formula.parse import Formula, normalize_text, parse
 from prmlfig.formula.program import Program
 from prmlfig.numerics import Array
+from prmlfig.numerics.removable import with_limits
 
 SYNONYMS = {"μ": "mu", "xprime": "x'"}
 NUDGE = 1e-7  # of the inputs' size: enough to leave a single point at which a formula is undefined
@@ -57,13 +58,8 @@ class Pairwise:
         """A removable gap, as in sin(x)/x, is filled with its limit."""
         program, points = self.against(others), self.points(x, values)
         limits.require(program.cost * len(x), limits.FORMULA_WORK, "formula operations × points")
-        result = program.on_rows(points)
-        if len(rows := np.flatnonzero(np.isnan(result).any(axis=1))):
-            nudge = np.eye(points.shape[1])[0] * NUDGE * (np.abs(x).max() or 1)
-            left, right = program.on_rows(points[rows] - nudge), program.on_rows(points[rows] + nudge)
-            limit = np.where(np.isclose(left, right, rtol=SAME_LIMIT, atol=SAME_LIMIT), (left + right) / 2, np.nan)
-            result[rows] = np.where(np.isnan(result[rows]), limit, result[rows])
-        return result
+        nudge = np.eye(points.shape[1])[0] * NUDGE * (np.abs(x).max(initial=0) or 1)
+        return with_limits(program.on_rows, points, nudge, SAME_LIMIT)
 
     def gradient(self, x: Array, others: Array, values: Array, weights: Array) -> Array:
         """The gradient of Σ weights·formula, in the logarithms of the hyperparameters."""

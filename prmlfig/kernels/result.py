@@ -12,6 +12,7 @@ from prmlfig.kernels.report import report
 from prmlfig.subject import Result
 lazy from prmlfig.kernels.predictions import predictions_csv
 
+RESOLVING = ("gram", "spectrum", "samples", "link")  # the figures that a very narrow kernel cannot have
 MANY_ROWS = 1_000  # from which the intervals and the scores take longer than starting a worker
 
 
@@ -40,11 +41,13 @@ class KernelResult(Result[Model, list[Optima | None]]):
 
     @property
     def figures(self) -> list[str]:
-        """An invalid kernel has no draws, and its spectrum shows why."""
+        """An invalid kernel has no draws, and its spectrum shows why. `all` means those that can be drawn."""
         figures = list(self.model.figures)
+        is_resolved = all(kernel.points_needed <= limits.RESOLVED_POINTS for kernel in self.kernels)
+        if "all" in (self.config.figures or ()) and not is_resolved:
+            figures = [name for name in figures if name not in RESOLVING]
         if self.status == "ok" or not figures:
             return figures
-        is_resolved = all(kernel.points_needed <= limits.RESOLVED_POINTS for kernel in self.kernels)
         if self.model.inputs == 1 and is_resolved and "spectrum" not in figures:
             figures.append("spectrum")
         return [name for name in figures if name != "samples" or not all(kernel.fault for kernel in self.kernels)]

@@ -16,6 +16,7 @@ from prmlfig.numerics import Array
 START_ROWS = 2000  # enough for a start
 DEPENDENT = 1e-11  # a column of slopes that keeps less of its length than this is a combination of the others
 FIRST_GUESSES = (0.0, 1.0, 0.1, -1.0)  # for every name at once: the best of them begins the search for a start
+ABOVE_FLOOR = 0.35  # in a noise's logarithm: a scatter is then as large as the error bars
 STEP = 1e-6  # in the coordinates, for slopes by differences
 
 type Columns = Mapping[str, Array]
@@ -31,6 +32,7 @@ class RowFormula:
     axes: Array
     bounds: Array  # on the coordinates
     is_linear: bool
+    even: tuple[str, ...] = ()  # the names whose sign makes no difference, as s in sqrt(error^2 + s^2)
 
     @classmethod
     def fitted_to(
@@ -52,7 +54,7 @@ class RowFormula:
             return formula
         judged = replace(formula, tree=node("log", tree)) if in_logs else formula
         if not judged.is_linear or in_logs:
-            start = _nearest(judged, columns, wanted)
+            start = _nearest(judged, columns, _above_floor(judged, columns, wanted) if in_logs else wanted)
             start = np.array([value if entry.start is None else entry.start for value, entry in zip(start, own)])
             judged = replace(judged, start=start.clip(*supports), is_linear=False)
         slopes = judged.slopes(np.zeros(size), columns, len(wanted))
@@ -71,11 +73,20 @@ class RowFormula:
         start = judged.start
         if judged.is_linear:
             start = axes @ np.linalg.lstsq(slopes @ axes, wanted - formula(np.zeros(size), columns, len(wanted)))[0]
-        return replace(formula, start=start, axes=axes, bounds=(supports - start) / abs(axes.diagonal()))
+        bounds, even = (supports - start) / abs(axes.diagonal()), formula._even_names(start, columns, len(wanted))
+        return replace(formula, start=start, axes=axes, bounds=bounds, even=even)
+
+    def _even_names(self, near: Array, columns: Columns, rows: int) -> tuple[str, ...]:
+        flipped = np.where(near, near, 1) * (1 - 2 * np.eye(len(near) + 1, len(near)))  # the last has no sign changed
+        *others, here = self._on_rows(flipped, columns, rows)
+        return tuple(name for name, other in zip(self.names, others) if (other == here).all())
 
     @property
     def columns(self) -> list[str]:
         return columns_in(self.tree)
+
+    def coordinates(self, values: Array) -> Array:
+        return np.asarray(np.linalg.solve(self.axes, values - self.start))
 
     def values(self, coordinates: Array) -> Array:
         values: Array = self.start + coordinates @ self.axes.T
@@ -105,6 +116,12 @@ def _is_linear(tree: Node) -> bool:
     return not holding or (
         (tree.op in ("add", "neg") or (tree.op == "mul" and len(holding) == 1)) and all(map(_is_linear, holding))
     )
+
+
+def _above_floor(logarithm: RowFormula, columns: Columns, wanted: Array) -> Array:
+    """Error bars set a floor to a noise, and there a scatter that is added to them has no slope. So start above it."""
+    lowest = logarithm(_nearest(logarithm, columns, wanted - ABOVE_FLOOR), columns, len(wanted))
+    return wanted + np.fmax(0, np.mean(lowest + ABOVE_FLOOR - wanted))
 
 
 def _nearest(formula: RowFormula, columns: Columns, wanted: Array) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from prmlfig.laplace import budgets
 from prmlfig.laplace.domain import Domain
 from prmlfig.laplace.fit import Approximation, Fit
+from prmlfig.laplace.gaps import across_gaps
 from prmlfig.laplace.latent.approximate import LatentFit
 from prmlfig.laplace.latent.nested import Nested
 from prmlfig.laplace.reference.base import Reference
@@ -51,7 +52,8 @@ class DensityGrid:
     def _on_grid(self, target: Target, surrogate: Interpolant | None) -> Array:
         if surrogate and self._across_ridge is None:
             return surrogate.on_grid(self.u[:, 0, 0], self.u[0, :, 1])
-        return (surrogate or target.log_f)(self.u.reshape(-1, target.dimensions)).reshape(self.u.shape[:-1])
+        points = self.u.reshape(-1, target.dimensions)
+        return across_gaps(surrogate or target.log_f, points).reshape(self.u.shape[:-1])
 
     @cached_property
     def axes(self) -> list[Array]:

@@ -1,5 +1,6 @@
-"""A removable gap at the peak, as sin(x)/x has at 0, is filled with its limit."""
+"""A removable gap, as sin(x)/x has at 0, is filled with its limit: at the peak, and in pictures."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from prmlfig.laplace.point import Point
 from prmlfig.laplace.target import Function, Target
 from prmlfig.numerics import Array
 from prmlfig.numerics.gaussian import Gaussian
+from prmlfig.numerics.removable import with_limits
 
 STEP = 0.03  # in standard deviations: far enough from the gap for rounding not to matter
 AGREEMENT = 1e-5  # between limits taken from two distances; a corner or a jump in curvature shows far above this
@@ -17,6 +19,7 @@ SEAM = 1e-9  # the rounding error that is reported within RADIUS, to cover the s
 NEWTON_STEPS = 4  # towards the limit's peak, which the search has already come close to
 LEAST_CURVATURE = 1e-9  # in units of the rough widths: below this the peak is flat
 HEIGHT_ROUNDINGS = 10  # rounding errors by which E at the search's end may also differ from the limit
+NUDGE, UNSEEN = 1e-5, 0.01  # as a share of a picture's width; and a change in ln f over that, which would not show
 WIDTHS = 2.0 ** np.arange(-60, 60, 2)  # that are tried, since the scale is unknown
 
 
@@ -54,6 +57,13 @@ class Patched:
 
     def undefined_rows(self, points: Array) -> Array:
         return self.function.undefined_rows(points)
+
+
+def across_gaps(log_density: Callable[[Array], Array], points: Array) -> Array:
+    """At the points of a picture, which as round numbers often fall on a gap."""
+    spans = np.ptp(np.where(np.isfinite(points), points, 0), axis=0)
+    slant = np.sqrt(1 + np.arange(len(spans)))  # so as to leave a gap along a diagonal too
+    return with_limits(log_density, points, NUDGE * spans * slant, UNSEEN)
 
 
 def patch_gap(found: LocalSearch) -> Target | None:

@@ -1,9 +1,11 @@
 """A search, step by step: the Gaussian at each iterate, which steps to show, and how the methods compare."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from prmlfig import progress
 from prmlfig.config.schema import Optimizer
 from prmlfig.laplace.optimize import Trace, minimize
 from prmlfig.laplace.point import Point
@@ -12,7 +14,9 @@ from prmlfig.numerics import Array
 from prmlfig.numerics.gaussian import Gaussian
 
 ARRIVED = 1e-3  # standard deviations from the mode
-PATIENCE = 60  # steps for which a method may stay far above its lowest E
+PATIENCE = 60  # steps for which a method may stay far above its lowest E, or stuck
+DIVERGED = 100  # a rise in E above its lowest, which is too large for an overshoot that will settle
+STUCK, NEAR_A_PEAK = 1e-3, 0.1  # in E over those steps; and in standard deviations, from where it may yet settle
 LEAST_MOVE = 0.1  # of the mean move, added to each, so that steps which hardly move still get some frames
 
 
@@ -56,13 +60,31 @@ class MethodTrace:
     outcome: str  # "arrived", "elsewhere" or "failed"
 
 
+def _gives_up(start: float, q: Gaussian) -> Callable[[Point, int], bool]:
+    """Whether, for many steps, a method has been far above its lowest E, or has been stuck away from any peak."""
+    energies = [start]
+
+    def has_failed(here: Point, steps: int) -> bool:
+        energies.append(here.energy)
+        if steps < PATIENCE:
+            return False
+        if steps - np.argmin(energies) >= PATIENCE and here.energy > min(energies) + DIVERGED:
+            return True
+        is_stuck = np.ptp(energies[-PATIENCE:]) < STUCK and q.radius_squared(here.u) > 1
+        return bool(is_stuck and not (here.curvature.definite and here.decrement < NEAR_A_PEAK))
+
+    return has_failed
+
+
 def method_traces(own: Trace, optimizer: Optimizer, q: Gaussian) -> list[MethodTrace]:
     """Run every method from the start of `own`."""
     found = []
     for method in METHODS:
         trace = own
         if method != own.method:
-            trace = minimize(own.end.target, own.points[0], optimizer.model_copy(update={"method": method}), PATIENCE)
+            progress.stage(f"trying {method} from the same start")
+            settings = optimizer.model_copy(update={"method": method})
+            trace = minimize(own.end.target, own.points[0], settings, until=_gives_up(own.energies[0], q))
         errors = np.sqrt(q.radius_squared(trace.points))
         is_at_rest = trace.end.energy < np.inf and trace.end.stationary
         outcome = "arrived" if errors[-1] < ARRIVED else "elsewhere" if is_at_rest else "failed"

@@ -9,6 +9,7 @@ import numpy as np
 from prmlfig.formula.program import Program
 from prmlfig.laplace import budgets
 from prmlfig.laplace.fit import Fit
+from prmlfig.laplace.gaps import across_gaps
 from prmlfig.laplace.model import Model
 from prmlfig.laplace.target import Variable
 from prmlfig.numerics import Array
@@ -104,7 +105,7 @@ class Factors:
         if not self.scales:  # on a bound itself there may be no value
             low, high = self.model.bayes.bounds
             points += 1e-9 * (window[1] - window[0]) * (1.0 * (points == low) - (points == high))
-        logs = log_values(points).reshape([len(x) for x in axes])
+        logs = across_gaps(log_values, points).reshape([len(x) for x in axes])
         return Field(axes, np.where(np.isnan(logs), -np.inf, logs))
 
 

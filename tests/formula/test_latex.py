@@ -9,6 +9,7 @@ from prmlfig.formula.parse import parse
     [
         ("x/(2*y)", r"x/(2\,y)"),
         ("1/4*sin(x0)", r"\frac{1}{4}\,\sin\,x_{0}"),
+        ("sin(x)/x", r"\sin({x})/x"),
         ("(x - y)^2", "{(x-y)}^{2}"),
         ("-(x + y)", "-(x+y)"),
         ("x - (y - 1)", "x-(y-1)"),

@@ -161,3 +161,19 @@ def test_miscalibrated_bands_are_called_so(noise, words):
 def test_a_fixed_prior_far_from_the_data_asks_for_a_mean():
     with pytest.raises(prmlfig.InputError, match="mean"):
         fit(wave(), KNOWN, predict={"noise": 0.2})
+
+
+@pytest.mark.parametrize("scatter", [0, 0.6])
+@pytest.mark.parametrize("size", [0.2, 1, 5])
+def test_a_scatter_beside_error_bars_of_any_size_is_fitted_and_has_no_sign(size, scatter):
+    rng, x = np.random.default_rng(1), np.arange(60.0)
+    error = size * rng.uniform(0.3, 0.5, 60)
+    y = np.sin(x / 4) + np.hypot(0.7 * error, size * scatter) * rng.normal(size=60)
+    predict = {"x": "x", "y": "y", "mean": 0, "noise": "sqrt(error^2 + s^2)"}
+    run = prmlfig.kernel(kernel="rbf(x - x', 6)", data={"x": x, "y": y, "error": error}, predict=predict)
+    kernel, tried = np.exp(-((x - x[:, None]) ** 2) / 72), np.linspace(0, size, 101)
+    logs = [stats.multivariate_normal(cov=kernel + np.diag(error**2 + s * s)).logpdf(y) for s in tried]
+    with np.errstate(all="ignore"):
+        fitted, interval = run.computed.numbers[0].fitted["s"], run.computed.numbers[0].intervals["s"]
+    assert fitted == approx(tried[np.argmax(logs)], abs=0.01 * size * bool(scatter))
+    assert 0 < interval[0] < fitted if scatter else interval is None

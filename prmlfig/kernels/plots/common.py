@@ -106,7 +106,15 @@ def input_labels(model: Model) -> list[str]:
 
 def dated_inputs(model: Model) -> list[bool]:
     dataset = model.dataset
-    return [dataset.data.table.columns[name].is_dates for name in dataset.settings.x or []] if dataset else [False]
+    return (
+        [dataset.data.table.columns[name].is_dates for name in dataset.settings.x or []]
+        if dataset
+        else [False] * model.inputs
+    )
+
+
+def input_texts(page: Page, model: Model, point: Array) -> list[str]:
+    return [date_text(x, page.translate) if is_date else short(x) for x, is_date in zip(point, dated_inputs(model))]
 
 
 def label_input(page: Page, model: Model, axis: Axis, index: int) -> None:

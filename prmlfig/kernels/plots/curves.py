@@ -14,6 +14,7 @@ from prmlfig.kernels.plots.common import (
     bases,
     cross,
     cross_style,
+    dated_inputs,
     draw_absence,
     draw_basis,
     draw_slices,
@@ -21,7 +22,9 @@ from prmlfig.kernels.plots.common import (
     frame_curves,
     heading,
     input_labels,
+    input_texts,
     invalid,
+    label_input,
     paired,
     xprime_legend,
 )
@@ -30,9 +33,8 @@ from prmlfig.numerics import Array
 from prmlfig.plotting.layout import LegendKey
 from prmlfig.plotting.marks import Style
 from prmlfig.plotting.page import Page, handle
-from prmlfig.plotting.ticks import short
 lazy from prmlfig.plotting.views.choice import make_view
-lazy from prmlfig.plotting.views.contour import Box
+lazy from prmlfig.plotting.views.contour import Box, ContourView
 
 MOST_SURFACES = 4
 
@@ -47,9 +49,8 @@ def kernel(result: KernelResult, page: Page) -> None:
     title = page.translate("The kernel $k(x,x')$") if result.config.kernel else SUM
     if result.model.inputs == 2:
         _planes(result, page, [(entry, entry.curves.slices[0]) for entry in result.numbers], "kernel")
-        places = "; ".join(
-            dict.fromkeys(f"({', '.join(map(short, entry.curves.xprimes[0]))})" for entry in result.numbers)
-        )
+        points = (input_texts(page, result.model, entry.curves.xprimes[0]) for entry in result.numbers)
+        places = "; ".join(dict.fromkeys(f"({', '.join(point)})" for point in points))
         page.finish(title, caption=f"$x'$ = {places}. {invalid(result, page)}".strip())
     elif result.config.overlay and len(result.numbers) > 1:
         page.finish(title, _overlaid(result, page), invalid(result, page), aside=page.is_wide)
@@ -86,7 +87,13 @@ def _planes(result: KernelResult, page: Page, fields: Sequence[tuple[FigureNumbe
         axes = [np.linspace(low, high, len(values)) for low, high in result.model.box.T]
         low, high = min(0.0, values.min()), max(0.0, values.max())
         span = entry.settings.limits.get(axis) or result.config.limits.get(axis) or (low, high if high > low else 1)
-        make_view(page, ax, Box(axes, names, span=span)).field(values)
+        box = Box(axes, names, span=span)
+        if any(dated_inputs(result.model)):  # a surface's scales cannot show dates
+            ContourView(page, ax, box).field(values)
+            for place, own in enumerate((ax.xaxis, ax.yaxis)):
+                label_input(page, result.model, own, place)
+        else:
+            make_view(page, ax, box).field(values)
         page.record(f"{entry.name} {axis} {index + 1}", *axes, values)
         ax.set_title(heading(page, entry))
 

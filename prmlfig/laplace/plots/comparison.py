@@ -25,6 +25,8 @@ from prmlfig.plotting.page import Page
 from prmlfig.plotting.scales import set_axis
 from prmlfig.plotting.views.contour import Box, ContourView
 
+UNSEEN = 0.03  # of the colour scale
+
 
 def comparison(result: LaplaceResult, page: Page) -> None:
     grid, regions = result.numbers.grid, result.numbers.regions
@@ -73,6 +75,12 @@ def _two_variables(result: LaplaceResult, page: Page, regions: Regions) -> Legen
     ContourView(page, difference, box)
     ramp = page.theme.ramp(line_of(page, best)["color"], page.colours.background, page.colours.p)
     page.heat_map(difference, gap.T, grid.window, ramp, (-most, most))
+    if np.abs(gap).max() < UNSEEN * most:
+        middle = {"ha": "center", "va": "center", "transform": difference.transAxes, "color": page.colours.faint}
+        page.fit(
+            difference.text(0.5, 0.5, page.translate("no visible difference"), **middle),
+            page.room_of(difference)[0] / 2,
+        )
     difference.set_title(
         tilded(result, "$p-q$" if len(regions.shares) > 1 else f"$p$ − {symbol_of(result, page, best)}")
     )

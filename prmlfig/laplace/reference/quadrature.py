@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from prmlfig.laplace import budgets
+from prmlfig.laplace.gaps import across_gaps
 from prmlfig.laplace.point import Point
 from prmlfig.laplace.reference.base import Reference
 from prmlfig.laplace.reference.summary import Summary, from_table
@@ -212,8 +213,13 @@ class QuadratureReference(Reference):
 
     def log_marginal(self, axis: int, u: Array, q: Distribution | None = None) -> Array:
         """ln of the integral of f, or else of `q`, over the other variable, if there is one."""
+        logs = across_gaps(lambda at: self._log_marginal(axis, at[:, 0], q), u[:, None])
+        return np.where(np.isnan(logs), -np.inf, logs)
+
+    def _log_marginal(self, axis: int, u: Array, q: Distribution | None) -> Array:
+        """NaN where f is nowhere defined."""
         if self.target.dimensions == 1:
-            return q.log_pdf(u[:, None]) if q else np.nan_to_num(self.target.log_f(u[:, None]), nan=-np.inf)
+            return q.log_pdf(u[:, None]) if q else self.target.log_f(u[:, None])
         if isinstance(q, Gaussian) and not self.domain.is_window:
             return q.marginal(axis).log_pdf(u[:, None])
         order = [axis, 1 - axis]
@@ -228,6 +234,7 @@ class QuadratureReference(Reference):
 
         scale, values = region.slices(integrand, (u - turned.mean[0]) / turned.cholesky[0, 0])
         logs: Array = scale + np.log(values[:, 0] / turned.cholesky[0, 0]) + (0 if q else self.modes[0].log_z)
+        logs[values[:, 0] == 0] = np.nan
         logs[(u < self.box[0, axis]) | (u > self.box[1, axis])] = -np.inf
         return logs
 

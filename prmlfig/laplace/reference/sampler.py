@@ -32,7 +32,6 @@ lazy from prmlfig.laplace.reference.proposal import Proposal
 TRUSTED_ERROR = 0.05  # in ln Z
 ERROR_MARGIN = 1.2  # a standard error that is estimated from uneven weights tends to be too small
 AMPLE = 0.5  # once this share of the draws is effective, a better proposal would gain little
-FAIR = 0.1  # from this share on, in many variables, more draws cost less than fitting a better proposal
 ENOUGH = 4_000  # so many effective draws fix the ends of a 95% interval
 CLOSE = 0.1  # the total variation below which q's own sampling error is taken off p's
 PROGRESS = 0.08  # in nats: less of a gain from a round is put down to chance
@@ -104,8 +103,10 @@ class Sampler:
         sample = self._importance(proposal, count).sample
         if _is_ample(sample) or sample.log_z == -np.inf:
             return proposal
-        if self.target.dimensions > FEW and sample.effective > FAIR * count and self._has_settled(sample):
-            self.count = max(self.count, int(2 * ENOUGH * count / sample.effective))
+        needed = int(2 * ENOUGH * count / sample.effective)
+        is_affordable = needed <= min(MORE_DRAWS * self.count // 2, self.target.most_draws)
+        if self.target.dimensions > FEW and is_affordable and self._has_settled(sample):
+            self.count = max(self.count, needed)  # in many variables, more draws cost less than fitting a flow
             return proposal
         best, best_merit, idle = proposal, _merit(sample), 0
         for _ in range(MOST_ROUNDS):

@@ -30,6 +30,11 @@ SUBJECTS = {
     "residuals": "the residuals",
     "relevance": "the inputs' relevance",
     "evidence": "the evidence",
+    "alpha": "the evidence",
+    "weights": "the weights",
+    "ensemble": "the fits",
+    "tradeoff": "bias and variance",
+    "link": "draws from the prior",
 }
 
 

@@ -101,3 +101,19 @@ def test_the_levels_of_a_variable_keep_one_scale_in_a_forest_however_narrow_thei
     data = {"g": list("abcdefghij"), "y": means}
     run = prmlfig.laplace(log_density="sum(normal_lpdf(y, u[g], 0.1))", data=data, style={"dpi": 20})
     assert lines(run.figure("marginals"), "q median")[0].get_xdata() == pytest.approx(means, abs=1e-6)
+
+
+@pytest.mark.parametrize("other", ["", " - y^2"])
+def test_a_removable_gap_on_the_grid_leaves_no_notch(other):
+    variables = {"x": {"support": [-3, 3], "range": [-3, 3]}}
+    run = prmlfig.laplace(log_density=f"normal_lpdf(x, 1, 1) + log(sin(x)/x){other}", variables=variables, style=SMALL)
+    for figure in ("comparison", "marginals", "likelihood", "function"):
+        curves = [(x, z) for name, (x, *_, z) in run.draw(figure).curves if 0 in x and "minus" not in name]
+        heights = [z[np.flatnonzero(x == 0)[0] + np.array([-1, 0, 1])] for x, z in curves]
+        assert heights and all(at == approx((left + right) / 2, rel=0.02) for left, at, right in heights), figure
+
+
+def test_an_exact_gaussians_difference_is_no_blank_panel():
+    exact, skewed = (prmlfig.laplace(log_density=f"-x^2 + {term}", style=SMALL) for term in ("-y^2", "y - exp(y)"))
+    assert "no visible difference" in words(exact.figure("comparison"))
+    assert "no visible difference" not in words(skewed.figure("comparison"))
