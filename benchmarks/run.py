@@ -288,13 +288,25 @@ def figure_settings(kind: str, name: str, scale: int) -> dict[str, Any]:
     """A `scale` of 10 has ten times the grid points, basis functions, rows, values and frames."""
     rng = np.random.default_rng(1)
     x = rng.uniform(-1, 1, 100 * scale)
-    write_csv({"x": x, "y": rng.normal(np.sin(3 * x), 0.3)})
+    groups = np.arange(len(x)) // 10
+    binary = rng.logistic(x + rng.normal(size=len(x))[groups]) > 0
+    write_csv({"x": x, "y": rng.normal(np.sin(3 * x), 0.3), "w": rng.normal(size=len(x)), "g": groups, "k": binary})
     settings: dict[str, Any] = {"kind": kind, "figures": name, "animation": {"frames": 30 * scale}}
-    if kind == "kernel" and FIGURES[kind][name].needs_data:
-        return settings | {"data": "rows.csv"}
+    if kind == "kernel" and (spec := FIGURES[kind][name]).needs_data:
+        settings |= {"data": "rows.csv", "predict": {"x": "x", "y": "y", "truth": "sin(3*x)"}}
+        if name == "relevance":
+            kernel = "a^2*rbf(x1 - x1', l)*rbf(x2 - x2', m)"
+            return settings | {"kernel": kernel, "predict": {"x": ["x", "w"], "y": "y"}}
+        if name == "components":
+            return settings | {"kernel": "a^2*rbf(x - x', l) + b^2*x*x'"}
+        return settings | ({"basis": "gaussian"} if spec.needs_basis else {})
+    if name in ("levels", "conditionals"):
+        model = "sum(bernoulli_logit_lpmf(k, a + b*x + u[g])) + sum(normal_lpdf(u, 0, s)) + exponential_lpdf(s, 1)"
+        variables = {"s": {"transform": "log"}}
+        return settings | {"data": "rows.csv", "log_density": model, "latent": ["u"], "variables": variables}
     if kind == "kernel":
         return settings | {"basis": {"type": "gaussian", "n": 30 * scale, "sigma": 0.1}, "grid": 200 * scale}
-    if name == "predictive":
+    if name in ("predictive", "prior", "likelihood", "update"):
         model = "sum(student_t_lpdf(y, 5, a*sin(b*x), 0.3)) + normal_lpdf(a, 1, 1) + normal_lpdf(b, 2, 1)"
         return settings | {"data": "rows.csv", "log_density": model, "predict": {"formula": "a*sin(b*x)", "y": "y"}}
     if kind == "series":
@@ -305,7 +317,7 @@ def figure_settings(kind: str, name: str, scale: int) -> dict[str, Any]:
         "grid": round(70 * scale**0.5),
         "variables": {"x": {"start": -2}, "y": {"start": 1}},
         "optimizer": {"method": "gd", "learning_rate": 0.2 / scale, "max_iter": 1000 * scale},
-        "approximations": "all" if name == "comparison" else "laplace",
+        "approximations": "all" if name in ("comparison", "factorized") else "laplace",
     }
 
 
