@@ -209,6 +209,7 @@ class _Scan(NamedTuple):
 
     points: Array
     values: Array
+    is_of_kernel: bool  # a mean or a noise may simply be undefined further on
 
     @property
     def peaks(self) -> Array:
@@ -221,7 +222,7 @@ class _Scan(NamedTuple):
     def is_cut_short(self) -> bool:
         """Whether rounding takes over at once, or while the evidence is still high and is turning upwards."""
         *known, last = self.values
-        if last > -np.inf or known[-1] < known[0] - DEPTH:
+        if last > -np.inf or not self.is_of_kernel or known[-1] < known[0] - DEPTH:
             return False
         return len(known) == 1 or (len(known) > 2 and np.diff(known, 2)[-1] > UPTURN)
 
@@ -236,7 +237,7 @@ def _scans(evidence: Evidence, logs: Array) -> list[_Scan]:
             values.append(evidence.value(point))
             if not values[-1] > top - SCAN_DEPTH or (len(values) > 3 and np.ptp(values[-3:]) < LEVEL):
                 break
-        scans.append(_Scan(points[: len(values)], np.array(values)))
+        scans.append(_Scan(points[: len(values)], np.array(values), not step[evidence.signed].any()))
     return scans
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-lazy from scipy.optimize import least_squares
+lazy from scipy.optimize import brentq, least_squares
 
 from prmlfig.config.schema import Fitted
+from prmlfig.data.table import first_true
 from prmlfig.errors import InputError
 from prmlfig.formula.graph import Node, columns_in, node
 from prmlfig.formula.program import Program
@@ -16,7 +17,10 @@ from prmlfig.numerics import Array
 START_ROWS = 2000  # enough for a start
 DEPENDENT = 1e-11  # a column of slopes that keeps less of its length than this is a combination of the others
 FIRST_GUESSES = (0.0, 1.0, 0.1, -1.0)  # for every name at once: the best of them begins the search for a start
-ABOVE_FLOOR = 0.35  # in a noise's logarithm: a scatter is then as large as the error bars
+FAR_OFF = 1e120  # the miss of a row on which the formula is undefined: scipy needs one that is finite
+EQUAL_SHARE = 0.35  # in a noise's logarithm: what a scatter adds to error bars that are as large as itself
+LEVEL = 0.25  # a name whose slope foretells less than this share of its effect lies where the noise is level
+MOVES = np.outer(2.0 ** np.arange(-100, 100), [1, -1]).ravel()  # of a name whose unit is unknown, the shortest first
 STEP = 1e-6  # in the coordinates, for slopes by differences
 
 type Columns = Mapping[str, Array]
@@ -54,7 +58,11 @@ class RowFormula:
             return formula
         judged = replace(formula, tree=node("log", tree)) if in_logs else formula
         if not judged.is_linear or in_logs:
-            start = _nearest(judged, columns, _above_floor(judged, columns, wanted) if in_logs else wanted)
+            some = slice(None, None, 1 + len(wanted) // START_ROWS)
+            few = {name: values[some] for name, values in columns.items()}
+            start = _nearest(judged, few, wanted[some])
+            for index in range(size if in_logs else 0):
+                start = _with_a_slope(judged, few, len(wanted[some]), start, index)
             start = np.array([value if entry.start is None else entry.start for value, entry in zip(start, own)])
             judged = replace(judged, start=start.clip(*supports), is_linear=False)
         slopes = judged.slopes(np.zeros(size), columns, len(wanted))
@@ -73,11 +81,12 @@ class RowFormula:
         start = judged.start
         if judged.is_linear:
             start = axes @ np.linalg.lstsq(slopes @ axes, wanted - formula(np.zeros(size), columns, len(wanted)))[0]
-        bounds, even = (supports - start) / abs(axes.diagonal()), formula._even_names(start, columns, len(wanted))
+        beside = start + axes @ np.random.default_rng(0).uniform(0.05, 0.1, size)  # where no name is 0 by chance
+        bounds, even = (supports - start) / abs(axes.diagonal()), formula._even_names(beside, columns, len(wanted))
         return replace(formula, start=start, axes=axes, bounds=bounds, even=even)
 
-    def _even_names(self, near: Array, columns: Columns, rows: int) -> tuple[str, ...]:
-        flipped = np.where(near, near, 1) * (1 - 2 * np.eye(len(near) + 1, len(near)))  # the last has no sign changed
+    def _even_names(self, values: Array, columns: Columns, rows: int) -> tuple[str, ...]:
+        flipped = values * (1 - 2 * np.eye(len(values) + 1, len(values)))  # the last has no sign changed
         *others, here = self._on_rows(flipped, columns, rows)
         return tuple(name for name, other in zip(self.names, others) if (other == here).all())
 
@@ -118,21 +127,27 @@ def _is_linear(tree: Node) -> bool:
     )
 
 
-def _above_floor(logarithm: RowFormula, columns: Columns, wanted: Array) -> Array:
-    """Error bars set a floor to a noise, and there a scatter that is added to them has no slope. So start above it."""
-    lowest = logarithm(_nearest(logarithm, columns, wanted - ABOVE_FLOOR), columns, len(wanted))
-    return wanted + np.fmax(0, np.mean(lowest + ABOVE_FLOOR - wanted))
+def _with_a_slope(logarithm: RowFormula, columns: Columns, rows: int, start: Array, index: int) -> Array:
+    """A term that adds nothing to a noise, as s in sqrt(error^2 + s^2) at 0, has no slope. So give it a share."""
+    axis, here = np.eye(len(start))[index], logarithm(start, columns, rows)
+
+    def effects(moves: Array) -> Array:
+        moved = (start + np.outer(moves, axis)).clip(*logarithm.bounds)
+        return np.asarray(np.sqrt(np.mean((logarithm._on_rows(moved, columns, rows) - here) ** 2, axis=1)))
+
+    if (first := first_true(effects(MOVES) > EQUAL_SHARE)) is None:
+        return start
+    move = MOVES[first] * brentq(lambda share: np.fmin(effects(share * MOVES[first])[0], 1) - EQUAL_SHARE, 0, 1)
+    is_level = effects(STEP * move)[0] / STEP < LEVEL * EQUAL_SHARE
+    return np.asarray((start + move * axis).clip(*logarithm.bounds)) if is_level else start
 
 
 def _nearest(formula: RowFormula, columns: Columns, wanted: Array) -> Array:
-    some = slice(None, None, 1 + len(wanted) // START_ROWS)
-    columns, wanted = {name: values[some] for name, values in columns.items()}, wanted[some]
-
     def misses(values: Array) -> Array:
         differences: Array = formula(values, columns, len(wanted)) - wanted
-        return differences
+        return np.where(abs(differences) < FAR_OFF, differences, FAR_OFF)
 
     guesses = [np.full(len(formula.names), guess).clip(*formula.bounds) for guess in FIRST_GUESSES]
-    guesses = [guess for guess in guesses if np.isfinite(misses(guess) @ misses(guess))]
+    guesses = [guess for guess in guesses if misses(guess).max() < FAR_OFF]
     found = [least_squares(misses, guess, bounds=formula.bounds, x_scale="jac") for guess in guesses]
     return np.asarray(min(found, key=lambda fit: fit.cost).x if found else np.ones(len(formula.names)))
