@@ -2,25 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
-lazy from scipy.optimize import brentq, least_squares
 
 from prmlfig.config.schema import Fitted
-from prmlfig.data.table import first_true
 from prmlfig.errors import InputError
 from prmlfig.formula.graph import Node, columns_in, node
 from prmlfig.formula.program import Program
+from prmlfig.kernels.row_starts import nearest, with_a_share
 from prmlfig.numerics import Array
 
 START_ROWS = 2000  # enough for a start
 DEPENDENT = 1e-11  # a column of slopes that keeps less of its length than this is a combination of the others
-FIRST_GUESSES = (0.0, 1.0, 0.1, -1.0)  # for every name at once: the best of them begins the search for a start
-FAR_OFF = 1e120  # the miss of a row on which the formula is undefined: scipy needs one that is finite
-EQUAL_SHARE = 0.35  # in a noise's logarithm: what a scatter adds to error bars that are as large as itself
-LEVEL = 0.25  # a name whose slope foretells less than this share of its effect lies where the noise is level
-MOVES = np.outer(2.0 ** np.arange(-100, 100), [1, -1]).ravel()  # of a name whose unit is unknown, the shortest first
+NEAR = 1e-3  # in the coordinates: so short a move has the effect that the slope foretells, unless that is rounding
 STEP = 1e-6  # in the coordinates, for slopes by differences
 
 type Columns = Mapping[str, Array]
@@ -58,19 +54,17 @@ class RowFormula:
             return formula
         judged = replace(formula, tree=node("log", tree)) if in_logs else formula
         if not judged.is_linear or in_logs:
-            some = slice(None, None, 1 + len(wanted) // START_ROWS)
-            few = {name: values[some] for name, values in columns.items()}
-            start = _nearest(judged, few, wanted[some])
-            for index in range(size if in_logs else 0):
-                start = _with_a_slope(judged, few, len(wanted[some]), start, index)
-            start = np.array([value if entry.start is None else entry.start for value, entry in zip(start, own)])
-            judged = replace(judged, start=start.clip(*supports), is_linear=False)
+            given = np.array([entry.start for entry in own], float)
+            judged = replace(judged, start=judged._start(columns, wanted, given, in_logs), is_linear=False)
         slopes = judged.slopes(np.zeros(size), columns, len(wanted))
         if not np.isfinite(slopes).all():
             raise InputError(f"is undefined at its start; give {', '.join(names)} a `start` under `variables`")
         upper = np.asarray(np.linalg.qr(np.vstack([slopes, np.zeros((size, size))]), mode="r"))
         lengths = np.linalg.norm(slopes, axis=0)
-        if (is_lost := ~(abs(upper.diagonal()) > DEPENDENT * lengths)).any():
+        is_lost = ~(abs(upper.diagonal()) > DEPENDENT * lengths)
+        if not (is_lost.any() or judged.is_linear):
+            is_lost = judged._is_slope_false(slopes, unit, columns)
+        if is_lost.any():
             advice = (
                 "its term is 0 or repeats the others; remove it"
                 if _is_linear(tree)
@@ -84,6 +78,21 @@ class RowFormula:
         beside = start + axes @ np.random.default_rng(0).uniform(0.05, 0.1, size)  # where no name is 0 by chance
         bounds, even = (supports - start) / abs(axes.diagonal()), formula._even_names(beside, columns, len(wanted))
         return replace(formula, start=start, axes=axes, bounds=bounds, even=even)
+
+    def _start(self, columns: Columns, wanted: Array, given: Array, in_logs: bool) -> Array:
+        some = slice(None, None, 1 + len(wanted) // START_ROWS)
+        few = {name: values[some] for name, values in columns.items()}
+        on_rows = partial(self._on_rows, columns=few, rows=len(wanted[some]))
+        start = nearest(on_rows, wanted[some], given, self.bounds)
+        for index in np.flatnonzero(np.isnan(given) & in_logs).tolist():
+            start = with_a_share(on_rows, start, index, self.bounds)
+        return start
+
+    def _is_slope_false(self, slopes: Array, unit: float, columns: Columns) -> Array:
+        """For each name. A bump that lies far from every row has slopes, but they say nothing of how far to move it."""
+        moves = np.diag(NEAR * unit / np.sqrt(np.mean(slopes**2, axis=0)))
+        ahead, behind = (self._on_rows(side * moves, columns, len(slopes)) for side in (1, -1))
+        return np.asarray(np.sqrt(np.mean(((ahead - behind) / 2 - moves @ slopes.T) ** 2, axis=1)) > NEAR * unit / 2)
 
     def _even_names(self, values: Array, columns: Columns, rows: int) -> tuple[str, ...]:
         flipped = values * (1 - 2 * np.eye(len(values) + 1, len(values)))  # the last has no sign changed
@@ -125,29 +134,3 @@ def _is_linear(tree: Node) -> bool:
     return not holding or (
         (tree.op in ("add", "neg") or (tree.op == "mul" and len(holding) == 1)) and all(map(_is_linear, holding))
     )
-
-
-def _with_a_slope(logarithm: RowFormula, columns: Columns, rows: int, start: Array, index: int) -> Array:
-    """A term that adds nothing to a noise, as s in sqrt(error^2 + s^2) at 0, has no slope. So give it a share."""
-    axis, here = np.eye(len(start))[index], logarithm(start, columns, rows)
-
-    def effects(moves: Array) -> Array:
-        moved = (start + np.outer(moves, axis)).clip(*logarithm.bounds)
-        return np.asarray(np.sqrt(np.mean((logarithm._on_rows(moved, columns, rows) - here) ** 2, axis=1)))
-
-    if (first := first_true(effects(MOVES) > EQUAL_SHARE)) is None:
-        return start
-    move = MOVES[first] * brentq(lambda share: np.fmin(effects(share * MOVES[first])[0], 1) - EQUAL_SHARE, 0, 1)
-    is_level = effects(STEP * move)[0] / STEP < LEVEL * EQUAL_SHARE
-    return np.asarray((start + move * axis).clip(*logarithm.bounds)) if is_level else start
-
-
-def _nearest(formula: RowFormula, columns: Columns, wanted: Array) -> Array:
-    def misses(values: Array) -> Array:
-        differences: Array = formula(values, columns, len(wanted)) - wanted
-        return np.where(abs(differences) < FAR_OFF, differences, FAR_OFF)
-
-    guesses = [np.full(len(formula.names), guess).clip(*formula.bounds) for guess in FIRST_GUESSES]
-    guesses = [guess for guess in guesses if misses(guess).max() < FAR_OFF]
-    found = [least_squares(misses, guess, bounds=formula.bounds, x_scale="jac") for guess in guesses]
-    return np.asarray(min(found, key=lambda fit: fit.cost).x if found else np.ones(len(formula.names)))

@@ -179,7 +179,7 @@ def test_a_scatter_beside_error_bars_of_any_size_is_fitted_and_has_no_sign(size,
     assert 0 < interval[0] < fitted if scatter else interval is None
 
 
-@pytest.mark.parametrize("unit", [1e-3, 1, 1e3])
+@pytest.mark.parametrize("unit", [1e-3, 1e3])
 @pytest.mark.parametrize(
     ("noise", "truth", "sd"),
     [

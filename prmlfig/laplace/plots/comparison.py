@@ -76,11 +76,9 @@ def _two_variables(result: LaplaceResult, page: Page, regions: Regions) -> Legen
     ramp = page.theme.ramp(line_of(page, best)["color"], page.colours.background, page.colours.p)
     page.heat_map(difference, gap.T, grid.window, ramp, (-most, most))
     if np.abs(gap).max() < UNSEEN * most:
-        middle = {"ha": "center", "va": "center", "transform": difference.transAxes, "color": page.colours.faint}
-        page.fit(
-            difference.text(0.5, 0.5, page.translate("no visible difference"), **middle),
-            page.room_of(difference)[0] / 2,
-        )
+        words, colour = page.translate("no visible difference"), page.colours.faint
+        label = difference.text(0.5, 0.5, words, ha="center", va="center", transform=difference.transAxes, color=colour)
+        page.fit(label, page.room_of(difference)[0] / 2)
     difference.set_title(
         tilded(result, "$p-q$" if len(regions.shares) > 1 else f"$p$ − {symbol_of(result, page, best)}")
     )
