@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 RECENT := import sys; sys.exit(sys.version_info < (3, 15))
 
-.PHONY: figures test lint gallery benchmark
+.PHONY: figures test lint manual gallery benchmark
 
 figures: .venv/.installed
 	$(BIN)/prmlfig build
@@ -14,6 +14,9 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+manual: .venv/.installed-dev
+	$(BIN)/pytest -q -n 2 docs
 
 gallery: .venv/.installed
 	$(BIN)/python docs/make_gallery.py

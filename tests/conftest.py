@@ -13,9 +13,7 @@ gc.set_threshold(400_000)
 bytes(30_000_000)
 
 
-def pytest_collection_modifyitems(items):
-    """The manual's tests are by far the longest. Started last, they would leave the other cores idle."""
-    items.sort(key=lambda item: item.path.name != "test_docs.py")
+def pytest_collection_finish():
     gc.freeze()  # what is loaded by now is never garbage
 
 

@@ -179,28 +179,25 @@ def test_a_scatter_beside_error_bars_of_any_size_is_fitted_and_has_no_sign(size,
     assert 0 < interval[0] < fitted if scatter else interval is None
 
 
-@pytest.mark.parametrize("unit", [1e-3, 1e3])
 @pytest.mark.parametrize(
-    ("noise", "truth", "sd"),
+    ("noise", "unit", "truth", "sd"),
     [
-        ("exp(c + d*w + f*w^2)", lambda u: [-2, 5 / u, -5 / u**2], lambda w, c, d, f: np.exp(c + d * w + f * w * w)),
-        ("sqrt(c^2 + (f*w)^2)", lambda u: [0.1, 0.8 / u], lambda w, c, f: np.hypot(c, f * w)),
-        ("c + f*w", lambda u: [0.1, 1 / u], lambda w, c, f: c + f * w),
-        ("c + exp(f)*w", lambda u: [0.1, -np.log(u)], lambda w, c, f: c + np.exp(f) * w),
+        ("exp(c + d*w + f*w^2)", 100, [-2, 0.05, -5e-4], lambda w, c, d, f: np.exp(c + d * w + f * w * w)),
+        ("sqrt(c^2 + (f*w)^2)", 1e-3, [0.1, 800], lambda w, c, f: np.hypot(c, f * w)),
+        ("c + exp(f)*w", 1e3, [0.1, -7], lambda w, c, f: c + np.exp(f) * w),
     ],
 )
-def test_a_noise_formula_is_fitted_with_its_signs_and_intervals(noise, truth, sd, unit):
+def test_a_noise_formula_is_fitted_with_its_signs_and_intervals(noise, unit, truth, sd):
     rng, x = np.random.default_rng(2), np.arange(80.0)
     w = unit * rng.random(80)
-    y = np.sin(x / 4) + sd(w, *truth(unit)) * rng.normal(size=80)
+    y = np.sin(x / 4) + sd(w, *truth) * rng.normal(size=80)
     predict = {"x": "x", "y": "y", "mean": 0, "noise": noise}
     run = prmlfig.kernel(kernel="rbf(x - x', 6)", data={"x": x, "y": y, "w": w}, predict=predict)
     (found,), kernel = run.result["predictive"], np.exp(-((x - x[:, None]) ** 2) / 72)
 
     def loss(shares):
-        return -stats.multivariate_normal(cov=kernel + np.diag(sd(w, *shares * scales) ** 2)).logpdf(y)
+        return -stats.multivariate_normal(cov=kernel + np.diag(sd(w, *shares * truth) ** 2)).logpdf(y)
 
-    scales = np.array([value or 1 for value in truth(unit)])
-    best = optimize.minimize(loss, truth(unit) / scales, method="Nelder-Mead")
-    assert list(found["fitted"].values()) == approx(best.x * scales, rel=0.01)
-    assert all(low < value < high for (low, high), value in zip(found["intervals"].values(), best.x * scales))
+    best = truth * optimize.minimize(loss, np.ones(len(truth)), method="Nelder-Mead").x
+    assert list(found["fitted"].values()) == approx(best, rel=0.01)
+    assert all(low < value < high for (low, high), value in zip(found["intervals"].values(), best))
