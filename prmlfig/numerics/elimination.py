@@ -212,7 +212,9 @@ def _inverse_cholesky(lower: Array) -> tuple[Array, Array]:
         sizes = abs(lower).sum(axis=1) + abs(lower).sum(axis=2) + TINY
         return np.eye(size) / np.sqrt(sizes)[:, None], np.zeros(1, bool)
     if size > SMALL_DENSE:
-        return np.array([dtrtri(factor, lower=True)[0] for factor in factors]), is_definite
+        for factor in factors:
+            factor[:] = dtrtri(factor.T, overwrite_c=True)[0].T  # transposed, it is in LAPACK's order and is not copied
+        return factors, is_definite
     return _inverse_lower(factors), is_definite
 
 

@@ -99,20 +99,21 @@ class Joint:
         """Each block's part of ln f."""
         return self._by_block(self.on_rows(given, u))
 
-    def expand(self, given: Sequence[NodeValues], u: Array) -> Expansion[Curvature]:
+    def expand(self, given: Sequence[NodeValues], u: Array, known: Curvature | None = None) -> Expansion[Curvature]:
+        """The curvature is `known` if ln f is quadratic in u, and has been expanded at this θ before."""
         values, gradient, hessian = [], np.zeros(u.shape), np.zeros((len(u), self.pattern.count))
         for part, own in zip(self.sums, given):
             value, slopes, bends = part.rows.expanded(own, part.levels(u))
             values.append(value)
             for take, slope in slopes.items():
                 gradient += scatter_sum(part.places[take], np.broadcast_to(slope, value.shape), self.size)
-            for (a, b), bend in bends.items():
+            for (a, b), bend in () if known else bends.items():
                 both_ways = bend if a == b else bend * (1 + (part.places[a] == part.places[b]))
                 hessian -= scatter_sum(part.entries[a, b], np.broadcast_to(both_ways, value.shape), self.pattern.count)
-        factor = Factor(self.pattern, hessian)
-        step = factor.solve(gradient)
+        curvature = known or Curvature(Factor(self.pattern, hessian), hessian[:, : self.size])
+        step = curvature.factor.solve(gradient)
         distances = np.sqrt(abs(scatter_sum(self.blocks, step * gradient, self.block_count)))
-        return Expansion(self._by_block(values), step, distances, Curvature(factor, hessian[:, : self.size]))
+        return Expansion(self._by_block(values), step, distances, curvature)
 
     def _by_block(self, values: Sequence[Array]) -> Array:
         return np.asarray(sum(scatter_sum(*pair, self.block_count) for pair in zip(self._row_blocks, values)))

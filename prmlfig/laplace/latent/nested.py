@@ -11,7 +11,7 @@ from prmlfig.formula.values import blocks
 from prmlfig.laplace.latent.joint import Curvature, Joint, Sum
 from prmlfig.laplace.target import Function, Variable
 from prmlfig.numerics import Array
-from prmlfig.numerics.newton import Peak, climb
+from prmlfig.numerics.newton import Expansion, Peak, climb
 from prmlfig.numerics.scatter import scatter_sum
 
 TOLERANCE = 1e-8  # in standard deviations: ln|H| is off by about as much as û is
@@ -79,9 +79,15 @@ class Nested:
         return Conditional(given, peak, log_f)
 
     def _climb(self, given: Sequence[NodeValues], start: Array, steps: int, cuts: int) -> Peak[Curvature]:
-        joint = self.joint
-        expand, heights = (lambda u: joint.expand(given, u)), (lambda u: joint.heights(given, u))
-        return climb(expand, start, TOLERANCE, steps, joint.blocks, heights, cuts)
+        joint, known = self.joint, None
+
+        def expand(u: Array) -> Expansion[Curvature]:
+            nonlocal known
+            expansion = joint.expand(given, u, known)
+            known = expansion.curvature if joint.is_quadratic else None
+            return expansion
+
+        return climb(expand, start, TOLERANCE, steps, joint.blocks, lambda u: joint.heights(given, u), cuts)
 
     def __call__(self, points: Array) -> Array:
         return np.concatenate([np.empty(0), *self.each(points, lambda _, conditional: conditional.log_f)])
