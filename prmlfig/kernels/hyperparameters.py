@@ -28,6 +28,7 @@ VALLEY_SHARES = (0.1, 0.3, 0.6)  # of the way to a higher optimum: a valley usua
 SOME_NOISE = 1e-3  # of y's spread: a fit with less noise has none
 STILL_GROWING = 0.5  # in ln evidence, as the noise falls by a factor of e: one repeated row gives 1
 ALIAS_GAIN = 3.0  # in ln evidence: what an alias may gain by chance, from rows that are not quite evenly spaced
+NOISE_BONUS = 0.5  # in ln evidence, for each factor of e in the noise: it carries a search along a level ridge
 QUIETER = 0.8  # a ratio of two noise levels that a hundred rows would not give by chance
 
 MOST_RANKED, MOST_RIVALS = 4, 3  # optima of the subset that are valued on all rows, and that are then refined
@@ -87,7 +88,24 @@ def find_optima(evidence: Evidence) -> Optima:
     is_noisy = evidence.typical_noise(found[0].point) > SOME_NOISE * evidence.data.residuals.std()
     is_cut_short = is_noisy and any(scan.is_cut_short for scan in (_scans(few, found[0].point) if further else scans))
     optima = [Optimum(peak.point, peak.value) for peak in found]
-    return Optima(optima, _limits(evidence, optima[0], box), box, bool(is_cut_short))
+    limits = _limits(evidence, optima[0], box)
+    may_be_white = evidence.fits_noise and any(limits[name] == "0" for name in limits.keys() - {"noise"})
+    if may_be_white and (noisier := _as_noise(evidence, optima[0], box)):
+        optima[0], limits = noisier, _limits(evidence, noisier, box)
+    return Optima(optima, limits, box, bool(is_cut_short))
+
+
+def _as_noise(evidence: Evidence, best: Optimum, box: Array) -> Optimum | None:
+    """An optimum that is as good, and has more noise. A term whose length is 0 is only noise by another name."""
+
+    def favouring_noise(point: Array) -> tuple[float, Array]:
+        value, gradient = evidence(point)
+        return value + NOISE_BONUS * point[-1], gradient + NOISE_BONUS * np.eye(len(point))[-1]
+
+    other = maximize(favouring_noise, best.logs, box)
+    other = maximize(evidence, other.point, box, inverse=other.inverse)
+    is_tie = other.value > best.log_evidence - LEVEL and other.point[-1] > best.logs[-1] + LEVEL
+    return Optimum(other.point, other.value) if is_tie else None
 
 
 def _as_the_noise_falls(evidence: Evidence, best: Maximum, box: Array) -> Maximum | None:

@@ -18,7 +18,7 @@ def fitted_values(evidence: Evidence, point: Array, mean: Array | None = None) -
     values = _on_line(evidence, point)
     values = np.where(_is_positive(evidence), np.exp(values), values)
     found = dict(zip(evidence.hyperparameters, values.tolist()))
-    found |= {name: abs(found[name]) for name in _scatters(evidence)}
+    found |= {name: abs(found[name]) for name in _unsigned(evidence)}
     is_solved = mean is not None and evidence.solves_mean
     return found | (
         dict(zip(evidence.mean.names, evidence.mean.values(mean).tolist())) if is_solved and mean is not None else {}
@@ -39,7 +39,7 @@ def intervals(optima: Optima, posterior: Posterior) -> dict[str, Array | None]:
     reach: Array = sds * float(NORMAL_QUANTILES[-1])
     ends: Array = np.column_stack([centres - reach, centres + reach])
     ends[_is_positive(evidence)] = np.exp(ends[_is_positive(evidence)])
-    for i in map(names.index, _scatters(evidence)):
+    for i in map(names.index, _unsigned(evidence)):
         ends[i] = np.sort(np.sign(centres[i]) * ends[i]).clip(min=0)
     found = {name: pair if known else None for name, pair, known in zip(names, ends, is_known)}
     if evidence.solves_mean:
@@ -65,8 +65,8 @@ def _factor(evidence: Evidence, point: Array, is_free: Array) -> tuple[Array, Ar
     return factor, is_known
 
 
-def _scatters(evidence: Evidence) -> tuple[str, ...]:
-    return evidence.noise.even if evidence.noise else ()
+def _unsigned(evidence: Evidence) -> tuple[str, ...]:
+    return evidence.mean.even + (evidence.noise.even if evidence.noise else ())
 
 
 def _is_positive(evidence: Evidence) -> Array:

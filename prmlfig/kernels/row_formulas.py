@@ -1,8 +1,8 @@
 """The prior mean and the noise: formulas of the columns, and of names to fit that may have either sign."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -11,10 +11,10 @@ from prmlfig.config.schema import Fitted
 from prmlfig.errors import InputError
 from prmlfig.formula.graph import Node, columns_in, node
 from prmlfig.formula.program import Program
-from prmlfig.kernels.row_starts import nearest, with_a_share
+from prmlfig.kernels.row_starts import Search
 from prmlfig.numerics import Array
 
-START_ROWS = 2000  # enough for a start
+START_ROWS = 1000  # enough for a start
 DEPENDENT = 1e-11  # a column of slopes that keeps less of its length than this is a combination of the others
 NEAR = 1e-3  # in the coordinates: so short a move has the effect that the slope foretells, unless that is rounding
 STEP = 1e-6  # in the coordinates, for slopes by differences
@@ -33,6 +33,7 @@ class RowFormula:
     bounds: Array  # on the coordinates
     is_linear: bool
     even: tuple[str, ...] = ()  # the names whose sign makes no difference, as s in sqrt(error^2 + s^2)
+    _last: list[Program] = field(default_factory=list, init=False, compare=False)
 
     @classmethod
     def fitted_to(
@@ -49,7 +50,9 @@ class RowFormula:
         own = [settings.get(name, Fitted()) for name in names]
         supports = np.array([entry.support for entry in own]).reshape(-1, 2).T
         size, is_bounded = len(names), bool(np.isfinite(supports).any())
-        formula = cls(tree, names, np.zeros(size), np.eye(size), supports, _is_linear(tree) and not is_bounded)
+        formula = cls(
+            tree, names, np.zeros(size), np.eye(size), supports, _is_linear(tree, tree.names) and not is_bounded
+        )
         if not names:
             return formula
         judged = replace(formula, tree=node("log", tree)) if in_logs else formula
@@ -67,7 +70,7 @@ class RowFormula:
         if is_lost.any():
             advice = (
                 "its term is 0 or repeats the others; remove it"
-                if _is_linear(tree)
+                if _is_linear(tree, tree.names)
                 else "remove it, or give it a `start`"
             )
             raise InputError(f"these rows do not determine {names[is_lost.argmax()]}: {advice}")
@@ -83,9 +86,11 @@ class RowFormula:
         some = slice(None, None, 1 + len(wanted) // START_ROWS)
         few = {name: values[some] for name, values in columns.items()}
         on_rows = partial(self._on_rows, columns=few, rows=len(wanted[some]))
-        start = nearest(on_rows, wanted[some], given, self.bounds)
+        search = Search(on_rows, wanted[some], self.bounds)
+        is_coefficient = np.isin(self.names, [*_coefficients(self.tree)])
+        start = search.nearest(given, [few[name] for name in self.columns], is_coefficient)
         for index in np.flatnonzero(np.isnan(given) & in_logs).tolist():
-            start = with_a_share(on_rows, start, index, self.bounds)
+            start = search.with_a_share(start, index)
         return start
 
     def _is_slope_false(self, slopes: Array, unit: float, columns: Columns) -> Array:
@@ -99,7 +104,7 @@ class RowFormula:
         *others, here = self._on_rows(flipped, columns, rows)
         return tuple(name for name, other in zip(self.names, others) if (other == here).all())
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         return columns_in(self.tree)
 
@@ -124,13 +129,27 @@ class RowFormula:
         if self.tree.op in ("number", "name"):  # the usual cases, which a search asks for thousands of times
             values = self.values(coordinates) if self.names else np.full((len(coordinates), 1), self.tree.number)
         else:
-            program = Program(self.tree, self.names, {name: columns[name] for name in self.columns})
-            values = program.on_rows(self.values(coordinates))
+            values = self._program(columns).on_rows(self.values(coordinates))
         return np.broadcast_to(values, (len(coordinates), rows))
 
+    def _program(self, columns: Columns) -> Program:
+        """The last is kept, since a search stays on the same rows."""
+        own = {name: columns[name] for name in self.columns}
+        if not (self._last and all(self._last[0].columns[name] is values for name, values in own.items())):
+            self._last[:] = [Program(self.tree, self.names, own)]
+        return self._last[0]
 
-def _is_linear(tree: Node) -> bool:
-    holding = [arg for arg in tree.args if arg.names]
-    return not holding or (
-        (tree.op in ("add", "neg") or (tree.op == "mul" and len(holding) == 1)) and all(map(_is_linear, holding))
-    )
+
+def _is_linear(tree: Node, names: Set[str]) -> bool:
+    """In all of `names` together."""
+    holding = [arg for arg in tree.args if arg.names & names]
+    is_straight = tree.op in ("add", "neg") or (tree.op == "mul" and len(holding) == 1)
+    return not holding or (is_straight and all(_is_linear(arg, names) for arg in holding))
+
+
+def _coefficients(tree: Node) -> set[str]:
+    """The names that the formula is linear in, once the others are held."""
+    found = set[str]()
+    for name in sorted(tree.names):
+        found |= {name} if _is_linear(tree, found | {name}) else set()
+    return found

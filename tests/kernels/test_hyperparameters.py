@@ -86,3 +86,12 @@ def test_a_small_period_is_found_under_a_large_trend():
     x = rng.uniform(0, 50, 1000)
     y = 5 * np.sin(x / 2) + 0.15 * np.sin(40 * x) + rng.normal(0, 0.3, 1000)
     assert np.abs(likely_periods(x, y) / (2 * np.pi / 40) - 1).min() < 1e-3
+
+
+@pytest.mark.parametrize("seed", [3, 4])
+def test_white_noise_is_called_noise_and_not_a_kernel_of_no_length(seed):
+    """In these samples neighbours happen not to correlate, so no length helps."""
+    y = np.random.default_rng(seed).normal(size=30)
+    run = prmlfig.kernel(kernel="a^2*matern12(x - x', l)", data={"x": np.arange(30), "y": y})
+    fitted = run.result["predictive"][0]["fitted"]
+    assert (fitted["a"], fitted["noise"]) == (0, approx(y.std(), rel=1e-3))

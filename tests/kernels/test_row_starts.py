@@ -20,11 +20,23 @@ def test_a_step_in_the_noise_is_found_from_a_start_for_its_place_alone():
     assert found == {"c": approx(1, abs=0.2), "f": approx(5, abs=1.5), "t": approx(36, abs=2)}
 
 
-def test_a_bump_far_from_every_row_asks_for_a_start():
-    y, bump = 5 * np.exp(-(((X - 30) / 2) ** 2)) + 0.3 * ERRORS, "h*exp(-(x - t)^2/4)"
+def test_a_bump_that_starts_far_from_every_row_asks_for_another_start():
     with pytest.raises(prmlfig.InputError, match=r"do not determine .*`start`"):
-        fitted(y, {}, mean=bump, noise=0.3)
-    assert fitted(y, {"t": {"start": 28}}, mean=bump, noise=0.3) == approx({"h": 5, "t": 30}, abs=0.3)
+        fitted(ERRORS, {"t": {"start": -20}, "h": {"start": 1}}, mean="h*exp(-(x - t)^2/4)", noise=0.3)
+
+
+@pytest.mark.parametrize("unit", [1e-3, 50])
+@pytest.mark.parametrize(
+    ("mean", "y", "truth"),
+    [
+        ("c + h*2^(-x/t)", 80 + 100 * 2 ** (-X / 20), {"t": 20}),
+        ("h*exp(-(x - t)^2/w^2)", -9 * np.exp(-(((X - 41) / 2) ** 2)), {"t": 41, "w": 2}),
+    ],
+)
+def test_a_mean_needs_no_start_in_any_units(mean, y, truth, unit):
+    data, predict = {"x": unit * X, "y": y + 0.1 * ERRORS}, {"mean": mean, "noise": 0.1}
+    found = prmlfig.kernel(kernel="0.0001", data=data, predict=predict).result["predictive"][0]["fitted"]
+    assert {name: found[name] / unit for name in truth} == approx(truth, rel=0.03)
 
 
 def test_a_mean_that_is_undefined_beyond_the_first_row_is_fitted():
