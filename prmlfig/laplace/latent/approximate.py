@@ -25,7 +25,7 @@ from prmlfig.laplace.target import Target
 from prmlfig.numerics import Array
 from prmlfig.numerics.gaussian import Gaussian
 from prmlfig.numerics.importance import resample
-lazy from prmlfig.laplace.latent.posterior import MOST_COST, Functions, functions_for
+lazy from prmlfig.laplace.latent.posterior import MOST_COST, Functions, Posterior, functions_for, has_false_mass
 lazy from prmlfig.laplace.latent.reweighted import Reweighted, reweighted
 lazy from prmlfig.laplace.latent.scales import Frame
 lazy from prmlfig.laplace.latent.search import even_in, first_search
@@ -95,13 +95,16 @@ def approximate_nested(target: Target, optimizer: Optimizer, spreads: list[int])
             if not any(known.is_at(image.gaussian.mean) for known in search.multistart.modes)
         ]
         rule = None if doubt or not measured else measured.rule
-        functions = functions_for(nested, mode, Frame(target, mode, spreads, even), rule, target.seed)
-        of_nested = _of_nested(search, replace(target, function=functions.nested), functions.nested_error)
+        exact = Posterior(nested, mode, Frame(target, mode, spreads, even), None, rule)
+        for functions in functions_for(exact, target.seed):
+            of_nested = _of_nested(search, replace(target, function=functions.nested), functions.nested_error)
+            if has_false_mass(of_nested.reference, nested, functions.centre):
+                continue
+            p = _truth(of_nested, functions, even, doubt) if measured else of_nested.reference
+            if not (measured and has_false_mass(p, exact, functions.centre)):
+                break
     except NoMode as failure:
         return failure.search
-    if not doubt and measured and functions.true.cost > MOST_COST:
-        doubt = "the true integral over the levels is too costly to take at enough points"
-    p = _truth(of_nested, functions, even, doubt) if measured or doubt else of_nested.reference
     error = functions.true_error + (measured.error if measured else 0)
     laplace = of_nested.laplace if p is of_nested.reference else _scored("laplace", Built(p.frame), p, error)
     gap, gap_error = (measured.gap, measured.error) if measured else (0.0, 0.0)
@@ -168,6 +171,8 @@ def _of_nested(search: ModeSearch, target: Target, error: float) -> Fit:
 def _truth(of_nested: Fit, functions: Functions, even: list[int], doubt: str) -> Reference:
     """On the same domain as f̃ normalised."""
     like = of_nested.reference
+    if not doubt and functions.true.cost > MOST_COST:
+        doubt = "the true integral over the levels is too costly to take at enough points"
     if doubt or like.log_z is None:
         return Withheld(like.target, like.modes, like.domain, doubt or of_nested.laplace.check.reasons["log_z"])
     target = replace(like.target, function=functions.true)

@@ -1,7 +1,7 @@
 """f̃ and the true ∫ f du as functions of θ. Where they are costly, polynomials stand in for them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -12,9 +12,12 @@ from prmlfig.laplace.latent.gap import Rule
 from prmlfig.laplace.latent.nested import SLOWDOWN, Conditional, Nested, differenced_hessian
 from prmlfig.laplace.latent.scales import Frame
 from prmlfig.laplace.modes import Mode
+from prmlfig.laplace.reference.base import Reference
+from prmlfig.laplace.reference.sampling import Withheld
 from prmlfig.laplace.target import Function
 from prmlfig.numerics import Array
 from prmlfig.numerics.gaussian import Gaussian
+from prmlfig.numerics.importance import resample
 from prmlfig.numerics.polynomial import Polynomial, by_importance
 
 SLOW = 30_000  # operations at one θ, from which a polynomial is tried
@@ -27,6 +30,8 @@ MOST_TERMS, HIGHEST_DEGREE = 1500, 7
 RATES = (0.01, 0.5)  # the least and the most that a derivative is taken to change by, in a standard deviation
 SPREAD, AXIS_REACH = 1.2, 3.5  # of the points, in standard deviations: at random, and along each axis
 HEAVY_TAIL = -3.0  # in ln f below the mode at that reach: higher, and there is mass beyond what the points show
+OUTLYING = 3.0  # in standard deviations beyond √M: a Gaussian has under 10⁻⁴ of its mass there, and few points test it
+MOST_FALSE = 0.005  # the share of the draws that a polynomial may put out there wrongly
 FEWEST_TESTS = 6
 CHAINS, CHAIN_STEPS = 200, 30
 GAP_STEP = 1e-4  # in standard deviations, for the gap's gradient
@@ -44,6 +49,25 @@ class Correction:
         shrink = np.minimum(1, self.radius / np.linalg.norm(z, axis=1, keepdims=True))
         values: Array = np.minimum(self.polynomial(z * shrink), self.ceiling)
         return values
+
+
+class Shape(Correction):
+    """What ln f̃ adds to −|z|²/2. A polynomial may turn up between its outermost points, and make a false peak there.
+
+    So far out ln f̃ is taken to be concave along each ray from the mode: at t·z it has fallen at least t times as far.
+    """
+
+    def __call__(self, z: Array) -> Array:
+        values, lengths, reach = super().__call__(z), np.linalg.norm(z, axis=1), _bulk_radius(z)
+        is_far = lengths > reach
+        t = lengths[is_far] / reach
+        at_edge = super().__call__(z[is_far] / t[:, None]) - reach**2 / 2
+        values[is_far] = np.minimum(values[is_far], t * at_edge + lengths[is_far] ** 2 / 2)
+        return values
+
+
+def _bulk_radius(z: Array) -> float:
+    return float(np.sqrt(z.shape[1]) + OUTLYING)
 
 
 @dataclass(frozen=True)
@@ -114,19 +138,36 @@ class Functions(NamedTuple):
     centre: Gaussian | None  # roughly, p, if that may lie off q
 
 
-def functions_for(nested: Nested, mode: Mode, frame: Frame, rule: Rule | None, seed: int) -> Functions:
-    """Without a `rule` there is no gap."""
-    exact = Posterior(nested, mode, frame, None, rule)
+def functions_for(exact: Posterior, seed: int) -> Iterator[Functions]:
+    """With polynomials where they pay and pass their tests; and then without, in case their draws belie them."""
+    nested, rule = exact.nested, exact.gap
+    assert not isinstance(rule, Correction)
     is_slow = np.array([nested.operations > SLOW, rule is not None and rule.cost + nested.operations > SLOW])
-    if not is_slow.any():
-        return Functions(nested, 0.0, exact, 0.0, None)
-    design = _Design(nested, mode, frame, rule, seed)
-    errors = design.refine(is_slow)
-    is_used = is_slow & (errors < np.where(np.array([nested.cost, exact.cost]) > MOST_COST, TOLERABLE, PRECISE))
-    shape, errors = design.shape if is_used[0] else None, np.where(is_used, errors, 0)
-    true = Posterior(nested, mode, frame, shape, design.gap if is_used[1] else rule)
-    centre = Gaussian.from_factor(frame.to_u(design.centre), mode.gaussian.cholesky)
-    return Functions(Posterior(nested, mode, frame, shape) if shape else nested, errors[0], true, errors.sum(), centre)
+    if is_slow.any():
+        design = _Design(nested, exact.mode, exact.frame, rule, seed)
+        errors = design.refine(is_slow)
+        is_used = is_slow & (errors < np.where(np.array([nested.cost, exact.cost]) > MOST_COST, TOLERABLE, PRECISE))
+        shape, errors = design.shape if is_used[0] else None, np.where(is_used, errors, 0)
+        true = replace(exact, shape=shape, gap=design.gap if is_used[1] else rule)
+        centre = Gaussian.from_factor(exact.frame.to_u(design.centre), exact.mode.gaussian.cholesky)
+        yield Functions(replace(true, gap=None) if shape else nested, errors[0], true, errors.sum(), centre)
+    yield Functions(nested, 0.0, exact, 0.0, None)
+
+
+def has_false_mass(reference: Reference, exact: Function, centre: Gaussian | None) -> bool:
+    """A sampler may find a false peak that a polynomial's tests missed. So the outlying draws are tests too."""
+    function = reference.target.function
+    if not (centre and isinstance(function, Posterior)) or isinstance(reference, Withheld):
+        return False
+    sample, frame = reference.sampled.sample, function.frame
+    z = frame.to_z(sample.points)
+    distances = np.minimum(np.linalg.norm(z, axis=1), np.linalg.norm(z - frame.to_z(centre.mean), axis=1))
+    weights = sample.weights * (distances > _bulk_radius(z))
+    if not (share := weights.sum()) > MOST_FALSE:
+        return False
+    points = sample.points[resample(weights / share, FEWEST_TESTS, np.random.default_rng(0))]
+    true_shares = np.nan_to_num(np.exp(exact(points) - function(points))).clip(max=1)
+    return bool(share * (1 - true_shares.mean()) > MOST_FALSE)
 
 
 class _Design:
@@ -238,4 +279,4 @@ class _Design:
         shape = Polynomial.fit(self.z, self.values[:, 0], self.gradients, terms, weights)
         terms = [(), *islice(by_importance(self.gap_rates, 1, HIGHEST_DEGREE), int(has_gap.sum() / SPARE) - 1)]
         gap = Polynomial.fit(self.z[has_gap], self.values[has_gap, 1], None, terms, weights[has_gap])
-        self.shape, self.gap = Correction(shape, radius, ceilings[0]), Correction(gap, radius, ceilings[1])
+        self.shape, self.gap = Shape(shape, radius, ceilings[0]), Correction(gap, radius, ceilings[1])

@@ -8,6 +8,7 @@ from scipy import stats
 import prmlfig
 from prmlfig.laplace.latent import approximate, posterior
 from prmlfig.laplace.latent.reweighted import Reweighted
+from prmlfig.numerics.polynomial import Polynomial
 
 GROUPS = np.arange(36) % 6
 
@@ -62,6 +63,46 @@ def test_polynomials_that_stand_in_put_no_mass_where_f_has_none(monkeypatch):
     run = fit(text, data, variables={"s": {"transform": "log"}})
     assert run.fit.reference.target.function.shape is not None
     assert abs(run.check.log_z - truth) < run.check.log_z_error < 0.06
+
+
+def few_large_groups(seed):
+    """Check ln Z and the mean of s against quadrature, and return the function that p was taken to be."""
+    rng, groups = np.random.default_rng(seed), np.arange(1200) % 20
+    y = rng.normal(size=20)[groups] + rng.normal(size=1200)
+    means = y.reshape(60, 20).mean(axis=0)
+    s, sigma = np.meshgrid(np.linspace(0.2, 4, 200), np.linspace(0.85, 1.15, 61))
+    between = 60 * s**2 + sigma**2
+    log_f = -(((y - means[groups]) ** 2).sum() / sigma**2 + 1200 * means.var() / between) / 2
+    log_f -= 1180 * np.log(sigma) + 9.5 * np.log(between) + 599.5 * np.log(2 * np.pi) + np.log(1200) / 2
+    f = np.exp(log_f - log_f.max())
+    log_z = log_f.max() + np.log(np.trapezoid(np.trapezoid(f, s[0]), sigma[:, 0]))
+    run = fit("sum(normal_lpdf(y, a + u[g], sigma)) + sum(normal_lpdf(u, 0, s))", {"g": groups, "y": y})
+    assert abs(run.check.log_z - log_z) < 2 * run.check.log_z_error < 0.1
+    assert run.check.mean[1] == approx((s * f).sum() / f.sum(), rel=0.01)
+    return run.fit.reference.target.function
+
+
+def test_a_false_peak_that_the_tests_miss_is_caught_by_the_draws(monkeypatch):
+    true_shape = posterior.Shape.__call__
+
+    def with_a_false_peak(shape, z):
+        return np.maximum(true_shape(shape, z), (z * z - (z - [0, 5.5, 0]) ** 2).sum(axis=1) / 2)
+
+    def refined(design, is_wanted, refine=posterior._Design.refine):
+        errors = refine(design, is_wanted)
+        monkeypatch.setattr(posterior.Shape, "__call__", with_a_false_peak)
+        return errors
+
+    assert few_large_groups(0).shape is not None
+    monkeypatch.setattr(posterior._Design, "refine", refined)
+    assert not isinstance(few_large_groups(0), posterior.Posterior)
+
+
+def test_a_polynomial_does_not_turn_up_far_from_the_mode():
+    quartic = Polynomial(np.zeros((1, 4), int), np.array([1 / 100]))  # less z²/2, it has a valley at 5
+    z = np.linspace(0.5, 12, 24)
+    log_f = posterior.Shape(quartic, 20, np.inf)(z[:, None]) - z * z / 2
+    assert log_f[z <= 4] == approx((z**4 / 100 - z * z / 2)[z <= 4]) and (np.diff(log_f) < 0).all()
 
 
 @pytest.mark.parametrize(("effect", "prior", "peaks"), [("u[g]", "s", 1), ("s*u[g]", "1", 2)])
