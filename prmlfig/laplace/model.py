@@ -24,6 +24,7 @@ from prmlfig.laplace.hints import read_hints
 from prmlfig.laplace.latent.joint import Joint
 from prmlfig.laplace.latent.model import Latent, places_of, require_indexed, spreads_in
 from prmlfig.laplace.latent.nested import Nested
+from prmlfig.laplace.latent.pooled import Pooled
 from prmlfig.laplace.latent.population import populations_of
 from prmlfig.laplace.observed import require_observed
 from prmlfig.laplace.predictor import Predictor, build_predictor, parse_predict
@@ -225,6 +226,7 @@ def build_model(config: LaplaceConfig, start: Sequence[float] | None = None, is_
             spreads_in(log_f, variables, target.to_x(target.support)),
             reported,
             populations_of(config.latent, priors, names),
+            Pooled(log_f, columns),
         )
     with_levels = [*names, *(latent.reported if latent else ())]
     derived = {name: Program(part, names if part.names <= {*names} else with_levels) for name, part in parts.items()}

@@ -25,9 +25,7 @@ class LaplaceResult(Result[Model, FigureNumbers]):
     def solve(model: Model) -> FigureNumbers:
         target, optimizer = model.target, model.config.optimizer
         outcome = (
-            approximate_nested(target, optimizer, model.latent.spreads)
-            if model.latent
-            else approximate(target, optimizer)
+            approximate_nested(target, optimizer, model.latent) if model.latent else approximate(target, optimizer)
         )
         if isinstance(outcome, Fit):
             outcome = outcome.with_approximations(model.config.approximations)

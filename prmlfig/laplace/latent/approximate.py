@@ -14,6 +14,7 @@ from prmlfig.laplace.approximations import Built
 from prmlfig.laplace.fit import Approximation, Fit
 from prmlfig.laplace.latent.conditionals import Conditionals, conditionals_at
 from prmlfig.laplace.latent.gap import Measured, choose_rule
+from prmlfig.laplace.latent.model import Latent
 from prmlfig.laplace.latent.nested import Conditional, Nested
 from prmlfig.laplace.modes import HIGHER, LocalSearch, Mode, Multistart, SingleStart
 from prmlfig.laplace.reference.base import Reference
@@ -75,11 +76,10 @@ class LatentFit(Fit):
 
 
 @np.errstate(all="ignore")
-def approximate_nested(target: Target, optimizer: Optimizer, spreads: list[int]) -> LatentFit | SearchResult:
-    nested, target = target.function, replace(target, most_draws=MOST_DRAWS)
-    assert isinstance(nested, Nested)
+def approximate_nested(target: Target, optimizer: Optimizer, latent: Latent) -> LatentFit | SearchResult:
+    nested, spreads, target = latent.nested, latent.spreads, replace(target, most_draws=MOST_DRAWS)
     progress.stage("finding the mode, with the levels integrated out")
-    first = first_search(target, nested, spreads)
+    first = first_search(target, latent)
     try:
         search = _searched(target, first, optimizer)
         mode = search.mode()

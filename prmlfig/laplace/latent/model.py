@@ -8,6 +8,7 @@ from prmlfig.errors import InputError, quoted, suggestion
 from prmlfig.formula.graph import Node, postorder
 from prmlfig.formula.rows import takes_in
 from prmlfig.laplace.latent.nested import Nested
+from prmlfig.laplace.latent.pooled import Pooled
 from prmlfig.laplace.latent.population import Population
 from prmlfig.laplace.target import Variable
 from prmlfig.numerics import Array
@@ -19,6 +20,7 @@ class Latent:
     spreads: list[int]  # the variables that could make a latent variable's spread vanish at 0
     reported: dict[str, int]  # the levels that definitions and tables need, each with its place
     populations: dict[str, Population]
+    pooled: Pooled
 
 
 def require_indexed(names: Sequence[str], binder: Binder, used: Collection[str]) -> None:

@@ -8,9 +8,10 @@ from prmlfig.config.schema import USUAL_ITERATIONS, Optimizer
 from prmlfig.laplace.diagnosis import Diagnosis, diagnose
 from prmlfig.laplace.latent.conditionals import along_each, conditionals_at
 from prmlfig.laplace.latent.joint import Joint
+from prmlfig.laplace.latent.model import Latent
 from prmlfig.laplace.latent.nested import Nested
 from prmlfig.laplace.latent.secant import Secant
-from prmlfig.laplace.modes import LocalSearch
+from prmlfig.laplace.modes import HIGHER, LocalSearch
 from prmlfig.laplace.optimize import Trace, minimize
 from prmlfig.laplace.point import Point
 from prmlfig.laplace.starts import first_start
@@ -26,9 +27,23 @@ SAME_HEIGHT = 1e-6  # in ln f̃
 WIDENING, MOST_WIDENINGS, CLEARLY_LOWER = 4.0, 100, 1.0  # a spread is multiplied until ln f̃ has fallen so far
 
 
-def first_search(target: Target, nested: Nested, spreads: list[int]) -> LocalSearch:
-    """`spreads` are the variables that may be the sd of a latent variable."""
-    start = first_start(target)
+def first_search(target: Target, latent: Latent) -> LocalSearch:
+    """A curve with no starts, such as a growth curve, may lead onto a plateau. Then the pooled model finds a start."""
+    nested, anchor = latent.nested, latent.nested.anchor
+    found = _search_from(first_start(target), target, nested, latent.spreads)
+    if found.diagnosis.status == "ok" or all(variable.start is not None for variable in target.variables):
+        return found
+    if (start := latent.pooled.peak_below(found.trace.end.energy, target, latent.spreads)) is None:
+        return found
+    reached, nested.anchor = nested.anchor, anchor
+    again = _search_from(start, target, nested, latent.spreads)
+    if again.trace.end.energy < found.trace.end.energy - HIGHER:
+        return again
+    nested.anchor = reached
+    return found
+
+
+def _search_from(start: Array, target: Target, nested: Nested, spreads: list[int]) -> LocalSearch:
     if lack := _without_a_peak(nested, start):
         return LocalSearch(Trace("newton", start[None], np.array([np.inf]), Point.at(target, start), False), lack)
     trace = minimize(target, start, Optimizer(max_iter=MOST_STEPS), step=(secant := Secant(target, nested, spreads)))

@@ -35,7 +35,7 @@ def peak_of(log_density, data, latent, **settings):
     config = LaplaceConfig(log_density=log_density, data=data, latent=latent, **settings)
     with np.errstate(all="ignore"):
         model = build_model(config)
-        search = first_search(model.target, model.latent.nested, model.latent.spreads)
+        search = first_search(model.target, model.latent)
         assert search.diagnosis.status == "ok"
         end = search.trace.end
         return Peak(dict(zip(model.names, end.u)), -end.energy, end.gaussian.covariance)
@@ -84,6 +84,22 @@ def test_a_spread_is_found_from_a_start_that_is_far_off(offset, unit):
         return stats.multivariate_normal.logpdf(y - a - b * x, cov=s**2 * same(g) + sigma**2 * np.eye(90))
 
     assert_is_the_peak_of(log_likelihood, peak_of(model, {"y": y, "x": x, "g": g}, ["u"]))
+
+
+@pytest.mark.parametrize(("height", "centre"), [("(top + u[g])", "0"), ("u[g]", "top")])
+def test_a_growth_curve_needs_no_starts(height, centre):
+    rng, g, age = np.random.default_rng(0), np.arange(48) // 8, np.tile(np.linspace(100, 1600, 8), 6)
+    y = rng.normal(rng.normal(200, 30, 6)[g] * special.expit((age - 700) / 350), 8)
+    text = f"sum(normal_lpdf(y, {height}*sigmoid((age - m)/w), sigma)) + sum(normal_lpdf(u, {centre}, s))"
+    peak = peak_of(text, {"g": g, "age": age, "y": y}, "u")
+
+    def log_likelihood(m, s, sigma, top, w):
+        curve = special.expit((age - m) / w)
+        covariance = s**2 * same(g) * np.outer(curve, curve) + sigma**2 * np.eye(48)
+        return stats.multivariate_normal(top * curve, covariance).logpdf(y)
+
+    assert_is_the_peak_of(log_likelihood, peak)
+    assert peak.mode["m"] == pytest.approx(700, rel=0.1)
 
 
 def test_correlated_slopes_give_the_gaussian_likelihood_and_lme4s_fit():

@@ -139,6 +139,12 @@ def test_p_shares_the_draws_of_a_costly_nested_posterior(monkeypatch):
     assert abs(run.check.log_z - np.log(np.trapezoid(f, c))) < 2 * run.check.log_z_error < 0.06
 
 
+def test_a_vanishing_spread_is_named_whatever_else_is_summed_over_the_levels():
+    y = np.tile([1.0, -1.0, 0.5], 12)[np.argsort(GROUPS, kind="stable").argsort()]
+    with pytest.raises(prmlfig.NoApproximation, match="the likeliest s is 0"):
+        fit("sum(normal_lpdf(y, a + u[g], 1)) + sum(normal_lpdf(u, 0, s)) - sum(u^4*a^2)", {"g": GROUPS, "y": y})
+
+
 def test_what_is_too_costly_is_withheld(monkeypatch):
     monkeypatch.setattr(approximate, "MOST_COST", 0)
     run = fit("sum(normal_lpdf(y, m + u[row], 1)) + sum(normal_lpdf(u, 0, 1))", {"y": [0, 1]})
