@@ -269,7 +269,7 @@ def processes() -> Rows:
 
 def floors() -> Rows:
     """What a run costs before it draws anything, beside the least that any matplotlib figure costs."""
-    yield ["Work", "Cost"]
+    yield ["Work", "Time"]
     run_once(python(BASELINES / "mixed_data.py", "rows.csv", 100_000, 10_000))
     works = {
         "Python and numpy, doing nothing": python("-c", "import numpy"),
@@ -281,7 +281,7 @@ def floors() -> Rows:
             f"laplace --data rows.csv --log-density {MIXED} --latent u --figures none"
         ),
     }
-    yield from ([work, str(cost)] for work, cost in zip(works, measure(*works.values())))
+    yield from ([work, f"{cost.seconds:.2f} s"] for work, cost in zip(works, measure(*works.values())))
 
 
 def figure_settings(kind: str, name: str, scale: int) -> dict[str, Any]:
