@@ -65,9 +65,9 @@ def test_polynomials_that_stand_in_put_no_mass_where_f_has_none(monkeypatch):
     assert abs(run.check.log_z - truth) < run.check.log_z_error < 0.06
 
 
-def few_large_groups(seed):
+def few_large_groups():
     """Check ln Z and the mean of s against quadrature, and return the function that p was taken to be."""
-    rng, groups = np.random.default_rng(seed), np.arange(1200) % 20
+    rng, groups = np.random.default_rng(0), np.arange(1200) % 20
     y = rng.normal(size=20)[groups] + rng.normal(size=1200)
     means = y.reshape(60, 20).mean(axis=0)
     s, sigma = np.meshgrid(np.linspace(0.2, 4, 200), np.linspace(0.85, 1.15, 61))
@@ -93,9 +93,9 @@ def test_a_false_peak_that_the_tests_miss_is_caught_by_the_draws(monkeypatch):
         monkeypatch.setattr(posterior.Shape, "__call__", with_a_false_peak)
         return errors
 
-    assert few_large_groups(0).shape is not None
+    assert few_large_groups().shape is not None
     monkeypatch.setattr(posterior._Design, "refine", refined)
-    assert not isinstance(few_large_groups(0), posterior.Posterior)
+    assert not isinstance(few_large_groups(), posterior.Posterior)
 
 
 def test_a_polynomial_does_not_turn_up_far_from_the_mode():
@@ -140,7 +140,7 @@ def test_p_shares_the_draws_of_a_costly_nested_posterior(monkeypatch):
 
 
 def test_a_vanishing_spread_is_named_whatever_else_is_summed_over_the_levels():
-    y = np.tile([1.0, -1.0, 0.5], 12)[np.argsort(GROUPS, kind="stable").argsort()]
+    y = np.repeat([1.0, -1.0, 0.5], 12)  # every group has the same values
     with pytest.raises(prmlfig.NoApproximation, match="the likeliest s is 0"):
         fit("sum(normal_lpdf(y, a + u[g], 1)) + sum(normal_lpdf(u, 0, s)) - sum(u^4*a^2)", {"g": GROUPS, "y": y})
 
